@@ -1,0 +1,1 @@
+"""Plain types, settings and markup. Nothing here imports torch, SQL or Kafka."""

@@ -1,0 +1,83 @@
+"""What a model reads and what it answers. A person's labels have the same shape as a model's answer."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Final, Literal, Protocol, get_args
+
+Polarity = Literal["positive", "negative", "neutral"]
+Emotion = Literal["anger", "fear", "disgust", "trust", "joy", "surprise", "anticipation", "sadness", "none"]
+Attitude = Literal["support", "oppose", "neutral"]
+
+POLARITIES: Final[tuple[Polarity, ...]] = get_args(Polarity)
+EMOTIONS: Final[tuple[Emotion, ...]] = get_args(Emotion)
+ATTITUDES: Final[tuple[Attitude, ...]] = get_args(Attitude)
+FLAGS: Final = ("subtext", "sarcasm", "metaphor", "exaggeration", "homophone")
+
+# A flag's value in a label. A model gives any probability between the first and the last.
+ABSENT, UNSURE, PRESENT = 0.0, 0.5, 1.0
+
+MAX_TEXT_LENGTH: Final = 100_000
+CONTEXT_LENGTH: Final = 1_000
+"""How many code points of a parent or a title can affect a result."""
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """A stretch of a comment, in code points: `comment.text[start:end] == text`."""
+
+    start: int
+    end: int
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Opinion:
+    """One evaluation. No holder means the writer; no target means that the comment has no words for it."""
+
+    expression: Span
+    polarity: Polarity
+    meant: Polarity
+    """The intended polarity, which differs from the worded one under sarcasm."""
+    target: Span | None = None
+    holder: Span | None = None
+    about: str | None = None
+    """The name of the thing judged, as the comment, its parent or the title spells it."""
+    compared_to: str | None = None
+    confidence: float = 1.0
+
+
+@dataclass(frozen=True, slots=True)
+class Analysis:
+    """Everything found in one comment. The five flags are probabilities; None means "not judged"."""
+
+    opinions: tuple[Opinion, ...] = ()
+    subtext: float | None = None
+    sarcasm: float | None = None
+    metaphor: float | None = None
+    exaggeration: float | None = None
+    homophone: float | None = None
+    emotion: Emotion | None = None
+    attitude: Attitude | None = None
+    """The stance toward the parent, or toward the title for a top-level comment."""
+    evidence: tuple[Span, ...] = ()
+    """The words that the subtext head's attention weighed most."""
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    """A plain text to analyse, with its context."""
+
+    text: str
+    parent: str | None = None
+    title: str | None = None
+
+
+class Model(Protocol):
+    """What the rest of the package needs of an analyzer, so that it need not import one."""
+
+    @property
+    def version(self) -> str: ...
+
+    def pipe(self, passages: Iterable[Passage]) -> Iterator[Analysis]:
+        """One analysis for each passage, in order. None depends on the other passages."""
+        ...

@@ -1,0 +1,5 @@
+"""The errors that are meant for the user's eyes."""
+
+
+class ThreadtoneError(Exception):
+    """Something the user can mend. The message says what was found, the likely cause and the remedy."""

@@ -1,0 +1,1 @@
+"""Labelled corpora, each read into the same examples."""

@@ -1,0 +1,1 @@
+"""The opinion-graph parser."""

@@ -1,0 +1,1 @@
+"""The SASICM multi-task head."""

@@ -1,0 +1,1 @@
+"""Recipes in, models out."""

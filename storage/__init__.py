@@ -1,0 +1,1 @@
+"""The database: tables, migrations, views and queries."""

@@ -1,0 +1,1 @@
+"""The batch step, and what feeds it."""
