@@ -1,0 +1,146 @@
+"""The commands that run the model: `analyze` and `predict`."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Final
+
+import typer
+
+from ..core.batches import batched
+from ..core.comments import Comment, Unreadable
+from ..core.errors import ThreadtoneError
+from .options import (
+    AuthorNamesOption,
+    DbOption,
+    DeviceOption,
+    EncodersOption,
+    ModelOption,
+    load_model,
+    open_database,
+    settings_from,
+)
+from .terminal import print_json, print_table, progress_bar, say, warn
+
+if TYPE_CHECKING:
+    from ..streams.batch import BatchStep
+
+SAMPLE_FEED: Final = Path(__file__).parents[1] / "sources" / "sample.jsonl"
+_UNREADABLE_SHOWN: Final = 5
+_PREDICT_BATCH: Final = 2_048
+
+
+def analyze(
+    files: Annotated[
+        list[Path] | None, typer.Argument(help="JSON Lines, ours or Reddit's; - is standard input.")
+    ] = None,
+    sample: Annotated[bool, typer.Option("--sample", help="Read the sample feed that ships in the package.")] = False,
+    retry: Annotated[bool, typer.Option("--retry", help="Try again the comments that the model failed on.")] = False,
+    db: DbOption = None,
+    model: ModelOption = None,
+    device: DeviceOption = None,
+    encoders: EncodersOption = None,
+    author_names: AuthorNamesOption = None,
+) -> None:
+    """Store comments and analyse them. Safe to interrupt and to repeat."""
+    from ..sources.files import read_comments
+    from ..storage.pending import retry_failed
+    from ..streams.batch import BatchStep
+
+    paths = [*(files or []), *([SAMPLE_FEED] if sample else [])]
+    if not paths and not retry:
+        raise ThreadtoneError("Name a file of comments, or try `threadtone analyze --sample`.")
+    settings = settings_from(db=db, model=model, device=device, encoders=encoders, author_names=author_names)
+    with open_database(settings) as database:
+        step = BatchStep(database, lambda: load_model(settings))
+        all_read = store_all(step, {str(path): read_comments(path) for path in paths})
+        if retry:
+            retry_failed(database)
+        analyze_pending(step)
+    raise typer.Exit(0 if all_read else 1)
+
+
+def store_all(step: "BatchStep", sources: dict[str, Iterable[Comment | Unreadable]]) -> bool:
+    """Store each named source and print the counts. False if one could not be read at all."""
+    from ..streams.batch import Tally
+
+    total, refused = Tally(), list[str]()
+    with progress_bar() as bar:
+        task = bar.add_task("Storing", total=None)
+        for name, items in sources.items():
+            for tally in step.store(_reported(name, items, refused)):
+                total += tally
+                bar.advance(task, tally.new + tally.changed + tally.unchanged + tally.unreadable)
+    say(
+        f"{total.new:,} new, {total.changed:,} changed, {total.unchanged:,} unchanged, {total.unreadable:,} unreadable."
+    )
+    if total.unreadable:
+        say('Unreadable rows are kept: threadtone sql "SELECT source, reason FROM unreadable"')
+    return not refused
+
+
+def _reported(name: str, items: Iterable[Comment | Unreadable], refused: list[str]) -> Iterator[Comment | Unreadable]:
+    """Pass `items` on, telling of the first unreadable ones. A source that fails does not stop the others."""
+    rows = unreadable = 0
+    try:
+        for item in items:
+            rows += 1
+            if isinstance(item, Unreadable) and (unreadable := unreadable + 1) <= _UNREADABLE_SHOWN:
+                warn(f"{item.source}: {item.reason}")
+            yield item
+        if rows and rows == unreadable:
+            raise ThreadtoneError(f'No row of {name} is a comment. A row is like {{"id": "1", "text": "Love it"}}.')
+    except ThreadtoneError as error:
+        warn(str(error))
+        refused.append(name)
+
+
+def analyze_pending(step: "BatchStep") -> None:
+    """Analyse all that is out of date, and print what is discussed most."""
+    from ..storage.pending import count_pending
+    from ..storage.queries import MOST_DISCUSSED, run_query
+
+    analyzed = 0
+    with progress_bar() as bar:
+        task = bar.add_task("Analysing", total=count_pending(step.db))
+        for tally in step.catch_up():
+            analyzed += tally.analyzed
+            bar.advance(task, tally.analyzed + tally.failed)
+    say(f"{analyzed:,} analysed.")
+    if failed := count_pending(step.db, failed=True):
+        warn(f"The model failed on {failed:,}. The view failed_comments says why, and --retry tries them again.")
+    with run_query(step.db, MOST_DISCUSSED) as result:
+        if rows := result.all():
+            say("\nMost discussed:")
+            print_table(result.keys(), rows)
+
+
+def predict(
+    file: Annotated[Path, typer.Argument(help="JSON Lines of {id, text, parent, title}; - is standard input.")],
+    model: ModelOption = None,
+    device: DeviceOption = None,
+    encoders: EncodersOption = None,
+) -> None:
+    """Analyse plain texts and print JSON Lines, with no database."""
+    from ..sources.passages import read_passages
+    from ..streams.isolation import analyze_each
+
+    settings = settings_from(model=model, device=device, encoders=encoders)
+    analyzer = cache(lambda: load_model(settings))
+    complete = True
+    for batch in batched(read_passages(file), _PREDICT_BATCH):
+        problems = [f"{row.source}: {row.reason}" for row in batch if isinstance(row, Unreadable)]
+        rows = [row for row in batch if not isinstance(row, Unreadable)]
+        outcomes = analyze_each(analyzer(), [passage for _, passage in rows]) if rows else []
+        for (id_, _), outcome in zip(rows, outcomes, strict=True):
+            if isinstance(outcome, Exception):
+                problems.append(f"The model failed on {id_}: {outcome!r}")
+            else:
+                print_json({"id": id_, **asdict(outcome)})
+        sys.stdout.flush()
+        for problem in problems:
+            warn(problem)
+            complete = False
+    raise typer.Exit(0 if complete else 1)

@@ -1,0 +1,46 @@
+"""The `threadtone` command. Its modules import nothing heavy until a command runs."""
+
+from importlib.metadata import version
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+from ..core.errors import ThreadtoneError
+from . import analysis, reading
+from .terminal import warn
+
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except ThreadtoneError as error:
+            warn(str(error))
+            raise typer.Exit(1) from None
+
+
+app = typer.Typer(cls=_Commands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"threadtone {version('threadtone')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Who thinks what of which thing, and whether they mean it: comment threads in, SQL out."""
+
+
+app.command()(analysis.analyze)
+app.command()(analysis.predict)
+app.command()(reading.show)
+app.command()(reading.sql)
+
+
+def main() -> None:
+    app(prog_name="threadtone")

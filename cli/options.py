@@ -1,0 +1,45 @@
+"""The options that several commands share, and what they open. None leaves the choice to the settings."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from ..core.analysis import Model
+    from ..core.settings import Settings
+    from ..storage.database import Database
+
+DbOption = Annotated[
+    str | None, typer.Option("--db", help="A SQLAlchemy URL or a SQLite file.", show_default="threadtone.db")
+]
+ModelOption = Annotated[
+    str | None, typer.Option("--model", help="A shipped model's name, or a model's folder.", show_default="default")
+]
+DeviceOption = Annotated[
+    str | None, typer.Option("--device", help="auto, or a torch device such as cpu or cuda:1.", show_default="auto")
+]
+EncodersOption = Annotated[
+    Path | None, typer.Option("--encoders", help="A folder of base encoders, in place of the Hugging Face hub.")
+]
+AuthorNamesOption = Annotated[
+    bool | None, typer.Option("--author-names", help="Store authors' names, not keyed hashes of them.")
+]
+
+
+def settings_from(**flags: object) -> "Settings":
+    from ..core.settings import load_settings
+
+    return load_settings(**flags)
+
+
+def open_database(settings: "Settings", *, create: bool = True) -> "Database":
+    from ..storage.database import Database
+
+    return Database(settings.db, author_names=settings.author_names, create=create)
+
+
+def load_model(settings: "Settings") -> "Model":
+    from ..models.analyzer import load_analyzer
+
+    return load_analyzer(settings.model, device=settings.device, encoders=settings.encoders)

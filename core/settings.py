@@ -1,0 +1,54 @@
+"""Settings: flags first, then `THREADTONE_*` variables, then `threadtone.toml` in the working folder."""
+
+from pathlib import Path
+from tomllib import TOMLDecodeError
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_settings import (
+    BaseSettings,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    SettingsError,
+    TomlConfigSettingsSource,
+)
+
+from .comments import explain
+from .errors import ThreadtoneError
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="THREADTONE_", env_nested_delimiter="__", env_ignore_empty=True, toml_file="threadtone.toml"
+    )
+
+    db: str = "sqlite:///threadtone.db"
+    model: str = "default"
+    device: str = "auto"
+    encoders: Path | None = None
+    """A folder of base encoders, for a machine that cannot reach the Hugging Face hub."""
+    author_names: bool = False
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return init_settings, env_settings, TomlConfigSettingsSource(settings_cls)
+
+
+def load_settings(**flags: Any) -> Settings:
+    """The settings in force. A flag that is None was not given."""
+    try:
+        return Settings(**{name: value for name, value in flags.items() if value is not None})
+    except (TOMLDecodeError, UnicodeDecodeError, OSError) as error:
+        raise ThreadtoneError(f"Cannot read threadtone.toml: {error}.\nSave it as TOML, in UTF-8.") from None
+    except (ValidationError, SettingsError) as error:
+        raise ThreadtoneError(
+            f"A setting is wrong: {explain(error) if isinstance(error, ValidationError) else error}.\n"
+            f"Mend it in threadtone.toml or its THREADTONE_* variable. Settings: {', '.join(Settings.model_fields)}."
+        ) from None

@@ -1,0 +1,90 @@
+"""The batch step: store comments, find their context, run the model, store the results."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import astuple, dataclass
+from functools import cached_property
+from typing import Final
+
+from ..core.analysis import Model
+from ..core.batches import batched
+from ..core.comments import Comment, Unreadable
+from ..storage.comments import save_comments
+from ..storage.database import Database
+from ..storage.pending import load_tasks, next_pending, outdated_by
+from ..storage.results import save_if_current
+from ..storage.unreadable import save_unreadable
+from .isolation import analyze_each
+
+STORE_BATCH: Final = 2_000
+SMALLEST_MODEL_BATCH, LARGEST_MODEL_BATCH = 256, 8_192
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    """What became of some input. Each item is in one of the first four counts."""
+
+    new: int = 0
+    changed: int = 0
+    unchanged: int = 0
+    unreadable: int = 0
+    analyzed: int = 0
+    failed: int = 0
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(*map(sum, zip(astuple(self), astuple(other), strict=True)))
+
+
+class BatchStep:
+    """Every method is safe to repeat, and to run beside other writers."""
+
+    def __init__(self, db: Database, load_model: Callable[[], Model]) -> None:
+        self.db = db
+        self._load_model = load_model
+        self._size = SMALLEST_MODEL_BATCH
+
+    @cached_property
+    def model(self) -> Model:
+        """Loaded only once something is out of date. Assign another between batches to switch."""
+        return self._load_model()
+
+    def process(self, items: Sequence[Comment | Unreadable]) -> Tally:
+        """Store `items`, and analyse whatever they leave out of date. After a crash, repeat the call."""
+        tally, pks = self._store(items)
+        for batch in batched(outdated_by(self.db, pks), LARGEST_MODEL_BATCH):
+            tally += self.analyze(batch)
+        return tally
+
+    def store(self, items: Iterable[Comment | Unreadable]) -> Iterator[Tally]:
+        """Store any number of items and leave them for `catch_up`, by when their context has arrived too."""
+        for batch in batched(items, STORE_BATCH):
+            yield self._store(batch)[0]
+
+    def catch_up(self) -> Iterator[Tally]:
+        """Analyse all that awaits it, whoever stored it, with a commit for each batch."""
+        last = 0
+        while pks := next_pending(self.db, after=last, size=self._size):
+            started = time.monotonic()
+            tally = self.analyze(pks)
+            # A GPU wants thousands at once. On a CPU they would stall the progress bar, and be lost to Ctrl-C.
+            if time.monotonic() - started < 1:
+                self._size = min(2 * self._size, LARGEST_MODEL_BATCH)
+            last = pks[-1]
+            yield tally
+
+    def analyze(self, pks: Sequence[int]) -> Tally:
+        """Run the model on these stored comments, outside any transaction."""
+        with self.db.read() as connection:
+            tasks = load_tasks(connection, pks)
+        if not tasks:
+            return Tally()
+        model = self.model
+        outcomes = analyze_each(model, [task.passage for task in tasks])
+        analyzed = save_if_current(self.db, model.version, dict(zip(tasks, outcomes, strict=True)))
+        return Tally(analyzed=analyzed, failed=sum(isinstance(outcome, Exception) for outcome in outcomes))
+
+    def _store(self, items: Sequence[Comment | Unreadable]) -> tuple[Tally, list[int]]:
+        unreadable = [item for item in items if isinstance(item, Unreadable)]
+        save_unreadable(self.db, unreadable)
+        saved = save_comments(self.db, (item for item in items if isinstance(item, Comment)))
+        return Tally(saved.new, saved.changed, saved.unchanged, len(unreadable)), saved.pks

@@ -1,0 +1,36 @@
+"""Running a model so that one comment cannot stop the others."""
+
+from collections.abc import Sequence
+
+from ..core.analysis import Analysis, Model, Passage
+from ..core.errors import ThreadtoneError
+from ..core.spans import check_spans
+
+_PROBE = Passage("This works well.")
+
+
+def analyze_each(model: Model, passages: Sequence[Passage]) -> list[Analysis | Exception]:
+    """Each passage's analysis, or the exception that it alone causes.
+
+    Raises if the model fails on a plain sentence too: then the comments are not to blame, and must stay queued.
+    """
+    try:
+        return [*_analyze(model, passages)]
+    except Exception as error:
+        try:
+            _analyze(model, [_PROBE])
+        except ThreadtoneError:
+            raise
+        except Exception as fault:
+            raise ThreadtoneError(f"The model fails on any text: {fault!r}\nCheck --model and --device.") from fault
+        if len(passages) == 1:
+            return [error]
+    half = len(passages) // 2
+    return analyze_each(model, passages[:half]) + analyze_each(model, passages[half:])
+
+
+def _analyze(model: Model, passages: Sequence[Passage]) -> list[Analysis]:
+    analyses = list(model.pipe(passages))
+    for passage, analysis in zip(passages, analyses, strict=True):
+        check_spans(passage.text, analysis)
+    return analyses

@@ -1,0 +1,153 @@
+"""Fixtures for every folder. A test that takes `db` or `db_url` runs on SQLite and on PostgreSQL."""
+
+import json
+import os
+import socket
+import sys
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from types import SimpleNamespace
+from uuid import uuid4
+
+import pytest
+from hypothesis import HealthCheck, settings
+from sqlalchemy import make_url
+from typer.testing import CliRunner
+
+from threadtone.cli.main import app
+from threadtone.storage.database import Database
+from threadtone.streams.batch import BatchStep
+
+from fake import FakeModel
+
+settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _no_outside_settings(monkeypatch, tmp_path):
+    """Each test works in an empty folder. Only THREADTONE_ENCODERS gets through, for machines with no hub."""
+    monkeypatch.chdir(tmp_path)
+    for name in list(os.environ):
+        if name.startswith("THREADTONE_") and not name.startswith(("THREADTONE_TEST_", "THREADTONE_ENCODERS")):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture(scope="session")
+def root():
+    return Path(__file__).parents[1]
+
+
+@pytest.fixture(scope="session")
+def real_data(root):
+    """The folder of real samples and corpora, which are not part of the project."""
+    return root / (os.environ.get("THREADTONE_TEST_DATA") or pytest.skip("THREADTONE_TEST_DATA is not set"))
+
+
+@contextmanager
+def _own_schema():
+    server = os.environ.get("THREADTONE_TEST_POSTGRES") or pytest.skip("THREADTONE_TEST_POSTGRES is not set")
+    import psycopg
+
+    url, schema = make_url(server).set(drivername="postgresql"), f"test_{uuid4().hex}"
+    with psycopg.connect(url.render_as_string(hide_password=False), autocommit=True) as connection:
+        connection.execute(f"CREATE SCHEMA {schema}")
+        try:
+            yield url.update_query_dict({"options": f"-csearch_path={schema}"}).render_as_string(hide_password=False)
+        finally:
+            connection.execute(f"DROP SCHEMA {schema} CASCADE")
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def new_db_url(request, tmp_path):
+    """Call it for the address of one more empty database."""
+    with ExitStack() as schemas:
+        if request.param == "sqlite":
+            yield lambda: f"sqlite:///{tmp_path}/{uuid4().hex}.db"
+        else:
+            yield lambda: schemas.enter_context(_own_schema())
+
+
+@pytest.fixture
+def db_url(new_db_url):
+    return new_db_url()
+
+
+@pytest.fixture
+def db(db_url):
+    with Database(db_url) as database:
+        yield database
+
+
+@pytest.fixture
+def rows(db):
+    """`rows("SELECT ...")` gives a list of tuples."""
+
+    def query(sql):
+        with db.read() as connection:
+            return [tuple(row) for row in connection.exec_driver_sql(sql, execution_options={"no_parameters": True})]
+
+    return query
+
+
+@pytest.fixture
+def model():
+    return FakeModel()
+
+
+@pytest.fixture
+def step(db, model):
+    return BatchStep(db, lambda: model)
+
+
+@pytest.fixture
+def fake_loads(monkeypatch, model):
+    """Make every command load `model`, and list the arguments of each load."""
+    loads = []
+
+    def load_analyzer(name, **options):
+        loads.append((name, options))
+        return model
+
+    monkeypatch.setitem(sys.modules, "threadtone.models.analyzer", SimpleNamespace(load_analyzer=load_analyzer))
+    return loads
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tmp_path_factory):
+    """The folder of a real model, trained in seconds."""
+    import tiny
+
+    return tiny.build(tmp_path_factory.mktemp("tiny"))
+
+
+@pytest.fixture
+def cli():
+    """`cli("sql", "SELECT 1")` runs a command in this process. What would be a traceback fails the test."""
+
+    def run(*arguments, code=0):
+        result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+        assert result.exit_code == code, result.output
+        return result
+
+    return run
+
+
+@pytest.fixture
+def jsonl(tmp_path):
+    """Write a file with one line for each dictionary or string."""
+
+    def write(*lines, name="comments.jsonl"):
+        text = "".join(f"{line if isinstance(line, str) else json.dumps(line)}\n" for line in lines)
+        (tmp_path / name).write_text(text, encoding="utf-8")
+        return tmp_path / name
+
+    return write
+
+
+@pytest.fixture
+def closed_port():
+    """A loopback port that refuses connections for as long as the test runs."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield held.getsockname()[1]
