@@ -1,0 +1,60 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from threadtone import Comment, ThreadtoneError
+from threadtone.core.comments import comment_from
+from threadtone.core.names import name_key
+
+
+@pytest.mark.parametrize(
+    "time", ["2026-03-02T09:00:00Z", "2026-03-02T17:00:00+08:00", "2026-03-02 09:00:00", 1772442000, 1772442000000]
+)
+def test_times_become_utc(time):
+    assert Comment(id="1", created_at=time).created_at == datetime(2026, 3, 2, 9, tzinfo=UTC)
+
+
+def test_numbers_are_read_as_text_and_blanks_as_absent():
+    comment = comment_from({"id": 2**70, "text": 10, "parent_id": " ", "score": "", "platform": None})
+    assert comment == Comment(id=str(2**70), text="10")
+
+
+def test_a_comment_that_names_itself_as_parent_is_top_level():
+    assert Comment(id="1", parent_id="1").parent_id is None
+
+
+def test_a_titled_post_starts_its_own_thread():
+    assert Comment(id="1", title="Kettles").thread_id == "1"
+
+
+def test_unstorable_characters_are_replaced_in_place():
+    assert Comment(id="1", text="a\0b\ud83dc").text == "a\ufffdb\ufffdc"
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"id": None}, "id: Field required"),
+        ({"id": 5.2412e15}, "lost digits"),
+        ({"id": "a\0"}, "NUL"),
+        ({"id": "长" * 400}, "1,000 bytes"),
+        ({"text": None}, "text: Field required"),
+        ({"text": ["a"]}, "text:"),
+        ({"text": "a" * 100_001}, "limit of 100,000"),
+        ({"created_at": "yesterday"}, "created_at:"),
+        ({"created_at": "0001-01-01T00:00:00+08:00"}, "out of range"),
+        ({"score": 2**63}, "score:"),
+    ],
+)
+def test_a_bad_field_is_named(fields, message):
+    with pytest.raises(ThreadtoneError, match=message):
+        comment_from({"id": "1", "text": "fine", **fields})
+
+
+def test_spellings_of_one_name_share_a_key():
+    assert {name_key(name) for name in ("OpenAI", "Open AI's", "ＯｐｅｎＡＩ", "open-ai")} == {"openai"}
+
+
+def test_different_names_keep_different_keys():
+    names = ("C", "C++", "C#", "GPT-4.1", "GPT-41", "!!!", "???")
+    assert len(set(map(name_key, names))) == len(names)

@@ -1,0 +1,63 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from threadtone import ThreadtoneError
+from threadtone.core.markup import html_to_text, markdown_to_text
+from threadtone.core.skipped import skipped_ranges
+
+
+@pytest.mark.parametrize(
+    ("markdown", "text"),
+    [
+        ("**so** _good_ &amp; cheap", "so good & cheap"),
+        ("# Verdict\n\n* one\n* two", "Verdict\n\n- one\n- two"),
+        ("3. three\n4. four", "3. three\n4. four"),
+        (">bad\n>> worse\n\nNo.", "> bad\n>\n> > worse\n\nNo."),
+        ("run `rm  x`", "run `rm x`"),
+        ("    if a:\n      b", "```\nif a:\n  b\n```"),
+        ("[docs](https://example.com/a_b)", "docs (https://example.com/a_b)"),
+        ("[https://example.com/a](https://example.com/a)", "https://example.com/a"),
+        ("<think> is a tag, </s> too", "<think> is a tag, </s> too"),
+        ("[edit]: typo", "[edit]: typo"),
+        ("~~great~~ fine", "~~great~~ fine"),
+        ("a|b\n-|-\n1|2", "a | b\n1 | 2"),
+        ("one\r\ntwo\n\n&#x200B;\n\nthree", "one\ntwo\n\nthree"),
+        ("真好[doge]", "真好[doge]"),
+    ],
+)
+def test_markdown_becomes_what_a_reader_sees(markdown, text):
+    assert markdown_to_text(markdown) == text
+
+
+@pytest.mark.parametrize(
+    ("html", "text"),
+    [
+        ("one<p>two<br>three &#x27;x&#x27;", "one\n\ntwo\nthree 'x'"),
+        ("<blockquote>bad</blockquote>No.<script>x()</script>", "> bad\n\nNo."),
+        ('<a href="https://example.com/long/path">example.com/lo...</a>', "https://example.com/long/path"),
+        ('<a href="https://example.com/tags/tea">#tea</a>', "#tea"),
+    ],
+)
+def test_html_becomes_what_a_reader_sees(html, text):
+    assert html_to_text(html) == text
+
+
+def test_quotes_code_and_links_stay_recognisable():
+    text = markdown_to_text(">awful\n\nGood, `bad` [here](https://example.com/worst)\n\n    terrible")
+    skipped = [text[start:end] for start, end in skipped_ranges(text)]
+    assert skipped == ["> awful", "`bad`", "https://example.com/worst", "```\nterrible\n```"]
+
+
+@pytest.mark.parametrize(("convert", "opening"), [(markdown_to_text, ">"), (html_to_text, "<div>")])
+def test_deep_nesting_is_refused_rather_than_cut(convert, opening):
+    with pytest.raises(ThreadtoneError, match="nested"):
+        convert(opening * 2_000 + "deep")
+
+
+@given(
+    st.lists(st.sampled_from(["*", "_", "> ", "\n", "\n\n", "`", "- ", "    ", "#", " ", "~~", "word"]), max_size=25)
+)
+def test_markdown_loses_no_word(pieces):
+    markdown = "".join(pieces)
+    assert markdown_to_text(markdown).count("word") == markdown.count("word")

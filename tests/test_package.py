@@ -1,0 +1,88 @@
+"""The shape of the package: which folder may import which, and what the wheel holds."""
+
+import ast
+import shutil
+import subprocess
+import sys
+from importlib.util import resolve_name
+from zipfile import ZipFile
+
+import pytest
+
+MAY_IMPORT = {
+    "core": set(),
+    "sources": {"core"},
+    "models": {"core"},
+    "storage": {"core"},
+    "learning": {"core", "models", "storage"},
+    "streams": {"core", "sources", "models", "storage", "learning"},
+    "dashboard": {"core", "storage"},
+    "dags": set(),
+}
+MAY_IMPORT["cli"] = MAY_IMPORT["api"] = {*MAY_IMPORT, "cli"}
+
+
+def imports(root, folder):
+    """Each file of `folder` with the full name of each thing that it imports."""
+    for path in (root / folder).rglob("*.py"):
+        package = ".".join(["threadtone", *path.parent.relative_to(root).parts]).removesuffix(".api")
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Import):
+                yield from ((path.name, alias.name) for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                module = resolve_name("." * node.level + (node.module or ""), package)
+                yield from ((path.name, f"{module}.{alias.name}") for alias in node.names)
+
+
+def test_folders_import_one_way(root):
+    assert {path.parent.name for path in root.glob("*/__init__.py")} <= MAY_IMPORT.keys()
+    wrong = [
+        f"{folder}/{file} imports {name}"
+        for folder, allowed in MAY_IMPORT.items()
+        for file, name in imports(root, folder)
+        for top, inner, *_ in [f"{name}.".split(".")]
+        if top in MAY_IMPORT or (top == "threadtone" and inner not in {folder, *allowed})
+    ]
+    assert wrong == []
+
+
+def test_core_imports_no_torch_sql_or_kafka(root):
+    used = {name.partition(".")[0] for _, name in imports(root, "core")}
+    assert not used & {"torch", "transformers", "sqlalchemy", "sqlite3", "psycopg", "kafka", "aiokafka", "faust"}
+
+
+@pytest.fixture(scope="module")
+def built(root, tmp_path_factory):
+    """A copy of the source, and its wheel unpacked."""
+    source, site = tmp_path_factory.mktemp("source"), tmp_path_factory.mktemp("site")
+    for folder in MAY_IMPORT:
+        if (root / folder).is_dir():
+            shutil.copytree(root / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__", ".*"))
+    for name in ("pyproject.toml", "README.md"):
+        shutil.copy(root / name, source)
+    build = "from setuptools.build_meta import build_wheel; build_wheel('dist')"
+    subprocess.run([sys.executable, "-P", "-c", build], cwd=source, check=True, capture_output=True)
+    with ZipFile(*source.glob("dist/*.whl")) as wheel:
+        wheel.extractall(site)
+    return source, site
+
+
+def files(folder):
+    return {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_the_wheel_holds_only_threadtone_and_all_of_it(built):
+    source, site = built
+    assert [path.name for path in site.iterdir() if path.suffix != ".dist-info"] == ["threadtone"]
+    wanted = {f"{folder}/{name}".removeprefix("api/") for folder in MAY_IMPORT for name in files(source / folder)}
+    assert {name for name in wanted - files(site / "threadtone") if not name.endswith(".md")} == set()
+
+
+def test_the_wheel_analyses_its_sample_outside_the_checkout(built, root):
+    code = (
+        f"import runpy, sys; sys.path.insert(0, {str(built[1])!r}); import threadtone.storage as used; "
+        f"print(used.__file__); runpy.run_path({str(root / 'tests' / 'fake.py')!r}, run_name='__main__')"
+    )
+    printed = subprocess.check_output([sys.executable, "-B", "-c", code, "analyze", "--sample"], text=True)
+    assert printed.startswith(str(built[1]))
+    assert "27 analysed" in printed
