@@ -1,6 +1,8 @@
 """The `threadtone` command. Its modules import nothing heavy until a command runs."""
 
+import sys
 from importlib.metadata import version
+from io import TextIOWrapper
 from typing import Annotated, Any
 
 import typer
@@ -43,4 +45,7 @@ app.command()(reading.sql)
 
 
 def main() -> None:
+    # A terminal or a pipe that is not UTF-8 cannot take every comment's characters.
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     app(prog_name="threadtone")

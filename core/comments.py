@@ -7,7 +7,15 @@ from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from typing import Annotated, Any, Final, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    StringConstraints,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
 from pydantic.dataclasses import dataclass
 
 from .analysis import MAX_TEXT_LENGTH
@@ -82,7 +90,11 @@ def _json_value(value: object, depth: int = 0) -> object:
 _BlankIsNone = BeforeValidator(lambda value: None if isinstance(value, str) and not value.strip() else value)
 Text = Annotated[str, BeforeValidator(checked_text)]
 _Id = Annotated[str, Field(min_length=1), BeforeValidator(_identifier)]
-_Label = Annotated[str, Field(min_length=1, max_length=MAX_LABEL_LENGTH), BeforeValidator(checked_text)]
+_Label = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_LABEL_LENGTH),
+    BeforeValidator(checked_text),
+]
 _Time = Annotated[Annotated[datetime, AfterValidator(_in_utc)] | None, _BlankIsNone]
 
 

@@ -1,8 +1,13 @@
 import json
+import os
+import subprocess
+import sys
 
 import pytest
 
 from threadtone import Comment
+
+import fake
 
 
 @pytest.fixture
@@ -69,3 +74,10 @@ def test_mistakes_are_explained(run):
 def test_reading_creates_no_database(cli, tmp_path):
     assert "There is no database" in cli("sql", "SELECT 1", code=1).stderr
     assert not list(tmp_path.iterdir())
+
+
+def test_an_output_that_is_not_utf8_gets_escapes(cli, fake_loads):
+    cli("analyze", "--sample")
+    command = [sys.executable, fake.__file__, "show", "noodles-4"]
+    printed = subprocess.check_output(command, env={**os.environ, "PYTHONIOENCODING": "cp1252"})
+    assert "太贵了".encode("ascii", "backslashreplace") in printed

@@ -23,6 +23,10 @@ def test_a_comment_that_names_itself_as_parent_is_top_level():
     assert Comment(id="1", parent_id="1").parent_id is None
 
 
+def test_spaces_around_a_key_do_not_make_another_comment():
+    assert Comment(platform=" forum ", id=" 1 ") == Comment(platform="forum", id="1")
+
+
 def test_a_titled_post_starts_its_own_thread():
     assert Comment(id="1", title="Kettles").thread_id == "1"
 

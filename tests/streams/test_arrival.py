@@ -1,10 +1,10 @@
 """Whatever the order, the batching and the number of writers, the rows end the same."""
 
-from concurrent.futures import ThreadPoolExecutor
-from threading import Barrier
+from concurrent.futures import ThreadPoolExecutor, wait
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sqlalchemy import event
 
 from threadtone import Comment, Passage
 from threadtone.core.batches import batched
@@ -75,19 +75,17 @@ def test_every_stored_span_is_a_slice_of_the_stored_text(db, step, rows, before,
         assert all(span == text[start:end] == in_sql for span, start, end, in_sql in spans)
 
 
-def test_a_parent_and_its_reply_find_each_other_from_two_writers(db_url, rows):
-    pairs, together = range(30), Barrier(2, timeout=60)
+def test_a_reply_that_arrives_while_its_parent_is_uncommitted_still_finds_it(db, db_url, step, rows):
+    reply, replying = Comment(id="r", parent_id="p", text="reply"), []
+    with Database(db_url) as other, ThreadPoolExecutor(1) as pool:
 
-    def write(comments):
-        with Database(db_url) as db:
-            step = BatchStep(db, FakeModel)
-            for comment in comments:
-                together.wait()
-                step.process([comment])
+        def overtake(_):
+            replying.append(pool.submit(BatchStep(other, FakeModel).process, [reply]))
+            # Time enough for the other writer to finish, were it not made to wait its turn.
+            wait(replying, timeout=0.5)
 
-    parents = [Comment(id=f"p{n}", text="parent") for n in pairs]
-    replies = [Comment(id=f"r{n}", parent_id=f"p{n}", text="reply") for n in pairs]
-    with ThreadPoolExecutor(2) as pool:
-        list(pool.map(write, [parents, replies]))
+        event.listen(db.engine, "commit", overtake, once=True)
+        step.process([Comment(id="p", text="parent")])
+        replying[0].result()
     informed = answer(Passage("reply", "parent")).subtext
-    assert rows("SELECT subtext FROM comment_facts WHERE text = 'reply'") == [(informed,)] * len(pairs)
+    assert rows("SELECT subtext FROM comment_facts WHERE comment_id = 'r'") == [(informed,)]
