@@ -9,7 +9,7 @@ import typer
 from typer.core import TyperGroup
 
 from ..core.errors import ThreadtoneError
-from . import analysis, reading
+from . import analysis, answers, collecting, learning, outputs, reading, streaming, training
 from .terminal import warn
 
 
@@ -42,6 +42,8 @@ app.command()(analysis.analyze)
 app.command()(analysis.predict)
 app.command()(reading.show)
 app.command()(reading.sql)
+for module in (collecting, streaming, answers, outputs, learning, training):
+    app.add_typer(module.commands)
 
 
 def main() -> None:

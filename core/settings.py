@@ -13,11 +13,16 @@ from pydantic_settings import (
     TomlConfigSettingsSource,
 )
 
+from .alert_settings import AlertSettings
+from .answer_settings import AnswerSettings
 from .comments import explain
 from .errors import ThreadtoneError
+from .learning_settings import LearningSettings
+from .source_settings import SourceSettings
+from .stream_settings import StreamSettings
 
 
-class Settings(BaseSettings):
+class Settings(BaseSettings, StreamSettings, SourceSettings, AnswerSettings, AlertSettings, LearningSettings):
     model_config = SettingsConfigDict(
         env_prefix="THREADTONE_", env_nested_delimiter="__", env_ignore_empty=True, toml_file="threadtone.toml"
     )

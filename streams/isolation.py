@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ..core.analysis import Analysis, Model, Passage
-from ..core.errors import ThreadtoneError
+from ..core.errors import ModelError, ThreadtoneError
 from ..core.spans import check_spans
 
 _PROBE = Passage("This works well.")
@@ -16,6 +16,8 @@ def analyze_each(model: Model, passages: Sequence[Passage]) -> list[Analysis | E
     """
     try:
         return [*_analyze(model, passages)]
+    except ModelError:
+        raise
     except Exception as error:
         try:
             _analyze(model, [_PROBE])

@@ -1,0 +1,5 @@
+"""The commands for subjects, themes and the dashboard."""
+
+import typer
+
+commands = typer.Typer()

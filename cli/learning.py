@@ -1,0 +1,5 @@
+"""The commands of the learning loop."""
+
+import typer
+
+commands = typer.Typer()

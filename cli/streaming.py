@@ -1,0 +1,5 @@
+"""The commands of the Kafka pipeline."""
+
+import typer
+
+commands = typer.Typer()

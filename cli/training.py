@@ -1,0 +1,5 @@
+"""The commands that train and score models."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,7 @@
+"""The settings of alerts."""
+
+from pydantic import BaseModel
+
+
+class AlertSettings(BaseModel):
+    pass

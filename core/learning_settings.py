@@ -1,0 +1,7 @@
+"""The settings of retraining."""
+
+from pydantic import BaseModel
+
+
+class LearningSettings(BaseModel):
+    pass

@@ -1,0 +1,7 @@
+"""The settings of the platforms."""
+
+from pydantic import BaseModel
+
+
+class SourceSettings(BaseModel):
+    pass

@@ -1,0 +1,1 @@
+"""Labels, retraining, the registry and the gate."""
