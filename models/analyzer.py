@@ -1,0 +1,109 @@
+"""A model, as programs use it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Final
+
+from ..core.analysis import MAX_TEXT_LENGTH, Analysis, Passage
+from ..core.batches import batched
+from ..core.errors import ThreadtoneError
+from .hub import TOKENIZER
+from .manifest import NetworkFile, read_manifest
+from .reader import Reader
+from .routing import main_script, passes_gate
+from .runtime.devices import choose_device
+from .spec import read_gate, read_spec
+from .tokens import WordTokenizer
+
+_CPU_BATCH, _GPU_BATCH = 512, 8_192
+_ROUTED_BY: Final = 1_000
+"""How many code points of a comment choose its network."""
+
+
+class _Route:
+    """A network that is fetched and loaded only when a comment needs it."""
+
+    def __init__(self, file: NetworkFile, device: str, float32: bool, encoders: Path | None) -> None:
+        self._file, self._device, self._float32, self._encoders = file, device, float32, encoders
+        self.spec, self._gate = read_spec(file.path), read_gate(file.path)
+
+    @cached_property
+    def reader(self) -> Reader:
+        if self._device == "cpu" and not self._float32:
+            from .runtime.onnx_engine import OnnxEngine, built_folder
+
+            folder = built_folder(self._file, self._encoders)
+            return Reader(self.spec, WordTokenizer(folder / TOKENIZER), OnnxEngine(folder))
+        from .runtime.torch_engine import torch_reader
+
+        return torch_reader(self._file.path, self._device, self._encoders, float32=self._float32)
+
+    def takes(self, texts: dict[int, str]) -> list[int]:
+        numbers = [n for n, text in texts.items() if self.spec.script in (None, main_script(text))]
+        if self._gate is None or not numbers:
+            return numbers
+        tokens = self.reader.tokenizer([texts[number] for number in numbers])
+        return [number for number, each in zip(numbers, tokens, strict=True) if passes_gate(self._gate, each)]
+
+
+class Analyzer:
+    """Finds the opinions and the subtext in comments. Get one from `threadtone.load()`."""
+
+    def __init__(self, version: str, device: str, routes: Sequence[_Route]) -> None:
+        self.version, self.device, self._routes = version, device, routes
+
+    def __call__(self, text: str, *, parent: str | None = None, title: str | None = None) -> Analysis:
+        """Analyse one plain text, given what it replies to and its thread's title."""
+        return next(self.pipe([Passage(text, parent, title)]))
+
+    def pipe(self, passages: Iterable[Passage | str]) -> Iterator[Analysis]:
+        """One analysis for each passage, in order. This is faster than one call for each, with the same results."""
+        if isinstance(passages, str):
+            raise ThreadtoneError("pipe takes several texts. For one, call analyzer(text).")
+        for batch in batched(map(_checked, passages), _CPU_BATCH if self.device == "cpu" else _GPU_BATCH):
+            found: dict[int, Analysis] = {}
+            for route, numbers in zip(self._routes, self.routed(batch), strict=True):
+                if numbers:
+                    found.update(zip(numbers, route.reader([batch[number] for number in numbers]), strict=True))
+            yield from (found[number] for number in range(len(batch)))
+
+    def routed(self, passages: Sequence[Passage]) -> list[list[int]]:
+        """For each of the model's networks, the indices of the passages that it reads. The last reads the rest."""
+        waiting = {number: passage.text[:_ROUTED_BY] for number, passage in enumerate(passages)}
+        taken = []
+        for route in self._routes[:-1]:
+            taken.append(route.takes(waiting))
+            for number in taken[-1]:
+                del waiting[number]
+        return [*taken, list(waiting)]
+
+    def warm_up(self) -> None:
+        """Fetch, build and run every network now, so that no comment waits for it and a fault shows at once."""
+        for route in self._routes:
+            route.reader([Passage("This works well.")])
+
+
+def _checked(item: Passage | str) -> Passage:
+    passage = Passage(item) if isinstance(item, str) else item
+    if not isinstance(passage, Passage) or not isinstance(passage.text, str):
+        raise ThreadtoneError(
+            f"Expected a text or a Passage of one, but got {type(getattr(item, 'text', item)).__name__}."
+        )
+    if len(passage.text) > MAX_TEXT_LENGTH:
+        raise ThreadtoneError(f"The text has {len(passage.text):,} characters, and the limit is {MAX_TEXT_LENGTH:,}.")
+    return passage
+
+
+def load_analyzer(
+    model: str | PathLike[str] = "default",
+    *,
+    device: str = "auto",
+    encoders: str | PathLike[str] | None = None,
+    float32: bool = False,
+) -> Analyzer:
+    """`float32` runs torch at full precision, in place of int8 on a CPU and half precision on a GPU."""
+    manifest, device = read_manifest(model), choose_device(device)
+    folder = Path(encoders) if encoders else None
+    return Analyzer(manifest.version, device, [_Route(file, device, float32, folder) for file in manifest.networks])

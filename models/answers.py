@@ -1,0 +1,112 @@
+"""From a network's arrays to an `Analysis` for each comment."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any, Final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.analysis import FLAGS, POLARITIES, Analysis, Opinion, Span
+from .runtime.engine import Engine, Outputs
+from .spec import Spec
+from .tasks import COLUMNS, TASKS
+from .windows import Reading
+
+EVIDENCE_WORDS: Final = 3
+_DIGITS: Final = 4
+
+
+@dataclass(frozen=True)
+class Answers:
+    """A network's outputs for some comments that have words, before calibration."""
+
+    comments: Sequence[Sequence[Reading]]
+    outputs: Outputs
+
+    @classmethod
+    def from_engine(cls, engine: Engine, comments: Sequence[Sequence[Reading]]) -> "Answers":
+        return cls(comments, engine.run(list(chain.from_iterable(comments))))
+
+    def shares(self, task: str) -> NDArray[np.float64]:
+        """[comments, classes]: the softmax of the mean of each comment's windows' logits."""
+        sizes = np.array([len(readings) for readings in self.comments])
+        logits = self.outputs.logits[:, COLUMNS[task]].astype(np.float64)
+        logits = np.add.reduceat(logits, sizes.cumsum() - sizes) / sizes[:, None]
+        odds = np.exp(logits - logits.max(1, keepdims=True))
+        return odds / odds.sum(1, keepdims=True)
+
+    def log_odds(self, flag: str) -> NDArray[np.float64]:
+        """Of the flag being present, with "unsure" counted half each way."""
+        absent, unsure, present = self.shares(flag).T
+        return np.log((present + unsure / 2 + 1e-9) / (absent + unsure / 2 + 1e-9))
+
+    def analyses(self, spec: Spec) -> list[Analysis]:
+        labels = zip(*(self._labels(task, spec) for task in TASKS), strict=True)
+        found = zip(self.comments, self._opinions(spec), labels, self._evidence(spec), strict=True)
+        return [
+            Analysis(tuple(opinions), *judged[:-1], judged[-1] if readings[0].parent else None, evidence)  # type: ignore[call-arg]
+            for readings, opinions, judged, evidence in found
+        ]
+
+    def _labels(self, task: str, spec: Spec) -> list[Any]:
+        if task not in spec.outputs:
+            return [None] * len(self.comments)
+        if task not in FLAGS:
+            return [TASKS[task][index] for index in self.shares(task).argmax(1).tolist()]
+        slope, intercept = spec.calibration.flags.get(task, (1.0, 0.0))
+        return (1 / (1 + np.exp(-slope * self.log_odds(task) - intercept))).round(_DIGITS).tolist()
+
+    def _opinions(self, spec: Spec) -> list[list[Opinion]]:
+        kept = self.outputs.scores[:, 0] >= spec.calibration.threshold
+        tuples, scores = self.outputs.tuples[kept], self.outputs.scores[kept].astype(np.float64)
+        meant = worded = tuples[:, 1]
+        if "meant" in spec.outputs:
+            flips = np.arange(len(POLARITIES)) != worded[:, None]
+            meant = (scores[:, 1:] + spec.calibration.flip_bias * flips).argmax(1)
+        owners = [(number, reading) for number, readings in enumerate(self.comments) for reading in readings]
+        opinions: list[list[Opinion]] = [[] for _ in self.comments]
+        named = "about" in spec.outputs
+        for row, intended, confidence in zip(
+            tuples.tolist(), meant.tolist(), scores[:, 0].round(_DIGITS).tolist(), strict=True
+        ):
+            number, reading = owners[row[0]]
+            opinions[number].append(_opinion(reading, row, intended, confidence, named))
+        return opinions
+
+    def _evidence(self, spec: Spec) -> list[tuple[Span, ...]]:
+        if not any(flag in spec.outputs for flag in FLAGS):
+            return [()] * len(self.comments)
+        # Rounding keeps the last bits of a sum from choosing among words that are weighed alike.
+        attention = self.outputs.attention.round(_DIGITS)
+        best = np.argsort(-attention, axis=1, kind="stable")[:, :EVIDENCE_WORDS]
+        rows = zip(best.tolist(), np.take_along_axis(attention, best, 1).tolist(), strict=True)
+        evidence = []
+        for readings in self.comments:
+            # A weight is a share of its window, so a short window's words would always win.
+            weighed = [
+                (-weight * len(reading.own), number, position)
+                for number, reading in enumerate(readings)
+                for position, weight in zip(*next(rows), strict=True)
+                if weight
+            ]
+            chosen = sorted(word[1:] for word in sorted(weighed)[:EVIDENCE_WORDS])
+            evidence.append(tuple(readings[number].own.span(position, position) for number, position in chosen))
+        return evidence
+
+
+def _opinion(reading: Reading, row: list[int], meant: int, confidence: float, named: bool) -> Opinion:
+    span = reading.own.span
+    about = reading.name(row[8], row[9]) if named and row[8] else None
+    other = reading.name(row[10], row[11]) if named and row[10] else None
+    return Opinion(
+        expression=span(row[2], row[3]),
+        polarity=POLARITIES[row[1]],
+        meant=POLARITIES[meant],
+        target=span(row[4], row[5]) if row[4] else None,
+        holder=span(row[6], row[7]) if row[6] else None,
+        about=about,
+        compared_to=None if other and about and other.casefold() == about.casefold() else other,
+        confidence=confidence,
+    )

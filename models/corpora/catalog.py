@@ -1,0 +1,67 @@
+"""The corpora that a recipe can name."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import Final
+
+from ...core.analysis import Passage
+from ...core.errors import ThreadtoneError
+from . import opinions, subtext
+from .examples import Example, Split
+from .files import CorpusFiles
+from .standoff import relabelled
+from .written import Part, written
+
+Corpora = Callable[[str, Split], list[Example]]
+"""Gives a split of a named corpus."""
+
+
+def _written(part: Part, _: CorpusFiles, split: Split) -> Iterator[Example]:
+    return written(part, split)
+
+
+def _multipico_posts(files: CorpusFiles, split: Split) -> Iterator[Example]:
+    posts = {(example.passage.parent, example.language): None for example in subtext.multipico(files, split)}
+    return (Example(Passage(text), language=language) for text, language in posts if text)
+
+
+OWN: Final = ("natural", "rich", "pairs", "relabelled")
+"""Labelled by the project's own rules, which are the ones that a trained model follows."""
+
+READERS: Final[dict[str, Callable[[CorpusFiles, Split], Iterable[Example]]]] = {
+    "natural": partial(_written, "natural"),
+    "rich": partial(_written, "rich"),
+    "pairs": partial(_written, "pairs"),
+    "relabelled": relabelled,
+    "dmaste": opinions.dmaste,
+    "diaasq": opinions.diaasq,
+    "ruopinionne": opinions.ruopinionne,
+    "norec": partial(opinions.semeval, "norec", "no"),
+    "multibooked_ca": partial(opinions.semeval, "multibooked_ca", "ca"),
+    "multibooked_eu": partial(opinions.semeval, "multibooked_eu", "eu"),
+    "opener_en": partial(opinions.semeval, "opener_en", "en"),
+    "opener_es": partial(opinions.semeval, "opener_es", "es"),
+    "multipico": subtext.multipico,
+    "multipico_posts": _multipico_posts,
+    "fanchuan": subtext.fanchuan,
+    "isarcasmeval": subtext.isarcasmeval,
+    "goemotions": subtext.goemotions,
+}
+
+
+def catalog(files: CorpusFiles) -> Corpora:
+    """Reads each split once. A public training split comes without the texts that `relabelled` holds out."""
+    loaded: dict[tuple[str, Split], list[Example]] = {}
+
+    def corpus(name: str, split: Split) -> list[Example]:
+        if name not in READERS:
+            raise ThreadtoneError(f"There is no corpus called {name}. There are: {', '.join(READERS)}.")
+        if (name, split) not in loaded:
+            examples = list(READERS[name](files, split))
+            if split == "train" and name.startswith(("fanchuan", "goemotions", "multipico")):
+                held = {each.passage.text for each in corpus("relabelled", "dev") + corpus("relabelled", "test")}
+                examples = [example for example in examples if example.passage.text not in held]
+            loaded[name, split] = examples
+        return loaded[name, split]
+
+    return corpus

@@ -1,0 +1,77 @@
+"""Readers of the public corpora that label whole comments."""
+
+import csv
+import json
+from collections.abc import Iterator
+
+from ...core.analysis import Passage
+from .examples import Example, Split, one_of, share_present
+from .files import CorpusFiles
+
+_FANCHUAN_TOPICS = {
+    "BridePrice": "zh",
+    "CS2": "zh",
+    "DrinkWater": "zh",
+    "CampusLife": "en",
+    "Reddit-Trump": "en",
+    "Tiktok-Trump": "en",
+}
+
+# GoEmotions' classes that have a clear match among Plutchik's eight.
+_EMOTIONS = {
+    "anger": "anger",
+    "annoyance": "anger",
+    "fear": "fear",
+    "nervousness": "fear",
+    "disgust": "disgust",
+    "admiration": "trust",
+    "approval": "trust",
+    "amusement": "joy",
+    "joy": "joy",
+    "love": "joy",
+    "surprise": "surprise",
+    "desire": "anticipation",
+    "optimism": "anticipation",
+    "disappointment": "sadness",
+    "grief": "sadness",
+    "sadness": "sadness",
+    "neutral": "none",
+}
+
+
+def multipico(files: CorpusFiles, split: Split) -> Iterator[Example]:
+    for row in json.loads(files.text(f"subtext/multipico/MP_{split}.json")).values():
+        votes = [int(vote) for vote in row["annotations"].values()]
+        passage = Passage(str(row["text"]["reply"]), str(row["text"]["post"]))
+        yield Example(passage, labels={"sarcasm": share_present(sum(votes) / len(votes))}, language=row["lang"])
+
+
+def fanchuan(files: CorpusFiles, split: Split) -> Iterator[Example]:
+    """Parody stands for sarcasm. The corpus's stance is toward the topic, not the parent, so it is not read."""
+    for topic, language in _FANCHUAN_TOPICS.items():
+        for row in _table(files, f"subtext/fanchuan/{topic}/comments_{'val' if split == 'dev' else split}.csv"):
+            # One topic writes "no" as an empty cell.
+            labels = {"sarcasm": share_present(float(row["parody"] or 0))}
+            yield Example(Passage(row["content"], row["parent_content"] or None), labels=labels, language=language)
+
+
+def isarcasmeval(files: CorpusFiles, split: Split) -> Iterator[Example]:
+    if split == "dev":
+        return
+    name, column = ("train.En.csv", "tweet") if split == "train" else ("task_A_En_test.csv", "text")
+    for row in _table(files, f"subtext/isarcasmeval/{name}"):
+        yield Example(Passage(row[column]), labels={"sarcasm": share_present(float(row["sarcastic"]))}, language="en")
+
+
+def goemotions(files: CorpusFiles, split: Split) -> Iterator[Example]:
+    classes = files.text("subtext/goemotions/labels.txt").split()
+    for line in filter(None, files.text(f"subtext/goemotions/{split}.tsv").split("\n")):
+        text, numbers, _ = line.split("\t")
+        emotion, *others = {_EMOTIONS.get(classes[int(number)]) for number in numbers.split(",")}
+        labels = {"emotion": one_of("emotion", emotion)} if emotion and not others else {}
+        yield Example(Passage(text), labels=labels, language="en")
+
+
+def _table(files: CorpusFiles, name: str) -> Iterator[dict[str, str]]:
+    with files.path(name).open(encoding="utf-8-sig", newline="") as lines:
+        yield from csv.DictReader(lines)

@@ -1,0 +1,52 @@
+"""The shared encoder: a pretrained transformer with low-rank adapters, giving a vector for each word."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+from peft import LoraConfig, get_peft_model
+from torch import Tensor, nn
+from transformers import AutoModel
+from transformers.utils import logging
+
+from ..core.errors import ModelError
+from .spec import Spec
+
+
+def load_transformer(folder: Path) -> Any:
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        return AutoModel.from_pretrained(
+            folder, add_pooling_layer=False, attn_implementation="sdpa", dtype=torch.float32, use_safetensors=True
+        )
+    except Exception as error:  # transformers raises many kinds for a damaged or foreign folder.
+        raise ModelError(f"Cannot load a BERT or RoBERTa encoder from {folder}: {error}") from error
+
+
+class Encoder(nn.Module):
+    def __init__(self, spec: Spec, folder: Path) -> None:
+        super().__init__()
+        base = load_transformer(folder)
+        self.transformer = base
+        if spec.rank:
+            adapters = LoraConfig(
+                r=spec.rank, lora_alpha=2 * spec.rank, target_modules=["query", "key", "value", "dense"]
+            )
+            self.transformer = get_peft_model(base, adapters)
+            for name, parameter in base.named_parameters():
+                if "LayerNorm" in name:
+                    parameter.requires_grad_()
+        self.projection = nn.Linear(base.config.hidden_size, spec.width)
+        self.norm = nn.LayerNorm(spec.width)
+
+    def merge_adapters(self) -> None:
+        """Fold the adapters into the weights, after which the encoder is faster and can no longer be saved."""
+        if hasattr(self.transformer, "merge_and_unload"):
+            self.transformer = self.transformer.merge_and_unload()
+
+    def forward(self, ids: Tensor, mask: Tensor, firsts: Tensor) -> Tensor:
+        """`ids` and `mask` are [windows, tokens]; `firsts` indexes them flattened. Gives [len(firsts), width]."""
+        # Given a mask of this shape, transformers does not wait for the device to look for padding in it.
+        tokens = self.transformer(input_ids=ids, attention_mask=mask[:, None, None, :]).last_hidden_state
+        return self.norm(self.projection(tokens.flatten(0, 1)[firsts]))

@@ -1,0 +1,88 @@
+"""A BERT or RoBERTa encoder as an ONNX graph of ONNX Runtime's fused int8 operators, for one window at a time.
+
+Exporting and quantising the torch module gives a slower graph, takes a minute, and keeps the token table in memory.
+Here that table stays outside, so the graph's input is the tokens' vectors.
+"""
+
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from onnx import TensorProto, helper, numpy_helper
+from torch import nn
+
+from ...core.errors import ModelError
+from ..windows import WINDOW_TOKENS
+
+OPSET = 17
+_FUSED = "com.microsoft"
+_FIRST_POSITION = {"bert": 0, "roberta": 2, "xlm-roberta": 2}
+
+
+class _Graph:
+    def __init__(self) -> None:
+        self.nodes: list[onnx.NodeProto] = []
+        self.constants: list[onnx.TensorProto] = []
+
+    def add(self, operator: str, *inputs: str | NDArray[Any], **attributes: Any) -> str:
+        names = []
+        for each in inputs:
+            if not isinstance(each, str):
+                self.constants.append(numpy_helper.from_array(np.ascontiguousarray(each), f"c{len(self.constants)}"))
+            names.append(each if isinstance(each, str) else self.constants[-1].name)
+        self.nodes.append(helper.make_node(operator, names, [f"n{len(self.nodes)}"], **attributes))
+        return self.nodes[-1].output[0]
+
+    def linear(self, x: str, *layers: nn.Linear) -> str:
+        """The layers side by side, with a scale for each output. The input's scale is found as it runs."""
+        weight = np.concatenate([_array(layer.weight) for layer in layers]).T
+        scale = np.maximum(np.abs(weight).max(0), 1e-12) / _weight_limit()
+        bias = np.concatenate([_array(layer.bias) for layer in layers])
+        quantised = np.rint(weight / scale).astype(np.int8)
+        return self.add("DynamicQuantizeMatMul", x, quantised, scale.astype(np.float32), "", bias, domain=_FUSED)
+
+    def norm(self, x: str, layer: nn.LayerNorm, skip: str | None = None) -> str:
+        x = self.add("Add", x, skip) if skip else x
+        return self.add("LayerNormalization", x, _array(layer.weight), _array(layer.bias), epsilon=layer.eps)
+
+
+def bert_graph(transformer: Any, projection: tuple[nn.Linear, nn.LayerNorm] | None = None) -> onnx.ModelProto:
+    """Takes `tokens` [1, t, hidden] from the token table, and the indices `firsts` [n]. Gives those tokens' vectors."""
+    config, embeddings, graph = transformer.config, transformer.embeddings, _Graph()
+    if config.model_type not in _FIRST_POSITION or config.hidden_act != "gelu":
+        raise ModelError(f"The int8 engine runs BERT and RoBERTa encoders, not {config.model_type}. Use --float32.")
+    positions = _array(embeddings.position_embeddings.weight)[_FIRST_POSITION[config.model_type] :][:WINDOW_TOKENS]
+    positions = positions + _array(embeddings.token_type_embeddings.weight)[0]
+    x = graph.add("Slice", positions, np.array([0]), graph.add("Shape", "tokens", start=1, end=2))
+    x = graph.norm("tokens", embeddings.LayerNorm, skip=x)
+    for layer in transformer.encoder.layer:
+        own = layer.attention.self
+        query, key, value = (graph.linear(x, part) for part in (own.query, own.key, own.value))
+        attended = graph.add(
+            "MultiHeadAttention", query, key, value, num_heads=config.num_attention_heads, domain=_FUSED
+        )
+        x = graph.norm(graph.linear(attended, layer.attention.output.dense), layer.attention.output.LayerNorm, skip=x)
+        inner = graph.add("Gelu", graph.linear(x, layer.intermediate.dense), domain=_FUSED)
+        x = graph.norm(graph.linear(inner, layer.output.dense), layer.output.LayerNorm, skip=x)
+    x = graph.add("Gather", x, "firsts", axis=1)
+    if projection:
+        x = graph.norm(graph.linear(x, projection[0]), projection[1])
+    inputs = [
+        helper.make_tensor_value_info("tokens", TensorProto.FLOAT, [1, "t", config.hidden_size]),
+        helper.make_tensor_value_info("firsts", TensorProto.INT32, ["n"]),
+    ]
+    outputs = [helper.make_tensor_value_info(x, TensorProto.FLOAT, [1, "n", None])]
+    return helper.make_model(
+        helper.make_graph(graph.nodes, "encoder", inputs, outputs, graph.constants),
+        opset_imports=[helper.make_opsetid("", OPSET), helper.make_opsetid(_FUSED, 1)],
+        ir_version=8,
+    )
+
+
+def _weight_limit() -> int:
+    return 127
+
+
+def _array(tensor: Any) -> NDArray[np.float32]:
+    return tensor.detach().numpy()

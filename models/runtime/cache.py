@@ -1,0 +1,32 @@
+"""Folders that are built once for a machine, whoever asks first."""
+
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from ...core.errors import ModelError
+
+
+def cached_folder(name: str, build: Callable[[Path], None]) -> Path:
+    """Processes that start together wait for one of them. A build that was killed leaves nothing that is used."""
+    folder = user_cache_path("threadtone") / "engines" / name
+    if folder.is_dir():
+        return folder
+    from filelock import FileLock
+
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder.with_name(f"{name}.lock")):
+            if not folder.is_dir():
+                partial = folder.with_name(f"{name}.partial")
+                shutil.rmtree(partial, ignore_errors=True)
+                partial.mkdir()
+                build(partial)
+                partial.rename(folder)
+    except OSError as error:
+        raise ModelError(
+            f"Cannot build the model in {folder}: {error}.\nSet XDG_CACHE_HOME to another folder."
+        ) from error
+    return folder

@@ -1,0 +1,50 @@
+"""Writing the files that the int8 engine runs."""
+
+import shutil
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from ..encoder import load_transformer
+from ..heads import Heads
+from ..hub import TOKENIZER
+from ..network import load_network
+from .bert_graph import OPSET, bert_graph
+from .onnx_engine import ENCODER, HEADS, TOKEN_TABLE
+
+
+def build_network(path: Path, base: Path, folder: Path) -> None:
+    network = load_network(path, base)
+    encoder = network.encoder
+    _write_encoder(encoder.transformer, (encoder.projection, encoder.norm), base, folder)
+    _write_heads(network.heads, folder / HEADS)
+
+
+def build_base_encoder(base: Path, folder: Path) -> None:
+    _write_encoder(load_transformer(base), None, base, folder)
+
+
+def _write_encoder(transformer: Any, projection: Any, base: Path, folder: Path) -> None:
+    (folder / ENCODER).write_bytes(bert_graph(transformer, projection).SerializeToString())
+    np.save(folder / TOKEN_TABLE, transformer.embeddings.word_embeddings.weight.detach().numpy())
+    shutil.copyfile(base / TOKENIZER, folder / TOKENIZER)
+
+
+def _write_heads(heads: Heads, path: Path) -> None:
+    kinds = torch.tensor([[1, 2, 2, 2, 2, 5, 6, 6, 6]])
+    example = (torch.zeros(1, kinds.shape[1], heads.kinds.embedding_dim), kinds, kinds[:, :5] == 2)
+    with warnings.catch_warnings():
+        # The tracing exporter is deprecated, but its successor takes ten times as long and fixes a GRU's length.
+        warnings.simplefilter("ignore")
+        torch.onnx.export(
+            heads,
+            example,
+            path,
+            dynamo=False,
+            opset_version=OPSET,
+            input_names=["row", "kinds", "usable"],
+            dynamic_axes={"row": {1: "m"}, "kinds": {1: "m"}, "usable": {1: "n"}},
+        )

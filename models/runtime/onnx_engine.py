@@ -1,0 +1,125 @@
+"""Running a network on a CPU, in int8, with ONNX Runtime.
+
+Each window runs alone, on one of a thread for each core. So there is no padding, and int8 scales,
+which come from the input, cannot make a result depend on its batch.
+"""
+
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+from threading import Lock
+from typing import Final, TypeVar
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+from ...core.errors import ModelError
+from ..hub import encoder_folder
+from ..manifest import NetworkFile
+from ..spec import read_spec
+from ..windows import WINDOW_TOKENS, Reading, Window
+from .cache import cached_folder
+from .engine import Outputs, gathered
+
+ENCODER, HEADS, TOKEN_TABLE = "encoder.onnx", "heads.onnx", "tokens.npy"
+BUILD: Final = 1
+"""Raise it when the graphs change, so that cached ones are built again."""
+_CACHED_POSITIONS: Final = 200_000
+_KINDS: Final = [np.minimum(np.arange(WINDOW_TOKENS), 1) + 2 * slot + 1 for slot in range(len(Reading._fields))]
+
+Vectors = NDArray[np.float32]
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+class OnnxEncoder:
+    def __init__(self, folder: Path) -> None:
+        self._session = _session(folder / ENCODER)
+        # Mapped, so that only the tokens in use take memory, and processes share it.
+        self._table = np.asarray(np.load(folder / TOKEN_TABLE, mmap_mode="r"))
+
+    def __call__(self, ids: NDArray[np.int32], firsts: NDArray[np.int32]) -> Vectors:
+        """[1, len(firsts), width]"""
+        return self._session.run(None, {"tokens": self._table[ids][None], "firsts": firsts})[0]
+
+
+class OnnxEngine:
+    def __init__(self, folder: Path) -> None:
+        self.encoder, self._heads = OnnxEncoder(folder), _session(folder / HEADS)
+        self._recent: OrderedDict[bytes, Vectors] = OrderedDict()
+        self._positions, self._lock = 0, Lock()
+
+    def run(self, readings: Sequence[Reading]) -> Outputs:
+        return self.decode(readings, self.encode(readings))
+
+    def encode(self, readings: Sequence[Reading]) -> dict[bytes, Vectors]:
+        """Recent windows are remembered, so a parent is encoded once for itself and all its replies."""
+        windows = {window.key: window for reading in readings for window in reading if window is not None}
+        with self._lock:
+            vectors = {key: self._recent[key] for key in windows if key in self._recent}
+        new = [window for key, window in windows.items() if key not in vectors]
+        vectors.update(zip((window.key for window in new), on_all_cores(self._encode, new), strict=True))
+        with self._lock:
+            for key, each in vectors.items():
+                self._positions += 0 if self._recent.pop(key, None) is not None else each.shape[1]
+                self._recent[key] = each
+            while self._positions > _CACHED_POSITIONS:
+                self._positions -= self._recent.popitem(last=False)[1].shape[1]
+        return vectors
+
+    def decode(self, readings: Sequence[Reading], vectors: dict[bytes, Vectors]) -> Outputs:
+        def answer(reading: Reading) -> Outputs:
+            windows = [(kinds, window) for kinds, window in zip(_KINDS, reading, strict=True) if window is not None]
+            inputs = {
+                "row": np.concatenate([vectors[window.key] for _, window in windows], 1),
+                "kinds": np.concatenate([kinds[: len(window)] for kinds, window in windows])[None],
+                "usable": reading.own.usable[None],
+            }
+            return Outputs(*self._heads.run(None, inputs))
+
+        return gathered(on_all_cores(answer, readings), np.arange(len(readings)))
+
+    def _encode(self, window: Window) -> Vectors:
+        # A copy, so that the cache does not hold on to pieces of ONNX Runtime's arena.
+        return self.encoder(window.ids, window.firsts).copy()
+
+
+def built_folder(file: NetworkFile, encoders: Path | None) -> Path:
+    def build(folder: Path) -> None:
+        base = encoder_folder(read_spec(file.path), encoders)
+        from .onnx_build import build_network
+
+        build_network(file.path, base, folder)
+
+    return cached_folder(f"{file.sha256[:16]}-{BUILD}", build)
+
+
+def on_all_cores(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    if len(items) < 2:
+        return [work(item) for item in items]
+    pool, cores = _pool()
+    size = max(1, min(8, len(items) // (4 * cores)))
+    parts = pool.map(lambda start: [work(item) for item in items[start : start + size]], range(0, len(items), size))
+    return [result for part in parts for result in part]
+
+
+@cache
+def _pool() -> tuple[ThreadPoolExecutor, int]:
+    # Unlike os.cpu_count, this respects a container's quota.
+    from joblib import cpu_count
+
+    return ThreadPoolExecutor(cpu_count(), "threadtone-model"), cpu_count()
+
+
+def _session(path: Path) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 3
+    # A plan of memory is kept for each shape of input, and there are thousands of those.
+    options.enable_mem_pattern = False
+    try:
+        return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    except Exception as error:  # ONNX Runtime's errors share no other base.
+        raise ModelError(f"Cannot load {path}: {error}\nDelete {path.parent}, and it will be built again.") from error

@@ -1,0 +1,60 @@
+"""Running a network with torch: on a GPU in half precision, or anywhere in float32."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Final
+
+import numpy as np
+import torch
+
+from ..batches import Packing, moved, runs_within
+from ..hub import TOKENIZER, encoder_folder
+from ..network import Network, load_network
+from ..reader import Reader
+from ..spec import read_spec
+from ..tokens import WordTokenizer
+from ..windows import WINDOW_TOKENS, Reading
+from .engine import Outputs, gathered
+
+_GPU_TOKENS, _CPU_TOKENS = 65_536, 1_024
+_SMALLEST_BUDGET: Final = WINDOW_TOKENS
+
+
+class TorchEngine:
+    def __init__(self, network: Network) -> None:
+        self.network = network
+        self.token_budget = _GPU_TOKENS if network.device.type == "cuda" else _CPU_TOKENS
+
+    def run(self, readings: Sequence[Reading]) -> Outputs:
+        """When the device's memory runs out, the batches are halved, and stay so."""
+        while True:
+            try:
+                step = max(1, self.token_budget // 8)
+                parts = [self._run(readings[start : start + step]) for start in range(0, len(readings), step)]
+                return parts[0] if len(parts) == 1 else gathered(parts, np.arange(len(readings)))
+            except torch.OutOfMemoryError:
+                if self.token_budget <= _SMALLEST_BUDGET:
+                    raise
+                self.token_budget //= 2
+
+    @torch.inference_mode()
+    def _run(self, readings: Sequence[Reading]) -> Outputs:
+        network, device, packing = self.network, self.network.device, Packing(readings)
+        vectors = torch.cat(
+            [network.encoder(*moved(batch, device)) for batch in packing.encoder_batches(self.token_budget)]
+        )
+        order = packing.lengths[:, 0].argsort(kind="stable")
+        # A short window's row can still be long with context, so each counts for at least a third of a full one.
+        lengths = np.maximum(packing.lengths[order, 0], WINDOW_TOKENS // 3).tolist()
+        layouts = [moved(packing.layout(order[part]), device) for part in runs_within(lengths, self.token_budget)]
+        results = [network.heads(vectors[places].float(), kinds, usable) for places, kinds, usable in layouts]
+        return gathered([Outputs(*(tensor.cpu().numpy() for tensor in result)) for result in results], order)
+
+
+def torch_reader(path: Path, device: str, encoders: Path | None, *, float32: bool = False) -> Reader:
+    spec = read_spec(path)
+    folder = encoder_folder(spec, encoders)
+    network = load_network(path, folder).to(device)
+    if network.device.type == "cuda" and not float32:
+        network.encoder.half()
+    return Reader(spec, WordTokenizer(folder / TOKENIZER), TorchEngine(network))

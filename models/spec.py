@@ -1,0 +1,93 @@
+"""What describes a trained network, and the file that holds it.
+
+A network's file is safetensors: what training changed, with its `Spec` as JSON in the metadata.
+"""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Final, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import load_file, save
+
+from ..core.errors import ModelError
+
+FORMAT: Final = 1
+LOWEST_CONFIDENCE: Final = 0.2
+"""The decoder gives no opinion below this, whatever the threshold."""
+GATE: Final = "gate"
+"""The tensor that says, for each token, how much it speaks for the network's language."""
+
+_SCALE, _SMALLEST_QUANTISED = ":scale", 4_096
+
+Script = Literal["Latin", "Han"]
+Arrays = Mapping[str, NDArray[np.float32]]
+
+
+@dataclass(frozen=True)
+class Calibration:
+    threshold: float = LOWEST_CONFIDENCE
+    """The lowest confidence at which an opinion is given."""
+    flip_bias: float = 0.0
+    """Added to the logits of a `meant` that differs from the worded polarity."""
+    flags: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    """For each flag, the slope and the intercept that its log-odds go through."""
+
+
+@dataclass(frozen=True)
+class Spec:
+    encoder: str
+    """A name on the Hugging Face hub, or a folder."""
+    revision: str | None = None
+    rank: int = 16
+    """Of the low-rank adapters. At 0 the whole encoder is trained and saved."""
+    width: int = 192
+    """Of the word vectors that the heads work on."""
+    script: Script | None = None
+    """The network reads only comments that are mostly in this script."""
+    outputs: tuple[str, ...] = ()
+    """Which of the tasks, `meant` and `about` had labels in training. The others are not given."""
+    calibration: Calibration = field(default_factory=Calibration)
+
+
+def network_bytes(spec: Spec, weights: Arrays) -> bytes:
+    """Large matrices are stored as int8 with a scale for each row, which is a quarter of the size."""
+    tensors: dict[str, NDArray[Any]] = {}
+    for name, values in weights.items():
+        if values.ndim < 2 or values.size < _SMALLEST_QUANTISED:
+            tensors[name] = np.ascontiguousarray(values)
+        else:
+            scale = np.maximum(np.abs(values).max(-1, keepdims=True), 1e-12) / 127
+            tensors[name], tensors[name + _SCALE] = np.ascontiguousarray(np.rint(values / scale), np.int8), scale
+    return save(tensors, metadata={"threadtone": json.dumps({"format": FORMAT, **asdict(spec)})})
+
+
+def read_weights(path: Path) -> dict[str, NDArray[np.float32]]:
+    tensors = load_file(path)
+    return {
+        name: (values * tensors.get(name + _SCALE, 1)).astype(np.float32)
+        for name, values in tensors.items()
+        if not name.endswith(_SCALE)
+    }
+
+
+def read_gate(path: Path) -> NDArray[np.float32] | None:
+    with safe_open(path, "numpy") as file:
+        return file.get_tensor(GATE) if GATE in file.keys() else None  # noqa: SIM118 (not a dict)
+
+
+def read_spec(path: Path) -> Spec:
+    try:
+        with safe_open(path, "numpy") as file:
+            fields = json.loads(file.metadata()["threadtone"])
+        if fields.pop("format") > FORMAT:
+            raise ModelError(f"{path} was trained by a newer threadtone. Upgrade threadtone to use it.")
+        return Spec(
+            **fields | {"outputs": tuple(fields["outputs"]), "calibration": Calibration(**fields["calibration"])}
+        )
+    except (OSError, SafetensorError, ValueError, LookupError, TypeError) as error:
+        raise ModelError(f"{path} is not a threadtone network ({error!r}).") from error

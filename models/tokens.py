@@ -1,0 +1,110 @@
+"""Texts to subword tokens, each knowing the word that it stands for."""
+
+import re
+from array import array
+from bisect import bisect_right
+from collections.abc import Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Final, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Encoding, Tokenizer
+
+from .cleaning import Cleaned, clean
+
+MAX_WORD_TOKENS: Final = 24
+_REMEMBERED_CHUNKS, _LONGEST_REMEMBERED = 200_000, 40
+
+# A chunk is a run of text with the white space before it. \x1c to \x1f are controls, though Python calls them spaces.
+_CHUNK = re.compile(r"[^\S\x1c-\x1f]*[\S\x1c-\x1f]+")
+_LINK = re.compile(r"https?://[!-~]+")
+_NONE: Final = -1
+
+Ints = NDArray[np.int32]
+
+
+class Tokens(NamedTuple):
+    ids: Ints
+    firsts: Ints
+    """For each word, the index of the token whose vector stands for it."""
+    starts: Ints
+    ends: Ints
+    """For each word, its place in the text."""
+
+
+class WordTokenizer:
+    """Tokenises each distinct chunk once. No tokenizer of the BERT family joins tokens across a space."""
+
+    def __init__(self, file: Path) -> None:
+        self._tokenizer = Tokenizer.from_file(str(file))
+        self._tokenizer.no_truncation()
+        self._tokenizer.no_padding()
+        self.opening, self.closing = self._tokenizer.encode("").ids
+        masks = (self._tokenizer.token_to_id(name) for name in ("[MASK]", "<mask>"))
+        self.blank = next((token for token in masks if token is not None), self.closing)
+        """What training puts in place of a token that it hides."""
+        self._known: dict[str, bytes] = {}
+
+    @property
+    def size(self) -> int:
+        return self._tokenizer.get_vocab_size()
+
+    def __call__(self, texts: Sequence[str]) -> list[Tokens]:
+        chunked = [_CHUNK.findall(text.rstrip()) for text in texts]
+        known = self._known
+        tables = {chunk: known.get(chunk, b"") for chunk in set(chain.from_iterable(chunked))}
+        new = [chunk for chunk, table in tables.items() if not table]
+        cleaned = [_clean_chunk(chunk.lstrip()) for chunk in new]
+        encodings = self._tokenizer.encode_batch([f" {each.text}" for each in cleaned], add_special_tokens=False)
+        if len(known) > _REMEMBERED_CHUNKS:
+            known.clear()
+        for chunk, view, encoding in zip(new, cleaned, encodings, strict=True):
+            tables[chunk] = self._table(chunk, view, encoding)
+            if len(chunk) <= _LONGEST_REMEMBERED:
+                known[chunk] = tables[chunk]
+        return [_joined(b"".join(map(tables.__getitem__, chunks))) for chunks in chunked]
+
+    def _table(self, chunk: str, view: Cleaned, encoding: Encoding) -> bytes:
+        """Rows of (token, its word's start, its word's end, how far the text moves on), as 32-bit integers."""
+        lead, ids = len(chunk) - len(chunk.lstrip()), encoding.ids
+        words = _words(view, [start - 1 for start, _ in encoding.offsets]) if ids else []
+        rows = [self.closing, _NONE, _NONE, 0] if words and "\n" in chunk[:lead] else []
+        for (first, start, end), following in zip(words, [*words[1:], [len(ids)]], strict=False):
+            rows += (ids[first], lead + start, lead + end, 0)
+            for token in ids[first + 1 : min(following[0], first + MAX_WORD_TOKENS)]:
+                rows += (token, _NONE, _NONE, 0)
+        rows = rows or [_NONE, _NONE, _NONE, 0]
+        rows[-1] = len(chunk)
+        return array("i", rows).tobytes()
+
+
+def _clean_chunk(chunk: str) -> Cleaned:
+    # An address would cost dozens of tokens, and say nothing.
+    if _LINK.fullmatch(chunk):
+        return Cleaned("link", [0] * 4, [len(chunk)] * 4)
+    return clean(chunk)
+
+
+def _words(view: Cleaned, token_starts: list[int]) -> list[list[int]]:
+    """Each word's first token and its place in the original. Words that share a token or a grapheme become one."""
+    words: list[list[int]] = []
+    previous_end = 0
+    for start, end in view.words():
+        token = max(0, bisect_right(token_starts, start) - 1)
+        if words and (token_starts[token] < previous_end or view.starts[start] < words[-1][2] or token == words[-1][0]):
+            words[-1][2] = view.ends[end - 1]
+        else:
+            words.append([token, view.starts[start], view.ends[end - 1]])
+        previous_end = end
+    return words
+
+
+def _joined(tables: bytes) -> Tokens:
+    ids, starts, ends, steps = np.frombuffer(tables, dtype=np.int32).reshape(-1, 4).T
+    offsets = steps.cumsum(dtype=np.int32) - steps
+    if not (present := ids != _NONE).all():
+        ids, starts, ends, offsets = ids[present], starts[present], ends[present], offsets[present]
+    firsts = (starts != _NONE).nonzero()[0].astype(np.int32)
+    return Tokens(ids, firsts, (starts + offsets)[firsts], (ends + offsets)[firsts])

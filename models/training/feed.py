@@ -1,0 +1,65 @@
+"""A stage's batches. Each follows from the seed and its step alone, so a resumed run sees the same ones."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.utils.data import Dataset
+
+from ..batches import EncoderBatch, Layout, Packing
+from ..corpora.examples import Example
+from ..tokens import WordTokenizer
+from ..windows import readings_of
+from .recipe import Stage
+from .targets import Targets, targets_of
+
+
+class Corpus(NamedTuple):
+    examples: Sequence[Example]
+    convention: int = 0
+    """Whose rules the labels follow. The trained model follows those of 0."""
+
+
+class Batch(NamedTuple):
+    windows: list[EncoderBatch]
+    layout: Layout
+    conventions: Tensor
+    targets: Targets
+
+
+class Feed(Dataset[Batch | None]):
+    def __init__(
+        self, stage: Stage, corpora: Mapping[str, Corpus], tokenizer: WordTokenizer, seed: Sequence[int], budget: int
+    ) -> None:
+        self._stage, self._tokenizer, self._seed, self._budget = stage, tokenizer, seed, budget
+        self._corpora = [corpora[name] for name in stage.corpora]
+        random, shares = np.random.default_rng(seed), np.array(list(stage.corpora.values()))
+        self._sources = random.choice(len(shares), (stage.steps, stage.batch_size), p=shares / shares.sum())
+        self._picks = np.zeros_like(self._sources)
+        for number, corpus in enumerate(self._corpora):
+            drawn, size = self._sources == number, len(corpus.examples)
+            passes = [random.permutation(size) for _ in range(drawn.sum() // size + 1)]
+            self._picks[drawn] = np.concatenate(passes)[: drawn.sum()]
+
+    def __len__(self) -> int:
+        return self._stage.steps
+
+    def __getitem__(self, step: int) -> Batch | None:
+        """None if no example of the step has a word."""
+        corpora = [self._corpora[number] for number in self._sources[step]]
+        examples = [corpus.examples[pick] for corpus, pick in zip(corpora, self._picks[step], strict=True)]
+        comments = readings_of([example.passage for example in examples], self._tokenizer)
+        if not (readings := [reading for each in comments for reading in each]):
+            return None
+        packing, random = Packing(readings), np.random.default_rng([*self._seed, step])
+        windows = list(packing.encoder_batches(self._budget))
+        for ids, mask, _ in windows:
+            dropped = torch.from_numpy(random.random(ids.shape) < self._stage.token_dropout)
+            ids[dropped & mask & (ids != self._tokenizer.opening) & (ids != self._tokenizer.closing)] = (
+                self._tokenizer.blank
+            )
+        conventions = [corpus.convention for corpus, each in zip(corpora, comments, strict=True) for _ in each]
+        layout = packing.layout(np.arange(len(readings)))
+        return Batch(windows, layout, torch.tensor(conventions), targets_of(examples, comments))

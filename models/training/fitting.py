@@ -1,0 +1,73 @@
+"""From examples to one trained and calibrated network."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import torch
+
+from ..corpora.examples import Example
+from ..hub import TOKENIZER, encoder_folder
+from ..metrics.evaluation import evaluate
+from ..network import Network
+from ..reader import Reader
+from ..runtime.torch_engine import TorchEngine
+from ..spec import Arrays, Spec
+from ..tokens import WordTokenizer
+from .calibration import calibrate
+from .feed import Corpus
+from .loop import Report, Trainer
+from .recipe import Stage
+
+_CHECKING_THRESHOLD = 0.4
+
+
+@dataclass(frozen=True)
+class Material:
+    corpora: Mapping[str, Corpus]
+    """Those that the stages name. None is empty."""
+    dev: Sequence[Example]
+    natural_dev: Sequence[Example] = ()
+
+
+def fit(
+    spec: Spec,
+    stages: Sequence[Stage],
+    material: Material,
+    *,
+    start: Arrays | None = None,
+    seed: int = 1,
+    device: str = "cpu",
+    encoders: Path | None = None,
+    checkpoint: Path | None = None,
+    report: Callable[[Report], None] = lambda _: None,
+) -> tuple[Spec, Arrays]:
+    """Train a network, from the weights `start` if given. Gives the arguments of `network_bytes`."""
+    torch.manual_seed(seed)
+    folder = encoder_folder(spec, encoders)
+    network, tokenizer = Network(spec, folder).to(device), WordTokenizer(folder / TOKENIZER)
+    if start:
+        network.set_weights(start)
+    examples = (example for corpus in material.corpora.values() for example in corpus.examples)
+    spec = replace(spec, outputs=tuple(sorted({*spec.outputs, *_outputs(examples)})))
+    if not start:
+        spec = replace(spec, calibration=replace(spec.calibration, threshold=_CHECKING_THRESHOLD))
+    reader = Reader(spec, tokenizer, TorchEngine(network))
+
+    def score_dev() -> dict[str, float]:
+        return evaluate(material.dev, reader([example.passage for example in material.dev])).figures()
+
+    Trainer(network, tokenizer, material.corpora, score_dev, seed, checkpoint, report).train(stages)
+    calibration = calibrate(reader, material.dev, material.natural_dev)
+    return replace(spec, calibration=calibration), {**(start or {}), **network.weights()}
+
+
+def _outputs(examples: Iterable[Example]) -> set[str]:
+    outputs: set[str] = set()
+    for example in examples:
+        outputs.update(example.labels)
+        if example.opinions and example.named:
+            outputs.add("about")
+        if any(opinion.meant for opinion in example.opinions or ()):
+            outputs.add("meant")
+    return outputs
