@@ -1,0 +1,136 @@
+"""Reaching Kafka: its address, credentials and topics. Every client is made from one `Broker`."""
+
+import ssl
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from typing import Any, Final
+
+from ..core.errors import ThreadtoneError
+from ..core.stream_settings import StreamSettings
+
+NEEDS_EXTRA: Final = 'Streaming needs the extra `kafka`. In the project\'s folder, run: pip install ".[kafka]"'
+
+try:
+    from kafka import KafkaAdminClient, KafkaConsumer, TopicPartition
+    from kafka.errors import KafkaError, TopicAlreadyExistsError
+except ImportError:
+    raise ThreadtoneError(NEEDS_EXTRA) from None
+
+_DAY_MS: Final = 86_400_000
+
+
+class BrokerError(ThreadtoneError):
+    """Kafka is down, slow or refusing. The request may be tried again."""
+
+
+@dataclass(frozen=True, slots=True)
+class Broker:
+    servers: str
+    security: Mapping[str, Any] = field(repr=False)
+    """TLS and SASL, under the names that kafka-python and aiokafka share."""
+    settings: StreamSettings = field(repr=False)
+
+    @property
+    def timeout_ms(self) -> int:
+        return int(self.settings.kafka_timeout_seconds * 1000)
+
+    def options(self) -> dict[str, Any]:
+        """The arguments that each of kafka-python's clients takes."""
+        return {
+            "bootstrap_servers": self.servers.split(","),
+            "bootstrap_timeout_ms": min(self.timeout_ms, 10_000),
+            "request_timeout_ms": self.timeout_ms,
+            "reconnect_backoff_max_ms": 2_000,
+            "client_id": "threadtone",
+            **self.security,
+        }
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        """Turn a client's errors into ones that say what to check."""
+        try:
+            yield
+        except KafkaError as error:
+            raise BrokerError(
+                f"Cannot use Kafka at {self.servers} ({self.security['security_protocol']}): {error}\n"
+                "Check --kafka or THREADTONE_KAFKA, that the broker is up, and the TLS and SASL settings."
+            ) from error
+
+    @contextmanager
+    def admin(self) -> Iterator[KafkaAdminClient]:
+        with self.explained(), closing(KafkaAdminClient(**self.options())) as admin:
+            yield admin
+
+    @contextmanager
+    def reader(self, group: str | None = None) -> Iterator[KafkaConsumer]:
+        """A consumer that joins no group, and commits to `group` only when told to."""
+        options = {"enable_auto_commit": False, "allow_auto_create_topics": False, "auto_offset_reset": "earliest"}
+        with self.explained(), closing(KafkaConsumer(group_id=group, **options, **self.options())) as consumer:
+            yield consumer
+
+    def ensure_topics(self, *topics: str | None) -> None:
+        """Create those that are missing. Where all exist, this needs no right to create any."""
+        with self.admin() as admin:
+            existing = set(admin.list_topics())
+            for topic in topics:
+                if topic and topic not in existing:
+                    self._create(admin, topic)
+
+    def _create(self, admin: KafkaAdminClient, topic: str) -> None:
+        settings, why = self.settings, "kafka_create_topics is false"
+        if settings.kafka_create_topics:
+            shape = {
+                "num_partitions": 1 if topic == settings.kafka_dead_letter_topic else settings.kafka_partitions,
+                # Deleting a comment cannot reach a topic, so none may keep messages for ever.
+                "configs": {"retention.ms": str(settings.kafka_retention_days * _DAY_MS)},
+            }
+            try:
+                admin.create_topics({topic: shape}, wait_for_metadata=True)
+                return
+            except TopicAlreadyExistsError:
+                return
+            except KafkaError as error:
+                why = f"the broker would not create it ({type(error).__name__})"
+        raise ThreadtoneError(
+            f"Kafka at {self.servers} has no topic {topic}, and {why}.\n"
+            "Have it created, or name another. kafka_output_topic and kafka_dead_letter_topic may be `off`."
+        )
+
+
+def broker_from(settings: StreamSettings) -> Broker:
+    if not settings.kafka:
+        raise ThreadtoneError("No broker is named. Give --kafka HOST:PORT, or set THREADTONE_KAFKA.")
+    tls = settings.kafka_tls or settings.kafka_ca_file or settings.kafka_cert_file
+    security: dict[str, Any] = {"security_protocol": "PLAINTEXT"}
+    if tls:
+        security = {"security_protocol": "SSL", "ssl_context": _tls_context(settings)}
+    if settings.kafka_password:
+        security |= {
+            "security_protocol": f"SASL_{security['security_protocol']}",
+            "sasl_mechanism": settings.kafka_sasl_mechanism,
+            "sasl_plain_username": settings.kafka_username,
+            "sasl_plain_password": settings.kafka_password.get_secret_value(),
+        }
+    return Broker(settings.kafka, security, settings)
+
+
+def partitions_of(consumer: KafkaConsumer, topic: str) -> list[TopicPartition]:
+    """Empty if there is no such topic."""
+    numbers = consumer.partitions_for_topic(topic) if topic in consumer.topics() else ()
+    return [TopicPartition(topic, number) for number in sorted(numbers)]
+
+
+def _tls_context(settings: StreamSettings) -> ssl.SSLContext:
+    # With no password at all, OpenSSL would prompt for one.
+    password = settings.kafka_key_password.get_secret_value() if settings.kafka_key_password else ""
+    try:
+        context = ssl.create_default_context(cafile=settings.kafka_ca_file)
+        if settings.kafka_cert_file:
+            context.load_cert_chain(settings.kafka_cert_file, settings.kafka_key_file, password)
+    except OSError as error:
+        raise ThreadtoneError(
+            f"Cannot load Kafka's TLS files: {error}.\n"
+            "Check that kafka_ca_file, kafka_cert_file and kafka_key_file are PEM files, and kafka_key_password."
+        ) from None
+    return context

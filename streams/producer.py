@@ -1,0 +1,101 @@
+"""Sending to Kafka, with every delivery checked."""
+
+from collections import deque
+from collections.abc import Iterable
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from typing import Any, Final
+
+from ..core.comments import Comment
+from ..core.errors import ThreadtoneError
+from ..core.stream_settings import StreamSettings
+from .broker import Broker, broker_from
+from .messages import comment_message
+
+# isort: split
+# After .broker, which explains a missing extra.
+from kafka import KafkaProducer
+from kafka.errors import KafkaError, MessageSizeTooLargeError, RecordListTooLargeError
+
+_IN_FLIGHT: Final = 2_000
+_TOO_LARGE: Final = (MessageSizeTooLargeError, RecordListTooLargeError)
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    topic: str
+    key: bytes | None
+    value: bytes
+    headers: tuple[tuple[str, bytes], ...] = ()
+
+
+class Sender:
+    def __init__(self, broker: Broker) -> None:
+        self._broker = broker
+        with broker.explained():
+            self._producer = KafkaProducer(
+                **broker.options(),
+                acks="all",
+                linger_ms=5,
+                delivery_timeout_ms=broker.timeout_ms + 1_000,
+                max_block_ms=broker.timeout_ms,
+                max_request_size=broker.settings.kafka_max_bytes,
+                allow_auto_create_topics=False,
+                metrics_enabled=False,
+            )
+
+    def deliver(self, records: Iterable[Record]) -> list[Record]:
+        """Return the records that are too large, once all the others are confirmed. Any other failure raises."""
+        too_large: list[Record] = []
+        waiting: deque[tuple[Record, Any]] = deque()
+
+        # flush() does not raise a failed delivery. Only the future does.
+        def confirm(keep: int) -> None:
+            while len(waiting) > keep:
+                record, future = waiting.popleft()
+                try:
+                    future.get(timeout=self._broker.settings.kafka_timeout_seconds + 2)
+                except _TOO_LARGE:
+                    too_large.append(record)
+
+        with self._broker.explained():
+            for record in records:
+                try:
+                    waiting.append(
+                        (record, self._producer.send(record.topic, record.value, record.key, [*record.headers]))
+                    )
+                except _TOO_LARGE:
+                    too_large.append(record)
+                confirm(keep=_IN_FLIGHT)
+            confirm(keep=0)
+        return too_large
+
+    def close(self) -> None:
+        # Whatever is still unconfirmed has been reported by `deliver`.
+        with suppress(KafkaError):
+            self._producer.close(timeout=1)
+
+
+def publish(settings: StreamSettings, comments: Iterable[Comment]) -> int:
+    """Send comments, keyed by thread, and return their number once every delivery is confirmed.
+
+    After a ThreadtoneError, any of them may have arrived. Sending them again doubles nothing in the database.
+    """
+    broker = broker_from(settings)
+    broker.ensure_topics(settings.kafka_topic)
+    count = 0
+
+    def record_of(comment: Comment) -> Record:
+        nonlocal count
+        count += 1
+        return Record(settings.kafka_topic, (comment.thread_id or comment.id).encode(), comment_message(comment))
+
+    with closing(Sender(broker)) as sender:
+        too_large = sender.deliver(map(record_of, comments))
+    if too_large:
+        raise ThreadtoneError(
+            f"{count - len(too_large):,} published, but {len(too_large):,} too large for the topic. The first has "
+            f"{len(too_large[0].value):,} bytes: {too_large[0].value[:60].decode(errors='ignore')}...\n"
+            "Shorten them, or raise both kafka_max_bytes and the topic's max.message.bytes."
+        )
+    return count
