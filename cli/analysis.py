@@ -1,7 +1,6 @@
 """The commands that run the model: `analyze` and `predict`."""
 
 import sys
-from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
@@ -10,8 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Final
 import typer
 
 from ..core.batches import batched
-from ..core.comments import Comment, Unreadable
+from ..core.comments import Unreadable
 from ..core.errors import ThreadtoneError
+from .files import Sources, reads_files, reported
 from .options import (
     AuthorNamesOption,
     DbOption,
@@ -27,16 +27,12 @@ from .terminal import print_json, print_table, progress_bar, say, warn
 if TYPE_CHECKING:
     from ..streams.batch import BatchStep
 
-SAMPLE_FEED: Final = Path(__file__).parents[1] / "sources" / "sample.jsonl"
-_UNREADABLE_SHOWN: Final = 5
 _PREDICT_BATCH: Final = 2_048
 
 
+@reads_files
 def analyze(
-    files: Annotated[
-        list[Path] | None, typer.Argument(help="JSON Lines, ours or Reddit's; - is standard input.")
-    ] = None,
-    sample: Annotated[bool, typer.Option("--sample", help="Read the sample feed that ships in the package.")] = False,
+    sources: Sources,
     retry: Annotated[bool, typer.Option("--retry", help="Try again the comments that the model failed on.")] = False,
     db: DbOption = None,
     model: ModelOption = None,
@@ -45,24 +41,22 @@ def analyze(
     author_names: AuthorNamesOption = None,
 ) -> None:
     """Store comments and analyse them. Safe to interrupt and to repeat."""
-    from ..sources.files import read_comments
     from ..storage.pending import retry_failed
     from ..streams.batch import BatchStep
 
-    paths = [*(files or []), *([SAMPLE_FEED] if sample else [])]
-    if not paths and not retry:
+    if not sources and not retry:
         raise ThreadtoneError("Name a file of comments, or try `threadtone analyze --sample`.")
     settings = settings_from(db=db, model=model, device=device, encoders=encoders, author_names=author_names)
     with open_database(settings) as database:
         step = BatchStep(database, lambda: load_model(settings))
-        all_read = store_all(step, {str(path): read_comments(path) for path in paths})
+        all_read = store_all(step, sources)
         if retry:
             retry_failed(database)
         analyze_pending(step)
     raise typer.Exit(0 if all_read else 1)
 
 
-def store_all(step: "BatchStep", sources: dict[str, Iterable[Comment | Unreadable]]) -> bool:
+def store_all(step: "BatchStep", sources: Sources) -> bool:
     """Store each named source and print the counts. False if one could not be read at all."""
     from ..streams.batch import Tally
 
@@ -70,7 +64,7 @@ def store_all(step: "BatchStep", sources: dict[str, Iterable[Comment | Unreadabl
     with progress_bar() as bar:
         task = bar.add_task("Storing", total=None)
         for name, items in sources.items():
-            for tally in step.store(_reported(name, items, refused)):
+            for tally in step.store(reported(name, items, refused)):
                 total += tally
                 bar.advance(task, tally.new + tally.changed + tally.unchanged + tally.unreadable)
     say(
@@ -79,22 +73,6 @@ def store_all(step: "BatchStep", sources: dict[str, Iterable[Comment | Unreadabl
     if total.unreadable:
         say('Unreadable rows are kept: threadtone sql "SELECT source, reason FROM unreadable"')
     return not refused
-
-
-def _reported(name: str, items: Iterable[Comment | Unreadable], refused: list[str]) -> Iterator[Comment | Unreadable]:
-    """Pass `items` on, telling of the first unreadable ones. A source that fails does not stop the others."""
-    rows = unreadable = 0
-    try:
-        for item in items:
-            rows += 1
-            if isinstance(item, Unreadable) and (unreadable := unreadable + 1) <= _UNREADABLE_SHOWN:
-                warn(f"{item.source}: {item.reason}")
-            yield item
-        if rows and rows == unreadable:
-            raise ThreadtoneError(f'No row of {name} is a comment. A row is like {{"id": "1", "text": "Love it"}}.')
-    except ThreadtoneError as error:
-        warn(str(error))
-        refused.append(name)
 
 
 def analyze_pending(step: "BatchStep") -> None:
