@@ -1,5 +1,147 @@
 """The commands for subjects, themes and the dashboard."""
 
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from .options import DbOption, EncodersOption, ModelOption, open_database, settings_from
+from .terminal import print_table, say
+
+if TYPE_CHECKING:
+    from ..core.settings import Settings
+    from ..storage.database import Database
+    from ..streams.themes import ThemeStep
+
 commands = typer.Typer()
+subjects = typer.Typer(help="Say which names mean the same thing. A change applies at once.", no_args_is_help=True)
+themes = typer.Typer(help="What is praised and blamed, grouped by meaning.", no_args_is_help=True)
+commands.add_typer(subjects, name="subjects")
+commands.add_typer(themes, name="themes")
+
+Name = Annotated[str, typer.Argument(help="The subject's name.")]
+
+
+def theme_step(database: "Database", settings: "Settings") -> "ThemeStep":
+    from ..streams.themes import Embedder, ThemeStep
+
+    def load() -> Embedder:
+        from ..models.meanings import load_embedder
+
+        return load_embedder(settings.model, settings.encoders)
+
+    return ThemeStep(database, load)
+
+
+def _open(settings: "Settings", *, create: bool = False) -> "Database":
+    from ..storage.subjects import set_time_zone
+
+    database = open_database(settings, create=create)
+    set_time_zone(database, settings.time_zone)
+    return database
+
+
+def _print_query(database: "Database", heading: str, query: str, **parameters: object) -> None:
+    from sqlalchemy import text
+
+    with database.read() as connection:
+        result = connection.execute(text(query), parameters)
+        if rows := result.all():
+            say(heading)
+            print_table(result.keys(), rows)
+
+
+@subjects.command("list")
+def list_subjects(db: DbOption = None) -> None:
+    """List the declared subjects, the commonest names that none takes, and the share of opinions on neither."""
+    from ..storage.queries import ATTRIBUTION, SUGGESTED
+    from ..storage.subjects import declared_subjects
+
+    with _open(settings_from(db=db)) as database:
+        if declared := declared_subjects(database):
+            rows = [(s.name, s.parent, ", ".join(s.patterns), ", ".join(s.exclusions)) for s in declared]
+            print_table(("subject", "parent", "matches", "excludes"), rows)
+        else:
+            say('No subject is declared. Try: threadtone subjects add Qwen --match "qwen*"')
+        _print_query(database, "\nThe commonest names that no subject takes:", SUGGESTED)
+        _print_query(database, "\nOpinions by what they are about:", ATTRIBUTION)
+
+
+@subjects.command()
+def add(
+    name: Name,
+    match: Annotated[list[str] | None, typer.Option(help="A name that means it; * is any characters.")] = None,
+    exclude: Annotated[list[str] | None, typer.Option(help="A name or pattern that does not mean it.")] = None,
+    parent: Annotated[str | None, typer.Option(help='The subject that it counts towards; "" for none.')] = None,
+    replacing: Annotated[bool, typer.Option("--replace", help="Drop its earlier patterns and parent.")] = False,
+    db: DbOption = None,
+) -> None:
+    """Declare a subject, or add patterns to one, and print the spellings that it takes."""
+    from ..core.subjects import Subject
+    from ..storage.queries import SPELLINGS
+    from ..storage.subjects import declared_subjects, find_subject, save_subject
+
+    with _open(settings_from(db=db), create=True) as database:
+        blank = Subject(name)
+        old = next((each for each in declared_subjects(database) if each.key == blank.key and not replacing), blank)
+        new = Subject(name, (*old.patterns, *(match or ())), (*old.exclusions, *(exclude or ())), old.parent)
+        save_subject(database, new if parent is None else replace(new, parent=parent))
+        with database.read() as connection:
+            _, name = find_subject(connection, name)
+        say(f"{name} is declared.")
+        _print_query(database, "\nIts commonest spellings:", SPELLINGS, subject=name)
+
+
+@subjects.command()
+def remove(name: Name, db: DbOption = None) -> None:
+    """Forget a declared subject. Its opinions stay, under the names that they use."""
+    from ..storage.subjects import remove_subject
+
+    with _open(settings_from(db=db)) as database:
+        remove_subject(database, name)
+    say(f"{name} is no longer declared.")
+
+
+@subjects.command()
+def default(
+    thread: Annotated[str, typer.Argument(help="The thread's id.")],
+    name: Annotated[str, typer.Argument(help='The subject; "" for none.')],
+    platform: Annotated[str | None, typer.Option(help="Needed only if two platforms share the id.")] = None,
+    db: DbOption = None,
+) -> None:
+    """Give a thread the subject of those of its opinions that name nothing."""
+    from ..storage.subjects import set_default_subject
+
+    with _open(settings_from(db=db)) as database:
+        set_default_subject(database, thread, name, platform)
+    say(f"In {thread}, opinions that name nothing now count towards {name or 'no subject'}.")
+
+
+@themes.command()
+def show(name: Name, db: DbOption = None, model: ModelOption = None, encoders: EncodersOption = None) -> None:
+    """Print what a subject is praised and blamed for. Opinions that lack a theme get one first."""
+    from ..storage.queries import THEMES
+    from ..storage.subjects import find_subject
+
+    settings = settings_from(db=db, model=model, encoders=encoders)
+    with _open(settings) as database:
+        with database.read() as connection:
+            _, name = find_subject(connection, name)
+        theme_step(database, settings).catch_up()
+        say(f"The commonest themes of {name}")
+        for heading, meant in (("\nPraised:", "positive"), ("\nBlamed:", "negative")):
+            _print_query(database, heading, THEMES, subject=name, meant=meant)
+
+
+@themes.command()
+def rename(
+    theme: Annotated[int, typer.Argument(help="The theme's id.")],
+    name: Annotated[str, typer.Argument(help='Its new name; "" for its most typical phrase.')],
+    db: DbOption = None,
+) -> None:
+    """Name a theme, for every subject."""
+    from ..storage.themes import rename_theme
+
+    with _open(settings_from(db=db)) as database:
+        rename_theme(database, theme, name)
+    say(f"Theme {theme} is renamed.")

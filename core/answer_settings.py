@@ -1,7 +1,21 @@
 """The settings of the views and the dashboard."""
 
-from pydantic import BaseModel
+from zoneinfo import ZoneInfo
+
+from pydantic import BaseModel, SecretStr, field_validator
 
 
 class AnswerSettings(BaseModel):
-    pass
+    time_zone: str | None = None
+    """The zone of days and hours. The database keeps the last one given, and starts with UTC."""
+    dashboard_password: SecretStr | None = None
+    dashboard_hosts: list[str] = []
+    """The names under which browsers reach the dashboard, besides its address."""
+
+    @field_validator("time_zone")
+    @classmethod
+    def _known_zone(cls, name: str | None) -> str | None:
+        try:
+            return name and ZoneInfo(name).key
+        except (KeyError, ValueError, OSError):
+            raise ValueError("is not a time zone; write one such as Europe/Berlin or Asia/Shanghai") from None

@@ -12,10 +12,12 @@ from ..core.copies import Copy, copy_of, merge, same_content
 from .database import Database
 from .outbox import mark_for_output
 from .pending import clear_pending, mark_pending
+from .recount import recount
 from .sql import among
 from .tables import comments, results
 from .threads import retitle
 
+_COUNTED = ("text", "deleted", "author", "created_at", "thread_id", "parent_id", "community", "tag")
 _NAMED = (comments.c.platform == bindparam("platform")) & among(comments.c.id, "ids")
 _STORED = select(comments).where(_NAMED)
 _PKS = select(comments.c.id, comments.c.pk).where(_NAMED)
@@ -54,6 +56,7 @@ def save_comments(db: Database, batch: Iterable[Comment]) -> Saved:
         for platform, copies in by_platform.items():
             pks, changes = _merge_into_table(connection, platform, copies)
             _outdate(connection, platform, pks, changes)
+            recount(connection, [pks[now["id"]] for old, now in changes if old and _differ(old, now, *_COUNTED)])
             new += sum(old is None for old, _ in changes)
             changed += sum(old is not None and not same_content(old, copy) for old, copy in changes)
             all_pks += pks.values()

@@ -13,16 +13,26 @@ from .database import Database
 from .views import VIEWS
 
 MOST_DISCUSSED = """
-    SELECT n.name AS about, f.comments, f.positive, f.negative
-    FROM (
-        SELECT about_key, COUNT(DISTINCT comment_pk) AS comments,
-               COUNT(DISTINCT comment_pk) FILTER (WHERE meant = 'positive') AS positive,
-               COUNT(DISTINCT comment_pk) FILTER (WHERE meant = 'negative') AS negative
-        FROM opinion_facts WHERE about_key IS NOT NULL
-        GROUP BY about_key ORDER BY comments DESC, about_key LIMIT 10
-    ) f
-    JOIN names n ON n.key = f.about_key
-    ORDER BY f.comments DESC, f.about_key
+    SELECT subject AS about, comments, positive, negative FROM subject_totals
+    WHERE parent IS NULL ORDER BY comments DESC, LOWER(subject) LIMIT 10
+"""
+
+SUGGESTED = """
+    SELECT subject AS name, comments, authors FROM subject_totals
+    WHERE NOT declared ORDER BY comments DESC, subject LIMIT 20
+"""
+ATTRIBUTION = """
+    SELECT opinions, CAST(ROUND(100.0 * declared / opinions) AS INTEGER) || '%' AS declared,
+           CAST(ROUND(100.0 * undeclared / opinions) AS INTEGER) || '%' AS undeclared,
+           CAST(ROUND(100.0 * unattributed / opinions) AS INTEGER) || '%' AS unattributed
+    FROM attribution WHERE opinions > 0
+"""
+SPELLINGS = """
+    SELECT spelling, mentions FROM subject_spellings WHERE subject = :subject ORDER BY mentions DESC, spelling LIMIT 20
+"""
+THEMES = """
+    SELECT theme_id AS id, theme, comments, authors, subject_comments AS out_of FROM subject_themes
+    WHERE subject = :subject AND meant = :meant ORDER BY authors DESC, comments DESC, theme_id LIMIT 10
 """
 
 LARGEST_THREADS = """

@@ -14,7 +14,8 @@ from ..core.names import name_key
 from ..core.spans import ROLES, check_spans
 from .database import Database
 from .outbox import mark_for_output
-from .pending import Task, clear_pending, load_tasks, mark_failed
+from .pending import Task, clear_pending, load_tasks, mark_failed, mark_pending
+from .recount import recount
 from .sql import among
 from .tables import comments, opinions, results
 
@@ -51,6 +52,7 @@ def save_if_current(db: Database, version: str, outcomes: Mapping[Task, Analysis
         clear_pending(connection, pks)
         mark_failed(connection, errors)
         mark_for_output(connection, current)
+        recount(connection, set(pks) - labelled)
     return len(analyses)
 
 
@@ -71,6 +73,20 @@ def save_label(db: Database, platform: str, id_: str, label: Analysis, person: s
             connection.execute(update(results).where(results.c.comment_pk == pks[0]).values(is_current=False))
             mark_for_output(connection, pks)
         _insert(connection, PERSON, person, {tasks[0]: label}, pks if current or was_current else ())
+        recount(connection, pks)
+
+
+def withdraw_label(db: Database, platform: str, id_: str) -> None:
+    """Delete a comment's current label, so that the model's result is current again."""
+    with db.write() as connection:
+        pks = list(connection.scalars(select(comments.c.pk).filter_by(platform=platform, id=id_)))
+        connection.execute(
+            delete(results).where(_OF_COMMENTS, results.c.source == PERSON, results.c.is_current), {"pks": pks}
+        )
+        if not connection.execute(update(results).where(_BY_MODEL).values(is_current=True), {"pks": pks}).rowcount:
+            mark_pending(connection, {task.pk: task.pk for task in load_tasks(connection, pks)})
+        mark_for_output(connection, pks)
+        recount(connection, pks)
 
 
 def current_analyses(connection: Connection, comment_pks: Collection[int]) -> dict[int, Analysis]:

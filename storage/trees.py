@@ -41,7 +41,7 @@ class Tree:
 def load_tree(db: Database, name: str, platform: str | None = None) -> Tree:
     """The thread with this id, or else the comment with this id and all that lies under it."""
     with db.read() as connection:
-        platform, id_ = _find(connection, storable(name), platform)
+        platform, id_ = find_thread(connection, name, platform)
         below = select(comments.c.id).where(_named(id_), comments.c.platform == platform).cte(recursive=True)
         # UNION drops repeats, which ends a cycle. Replies that name no thread are found only this way.
         below = below.union(
@@ -63,7 +63,9 @@ def _named(id_: str) -> ColumnElement[bool]:
     return (comments.c.thread_id == id_) | (comments.c.id == id_)
 
 
-def _find(connection: Connection, name: str, platform: str | None) -> tuple[str, str]:
+def find_thread(connection: Connection, name: str, platform: str | None) -> tuple[str, str]:
+    """The platform and id of a thread or a comment, as a user names it."""
+    name = storable(name)
     # Reddit's addresses give a post's id without its prefix.
     for id_ in (name, f"t3_{name}"):
         platforms = sorted(connection.scalars(select(comments.c.platform).where(_named(id_)).distinct()))

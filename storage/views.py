@@ -7,6 +7,35 @@ from typing import Final
 
 from sqlalchemy import Connection
 
+from .subject_tables import MEASURES
+
+_COUNTS = ", ".join(f"t.{name}" for name in MEASURES) + (
+    ", CAST(t.positive - t.negative AS DOUBLE PRECISION) / t.comments AS net"
+    ", CAST(t.positive_authors - t.negative_authors AS DOUBLE PRECISION) / t.authors AS net_by_author"
+)
+_COMMENT = (
+    "c.platform, c.id AS comment_id, c.thread_id, c.parent_id, c.community, c.author, c.tag, c.score, c.url, c.extra"
+)
+
+
+def _polarity(sign: str) -> str:
+    return f"CASE {sign} WHEN 1 THEN 'positive' WHEN -1 THEN 'negative' ELSE 'neutral' END"
+
+
+def _typical_phrase(row: str) -> str:
+    """Of a subject's phrases in a theme, the nearest to its centre. It is not stored, so a deletion erases it."""
+    return f"""(
+        SELECT phrase FROM phrases WHERE opinion_pk = (
+            SELECT opinion_pk FROM mentions WHERE subject_key = {row}.subject_key AND theme_pk = {row}.theme_pk
+            ORDER BY closeness DESC, opinion_pk DESC LIMIT 1
+        )
+    )"""
+
+
+def _by_subject(table: str, column: str) -> str:
+    return f"SELECT s.name AS subject, t.{column}, {_COUNTS} FROM {table} t JOIN subjects s ON s.key = t.subject_key"
+
+
 VIEWS: Final = {
     "opinion_facts": """
         SELECT c.platform, c.id AS comment_id, c.thread_id, c.parent_id, c.community, c.author, c.tag, c.score,
@@ -14,10 +43,13 @@ VIEWS: Final = {
                o.holder, o.holder_start, o.holder_end, o.target, o.target_start, o.target_end,
                o.expression, o.expression_start, o.expression_end, o.polarity, o.meant,
                o.about, o.about_key, o.compared_to, o.compared_to_key, o.confidence,
-               r.subtext, r.sarcasm, r.source, r.made_by, c.pk AS comment_pk, o.pk AS opinion_pk
+               r.subtext, r.sarcasm, r.source, r.made_by, c.pk AS comment_pk, o.pk AS opinion_pk,
+               s.name AS subject, m.theme_pk AS theme_id
         FROM opinions o
         JOIN results r ON r.pk = o.result_pk AND r.is_current
         JOIN comments c ON c.pk = r.comment_pk
+        LEFT JOIN mentions m ON m.opinion_pk = o.pk AND m.step = 0
+        LEFT JOIN subjects s ON s.key = m.subject_key
     """,
     "comment_facts": """
         SELECT c.platform, c.id AS comment_id, c.thread_id, c.parent_id, c.community, c.author, c.tag, c.score,
@@ -31,22 +63,82 @@ VIEWS: Final = {
     """,
     "names": """
         SELECT key, name, mentions FROM (
-            SELECT key, name, CAST(SUM(COUNT(*)) OVER (PARTITION BY key) AS BIGINT) AS mentions,
-                   ROW_NUMBER() OVER (PARTITION BY key ORDER BY COUNT(*) DESC, LENGTH(name), name {bytewise}) AS place
-            FROM (
-                SELECT about_key AS key, about AS name, result_pk FROM opinions WHERE about_key IS NOT NULL
-                UNION ALL
-                SELECT compared_to_key, compared_to, result_pk FROM opinions WHERE compared_to_key IS NOT NULL
-            ) o
-            JOIN results r ON r.pk = o.result_pk AND r.is_current
-            GROUP BY key, name
-        ) spellings
+            SELECT key, name, CAST(SUM(mentions) OVER (PARTITION BY key) AS BIGINT) AS mentions,
+                   ROW_NUMBER() OVER (PARTITION BY key ORDER BY mentions DESC, LENGTH(name), name {bytewise}) AS place
+            FROM spellings
+        ) ranked
         WHERE place = 1
     """,
     "failed_comments": """
         SELECT c.platform, c.id AS comment_id, p.error
         FROM pending p JOIN comments c ON c.pk = p.comment_pk
         WHERE p.error IS NOT NULL
+    """,
+    "subject_comments": f"""
+        SELECT s.name AS subject, {_polarity("t.sign")} AS stance, {_polarity("t.worded_sign")} AS worded_stance,
+               t.opinions, t.confidence, t.subtext, t.sarcastic, t.opposing, t.created_at, t.hour, t.day,
+               {_COMMENT}, c.text, t.comment_pk
+        FROM stances t
+        JOIN subjects s ON s.key = t.subject_key
+        LEFT JOIN comments c ON c.pk = t.comment_pk
+    """,
+    "subject_opinions": f"""
+        SELECT s.name AS subject, m.step = 0 AS direct, {_polarity("m.sign")} AS meant, o.polarity, m.confidence,
+               m.holder, o.target, o.expression, m.about, r.name AS rival, f.name AS rival_family,
+               m.theme_pk AS theme_id, COALESCE(h.name, {_typical_phrase("m")}) AS theme, m.closeness,
+               c.created_at, {_COMMENT}, c.text, m.comment_pk, m.opinion_pk
+        FROM mentions m
+        JOIN subjects s ON s.key = m.subject_key
+        LEFT JOIN subjects r ON r.key = m.rival_key
+        LEFT JOIN subjects f ON f.key = r.family
+        LEFT JOIN themes h ON h.pk = m.theme_pk
+        LEFT JOIN opinions o ON o.pk = m.opinion_pk
+        LEFT JOIN comments c ON c.pk = m.comment_pk
+    """,
+    "comparisons": f"""
+        SELECT s.name AS subject, r.name AS rival, f.name AS rival_family, {_polarity("m.sign")} AS meant,
+               m.voice AS author_key, m.comment_pk, m.opinion_pk
+        FROM mentions m
+        JOIN subjects s ON s.key = m.subject_key
+        JOIN subjects r ON r.key = m.rival_key
+        JOIN subjects f ON f.key = r.family
+        WHERE m.rival_key IS NOT NULL
+    """,
+    "subject_totals": f"""
+        SELECT s.name AS subject, p.name AS parent, s.declared, {_COUNTS}
+        FROM tally_subjects t
+        JOIN subjects s ON s.key = t.subject_key
+        LEFT JOIN subjects p ON p.key = s.parent_key
+    """,
+    "subject_hours": _by_subject("tally_hours", "hour"),
+    "subject_days": _by_subject("tally_days", "day"),
+    "subject_platforms": _by_subject("tally_platforms", "platform"),
+    "subject_themes": f"""
+        SELECT s.name AS subject, t.theme_pk AS theme_id, COALESCE(h.name, {_typical_phrase("t")}) AS theme, h.meant,
+               t.comments, t.authors, a.comments AS subject_comments, a.authors AS subject_authors
+        FROM tally_themes t
+        JOIN subjects s ON s.key = t.subject_key
+        JOIN tally_subjects a ON a.subject_key = t.subject_key
+        JOIN themes h ON h.pk = t.theme_pk
+    """,
+    "subject_spellings": """
+        SELECT s.name AS subject, p.name AS spelling, p.mentions
+        FROM spellings p JOIN subjects s ON s.key = p.subject_key
+    """,
+    "thread_totals": f"""
+        SELECT t.platform, t.thread_id,
+               (SELECT title FROM threads WHERE id = t.thread_id AND platform = t.platform) AS title, {_COUNTS}
+        FROM tally_threads t
+    """,
+    "attribution": """
+        SELECT opinions, declared, opinions - declared - unattributed AS undeclared, unattributed
+        FROM (
+            SELECT CAST(COALESCE(SUM(t.opinions), 0) AS BIGINT) AS opinions,
+                   CAST(COALESCE(SUM(t.opinions) FILTER (WHERE s.key IS NOT NULL), 0) AS BIGINT) AS declared,
+                   CAST(COALESCE(SUM(t.opinions) FILTER (WHERE t.subject_key = ''), 0) AS BIGINT) AS unattributed
+            FROM tally_subjects t LEFT JOIN subjects s ON s.key = t.subject_key AND s.declared
+            WHERE s.parent_key IS NULL
+        ) sums
     """,
 }
 

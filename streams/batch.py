@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import astuple, dataclass
 from functools import cached_property
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 from ..core.analysis import Model
 from ..core.batches import batched
@@ -13,11 +13,17 @@ from ..storage.comments import save_comments
 from ..storage.database import Database
 from ..storage.pending import load_tasks, next_pending, outdated_by
 from ..storage.results import save_if_current
+from ..storage.subjects import finish_recount
 from ..storage.unreadable import save_unreadable
 from .isolation import analyze_each
 
+if TYPE_CHECKING:
+    from .themes import ThemeStep
+
 STORE_BATCH: Final = 2_000
 SMALLEST_MODEL_BATCH, LARGEST_MODEL_BATCH = 256, 8_192
+THEMES_AFTER_SECONDS: Final = 60
+"""After less analysis than this, loading a second model would be felt. The dashboard then finds the themes."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,9 +44,10 @@ class Tally:
 class BatchStep:
     """Every method is safe to repeat, and to run beside other writers."""
 
-    def __init__(self, db: Database, load_model: Callable[[], Model]) -> None:
+    def __init__(self, db: Database, load_model: Callable[[], Model], themes: "ThemeStep | None" = None) -> None:
         self.db = db
         self._load_model = load_model
+        self._themes = themes
         self._size = SMALLEST_MODEL_BATCH
 
     @cached_property
@@ -53,6 +60,8 @@ class BatchStep:
         tally, pks = self._store(items)
         for batch in batched(outdated_by(self.db, pks), LARGEST_MODEL_BATCH):
             tally += self.analyze(batch)
+        if self._themes and tally.analyzed:
+            self._themes.catch_up()
         return tally
 
     def store(self, items: Iterable[Comment | Unreadable]) -> Iterator[Tally]:
@@ -62,7 +71,8 @@ class BatchStep:
 
     def catch_up(self) -> Iterator[Tally]:
         """Analyse all that awaits it, whoever stored it, with a commit for each batch."""
-        last = 0
+        finish_recount(self.db)
+        last, began = 0, time.monotonic()
         while pks := next_pending(self.db, after=last, size=self._size):
             started = time.monotonic()
             tally = self.analyze(pks)
@@ -71,6 +81,8 @@ class BatchStep:
                 self._size = min(2 * self._size, LARGEST_MODEL_BATCH)
             last = pks[-1]
             yield tally
+        if self._themes and time.monotonic() - began >= THEMES_AFTER_SECONDS:
+            self._themes.catch_up()
 
     def analyze(self, pks: Sequence[int]) -> Tally:
         """Run the model on these stored comments, outside any transaction."""

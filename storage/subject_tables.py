@@ -1,0 +1,160 @@
+"""The tables of subjects and themes, and those that `recount` derives from them and from the results.
+
+Derived rows have no foreign keys: they must outlive what they count, so that it can be subtracted from the tallies.
+"""
+
+from typing import Any, Final
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Date,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    Table,
+    Text,
+    text,
+)
+
+from .sql import Json, Pk, Time
+from .tables import metadata
+
+# Keys that no name folds to: that of opinions which name nothing, and that of a comment taken as a whole.
+UNATTRIBUTED, WHOLE = "", " "
+
+MEASURES: Final = (
+    *("comments", "positive", "negative", "authors", "positive_authors", "negative_authors"),
+    *("opinions", "worded_positive", "worded_negative", "subtext", "sarcastic", "opposing"),
+)
+
+
+def _required(kind: Any, *names: str) -> list[Column[Any]]:
+    return [Column(name, kind, nullable=False) for name in names]
+
+
+def _key(name: str, kind: Any = Text) -> Column[Any]:
+    return Column(name, kind, primary_key=True, autoincrement=False)
+
+
+def _partial(name: str, *columns: str) -> Index:
+    known = text(f"{columns[1]} IS NOT NULL")
+    return Index(name, *columns, sqlite_where=known, postgresql_where=known)
+
+
+# A subject that is not declared has a row for as long as an opinion names it. `family` is the key of its top ancestor.
+subjects = Table(
+    "subjects",
+    metadata,
+    _key("key"),
+    *_required(Text, "name", "family"),
+    *_required(Boolean, "declared"),
+    Column("parent_key", Text),
+    Column("patterns", Json),
+    Column("exclusions", Json),
+    Index("subjects_by_name", "name"),
+    Index("subjects_declared", "key", sqlite_where=text("declared = 1"), postgresql_where=text("declared")),
+)
+
+thread_subjects = Table(
+    "thread_subjects", metadata, _key("thread_id"), _key("platform"), *_required(Text, "subject_key")
+)
+
+# `centre` is a unit vector of float32, which never moves. `name` is null until a user gives one.
+themes = Table(
+    "themes",
+    metadata,
+    Column("pk", Pk, primary_key=True),
+    *_required(Text, "embedder", "meant"),
+    *_required(LargeBinary, "centre"),
+    Column("name", Text),
+    sqlite_autoincrement=True,
+)
+
+phrases = Table(
+    "phrases",
+    metadata,
+    Column("opinion_pk", Pk, ForeignKey("opinions.pk", ondelete="CASCADE"), primary_key=True, autoincrement=False),
+    *_required(Text, "phrase"),
+    *_required(Pk, "theme_pk"),
+    *_required(Double, "closeness"),
+)
+
+# One row for a current opinion's subject, at `step` 0, and one for each of that subject's ancestors.
+mentions = Table(
+    "mentions",
+    metadata,
+    _key("opinion_pk", Pk),
+    _key("step", Integer),
+    *_required(Pk, "comment_pk"),
+    *_required(Text, "subject_key"),
+    *_required(BigInteger, "voice"),
+    *_required(Integer, "sign"),
+    *_required(Double, "confidence"),
+    *(Column(name, Text) for name in ("about_key", "about", "compared_to_key", "compared_to", "rival_key", "holder")),
+    Column("theme_pk", Pk),
+    Column("closeness", Double),
+    Index("mentions_by_comment", "comment_pk"),
+    Index("mentions_by_voice", "voice"),
+    Index("mentions_by_theme", "subject_key", "theme_pk", "closeness", "opinion_pk"),
+    _partial("mentions_by_rival", "subject_key", "rival_key"),
+    _partial("mentions_by_holder", "subject_key", "holder"),
+)
+
+# One row for each analysed comment as a whole, and one for each subject that it judges. `voice` is a hash of the
+# author with the subject, or for the whole comment with the thread.
+stances = Table(
+    "stances",
+    metadata,
+    _key("comment_pk", Pk),
+    _key("subject_key"),
+    *_required(BigInteger, "voice"),
+    *_required(Text, "platform"),
+    Column("thread_id", Text),
+    Column("created_at", Time),
+    Column("hour", Time),
+    Column("day", Date),
+    *_required(Integer, "opinions", "sign", "worded_sign", "subtext", "sarcastic", "opposing"),
+    *_required(Double, "confidence"),
+    Index("stances_by_voice", "voice"),
+    Index("stances_by_subject", "subject_key", "created_at"),
+)
+
+spellings = Table(
+    "spellings",
+    metadata,
+    _key("key"),
+    _key("name"),
+    *_required(Text, "subject_key"),
+    *_required(BigInteger, "mentions"),
+    Index("spellings_by_subject", "subject_key"),
+)
+
+
+def _tally(name: str, *parts: Any, measures: tuple[str, ...] = MEASURES) -> Table:
+    return Table(name, metadata, *parts, *_required(BigInteger, *measures))
+
+
+tally_subjects = _tally("tally_subjects", _key("subject_key"))
+Index("tally_subjects_by_size", tally_subjects.c.comments)
+tally_hours = _tally("tally_hours", _key("subject_key"), _key("hour", Time), Index("tally_hours_by_time", "hour"))
+tally_days = _tally("tally_days", _key("subject_key"), _key("day", Date), Index("tally_days_by_time", "day"))
+tally_platforms = _tally("tally_platforms", _key("subject_key"), _key("platform"))
+tally_threads = _tally("tally_threads", _key("thread_id"), _key("platform"))
+tally_themes = _tally("tally_themes", _key("subject_key"), _key("theme_pk", Pk), measures=("comments", "authors"))
+
+# Comments whose derived rows predate a change of subjects or of time zone.
+stale = Table("stale", metadata, _key("comment_pk", Pk))
+
+# Each comment's latest recount. Writers take turns, so a reader that has seen one `pk` has seen all below it.
+recounts = Table(
+    "recounts",
+    metadata,
+    Column("pk", Pk, primary_key=True),
+    *_required(Pk, "comment_pk"),
+    Index("recounts_by_comment", "comment_pk", unique=True),
+    sqlite_autoincrement=True,
+)

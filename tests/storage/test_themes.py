@@ -1,0 +1,77 @@
+import pytest
+from fake_embedder import FakeEmbedder
+
+from threadtone import Comment, ThreadtoneError
+from threadtone.storage.themes import rename_theme
+from threadtone.streams import batch
+from threadtone.streams.themes import ThemeStep, phrase_of
+
+THEMES = "SELECT theme_id, meant, comments FROM subject_themes WHERE subject = 'tea' ORDER BY comments DESC, meant"
+
+
+def said(*words, first=0):
+    return [Comment(id=str(number), text=f"tea is {word}") for number, word in enumerate(words, first)]
+
+
+@pytest.fixture
+def themed(db, model):
+    step = batch.BatchStep(db, lambda: model, ThemeStep(db, FakeEmbedder))
+    step.process(said("bad", "banal", "bare", "stale"))
+    return step
+
+
+def test_like_opinions_of_one_polarity_share_a_theme(rows, themed):
+    assert [row[1:] for row in rows(THEMES)] == [("negative", 2), ("negative", 1), ("positive", 1)]
+
+
+def test_a_theme_keeps_its_id_and_name_through_reanalysis_and_takes_newcomers(db, rows, themed):
+    theme = rows(THEMES)[0][0]
+    rename_theme(db, theme, "Dull")
+    themed.analyze([1, 2, 3, 4])
+    themed.process(said("baked", first=9))
+    assert rows("SELECT theme_id, comments FROM subject_themes WHERE theme = 'Dull'") == [(theme, 3)]
+
+
+def test_a_deleted_comment_no_longer_names_a_theme(rows, themed):
+    named = "SELECT theme FROM subject_themes WHERE theme IN ('bad', 'banal')"
+    assert rows(named) == [("banal",)]
+    themed.process([Comment(id="1", deleted=True)])
+    assert rows(named) == [("bad",)]
+
+
+def test_a_repeat_loads_no_encoder(db, themed):
+    assert ThemeStep(db, lambda: pytest.fail("loaded")).catch_up() == 0
+
+
+@pytest.mark.parametrize(("seconds", "themes"), [(0, 1), (60, 0)])
+def test_only_a_long_import_ends_by_finding_themes(db, model, rows, monkeypatch, seconds, themes):
+    monkeypatch.setattr(batch, "THEMES_AFTER_SECONDS", seconds)
+    step = batch.BatchStep(db, lambda: model, ThemeStep(db, FakeEmbedder))
+    list(step.store(said("bad")))
+    list(step.catch_up())
+    assert len(rows(THEMES)) == themes
+
+
+def test_what_happens_while_the_encoder_runs_is_not_undone(db, step, rows):
+    class Overtaken(FakeEmbedder):
+        def __call__(self, texts):
+            step.process([Comment(id="0", deleted=True)])
+            ThemeStep(db, FakeEmbedder).catch_up()
+            return super().__call__(texts)
+
+    step.process(said("bad", "banal"))
+    assert ThemeStep(db, Overtaken).catch_up() == 0
+    assert (rows("SELECT phrase FROM phrases"), rows("SELECT COUNT(*) FROM themes")) == ([("banal",)], [(1,)])
+
+
+@pytest.mark.parametrize("theme", [99, 2**70])
+def test_renaming_an_unknown_theme_is_refused(db, theme):
+    with pytest.raises(ThreadtoneError, match="no theme"):
+        rename_theme(db, theme, "Dull")
+
+
+@pytest.mark.parametrize(
+    ("target", "phrase"), [("lid", "lid: leaks"), ("Brewlark K2", "leaks"), ("It", "leaks"), (None, "leaks")]
+)
+def test_a_phrase_names_the_part_but_not_the_subject(target, phrase):
+    assert phrase_of("leaks", target, "Brewlark") == phrase
