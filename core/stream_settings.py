@@ -41,7 +41,7 @@ class StreamSettings(BaseModel):
     kafka_retention_days: Annotated[int, Field(gt=0)] = 7
     kafka_max_bytes: Annotated[int, Field(ge=20_000)] = 1_000_000
     kafka_timeout_seconds: _Seconds = 30
-    kafka_session_seconds: _Seconds = 30
+    kafka_session_seconds: _Seconds = 10
 
     kafka_tls: bool = False
     kafka_ca_file: Path | None = None

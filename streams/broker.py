@@ -1,21 +1,17 @@
 """Reaching Kafka: its address, credentials and topics. Every client is made from one `Broker`."""
 
 import ssl
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Final
 
+from kafka import KafkaAdminClient, KafkaConsumer, OffsetAndMetadata, TopicPartition
+from kafka.errors import KafkaError, KafkaTimeoutError, TopicAlreadyExistsError
+
 from ..core.errors import ThreadtoneError
 from ..core.stream_settings import StreamSettings
-
-NEEDS_EXTRA: Final = 'Streaming needs the extra `kafka`. In the project\'s folder, run: pip install ".[kafka]"'
-
-try:
-    from kafka import KafkaAdminClient, KafkaConsumer, TopicPartition
-    from kafka.errors import KafkaError, TopicAlreadyExistsError
-except ImportError:
-    raise ThreadtoneError(NEEDS_EXTRA) from None
 
 _DAY_MS: Final = 86_400_000
 
@@ -119,6 +115,38 @@ def partitions_of(consumer: KafkaConsumer, topic: str) -> list[TopicPartition]:
     """Empty if there is no such topic."""
     numbers = consumer.partitions_for_topic(topic) if topic in consumer.topics() else ()
     return [TopicPartition(topic, number) for number in sorted(numbers)]
+
+
+def read_to_end(consumer: KafkaConsumer, topic: str, *, commit: bool = False) -> Iterator[list[Any]]:
+    """Batches of records, from the consumer's committed offsets to where the topic ends now.
+
+    With `commit`, a batch is committed when the next is asked for.
+    """
+    if not (partitions := partitions_of(consumer, topic)):
+        return
+    consumer.assign(partitions)
+    ends, unread = consumer.end_offsets(partitions), set(partitions)
+    timeout = consumer.config["request_timeout_ms"]
+    deadline = time.monotonic() + timeout / 1000
+    while any(_position(consumer, partition, timeout) < end for partition, end in ends.items()):
+        for partition, records in consumer.poll(timeout_ms=500).items():
+            if partition in unread:
+                # Some brokers list the start of the last batch as the end. A fetch tells the true one.
+                ends[partition] = max(ends[partition], consumer.highwater(partition) or 0)
+                unread.remove(partition)
+            if wanted := [record for record in records if record.offset < ends[partition]]:
+                yield wanted
+                if commit:
+                    consumer.commit({partition: OffsetAndMetadata(wanted[-1].offset + 1, "", -1)}, timeout_ms=timeout)
+            deadline = time.monotonic() + timeout / 1000
+        if time.monotonic() > deadline:
+            raise KafkaTimeoutError(f"{topic} gave no more records")
+
+
+def _position(consumer: KafkaConsumer, partition: TopicPartition, timeout_ms: int) -> int:
+    if (position := consumer.position(partition, timeout_ms=timeout_ms)) is None:
+        raise KafkaTimeoutError(f"{partition.topic} gave no offset")
+    return position
 
 
 def _tls_context(settings: StreamSettings) -> ssl.SSLContext:

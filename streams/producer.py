@@ -6,16 +6,14 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import Any, Final
 
+from kafka import KafkaProducer
+from kafka.errors import KafkaError, MessageSizeTooLargeError, RecordListTooLargeError
+
 from ..core.comments import Comment
 from ..core.errors import ThreadtoneError
 from ..core.stream_settings import StreamSettings
 from .broker import Broker, broker_from
 from .messages import comment_message
-
-# isort: split
-# After .broker, which explains a missing extra.
-from kafka import KafkaProducer
-from kafka.errors import KafkaError, MessageSizeTooLargeError, RecordListTooLargeError
 
 _IN_FLIGHT: Final = 2_000
 _TOO_LARGE: Final = (MessageSizeTooLargeError, RecordListTooLargeError)

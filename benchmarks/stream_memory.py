@@ -1,0 +1,54 @@
+"""A worker's resident memory while it works off a backlog, at each tenth of the way.
+
+    python benchmarks/stream_memory.py [--messages N] [--model MODEL]
+
+It starts the test broker and PostgreSQL. With no model named, it trains the tests' tiny one. Linux only.
+"""
+
+import argparse
+import os
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from stream_rig import metric, report, running_worker, servers
+
+from threadtone import Comment
+from threadtone.core.settings import load_settings
+from threadtone.streams.producer import publish
+
+
+def threads(count: int) -> Iterator[Comment]:
+    """No two texts are alike, so that no cache can stay small by luck."""
+    for n in range(count):
+        post = n - n % 50
+        text = f"The battery of model {n} is great, but its screen is awful. " * (1 + n % 4)
+        yield Comment(id=str(n), thread_id=str(post), parent_id=str(max(n - 3, post)), text=text)
+
+
+def measure(count: int) -> dict[str, object]:
+    megabytes = {}
+    with servers():
+        publish(load_settings(), threads(count))
+        with running_worker() as port:
+            for tenth in range(1, 11):
+                while metric(port, "threadtone_messages_total") < count * tenth // 10:
+                    time.sleep(0.5)
+                megabytes[count * tenth // 10] = round(metric(port, "process_resident_memory_bytes") / 1e6)
+    sizes = list(megabytes.values())
+    return {"resident_mb_after": megabytes, "growth_mb_in_second_half": sizes[9] - sizes[4]}
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--messages", type=int, default=100_000)
+    parser.add_argument("--model")
+    options = parser.parse_args()
+    with TemporaryDirectory() as scratch:
+        if not options.model:
+            import tiny
+
+            options.model = tiny.build(Path(scratch))
+        os.environ["THREADTONE_MODEL"] = str(options.model)
+        report(measure(options.messages))

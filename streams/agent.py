@@ -1,0 +1,91 @@
+"""The Faust agent. A message is acknowledged only after its batch is committed in SQL."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Final, TypeVar
+
+import faust
+
+from .logs import log
+from .offsets import Offsets
+from .worker import PASSING_FAULTS, Message, Worker
+
+_TICK_SECONDS: Final = 0.5
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 5.0
+
+T = TypeVar("T")
+
+
+class Agent:
+    """Feeds `worker` from `topics`, for as long as `app` runs."""
+
+    def __init__(self, app: faust.App, topics: Sequence[str], worker: Worker) -> None:
+        self._app, self._topics, self._worker = app, topics, worker
+        self._thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="threadtone")
+        # Faust's JSON codec stalls for good on one malformed message.
+        raw = app.topic(*topics, key_type=bytes, value_type=bytes, key_serializer="raw", value_serializer="raw")
+        app.agent(raw, name=f"threadtone.{'.'.join(topics)}")(self._consume)
+        app.on_before_shutdown.connect(self._close)
+
+    async def off_loop(self, function: Callable[..., T], *arguments: Any) -> T:
+        """Run on the worker's thread, after whatever it is doing now."""
+        return await asyncio.get_running_loop().run_in_executor(self._thread, function, *arguments)
+
+    async def _consume(self, stream: Any) -> None:
+        settings, app = self._worker.settings, self._app
+        offsets = Offsets(app.consumer, self._topics)
+        ticking = None
+        try:
+            await self._patiently(self._worker.open)
+            self._worker.monitor.watch_lag(self._worker.broker, app.conf.id, self._topics, self._is_mine)
+            ticking = asyncio.create_task(self._tick())
+            # take() acknowledges a batch even when it fails.
+            stream = stream.noack()
+            async for events in stream.noack_take(settings.worker_batch_size, within=settings.worker_batch_seconds):
+                messages: list[Message] = [event.message for event in events]
+                await self._patiently(self._worker.process, messages)
+                for event in events:
+                    offsets.note_done(event.message)
+                    await stream.ack(event)
+        except Exception as error:
+            await self._crash(error)
+        finally:
+            if ticking:
+                ticking.cancel()
+
+    async def _patiently(self, function: Callable[..., None], *arguments: Any) -> None:
+        """Wait out a database or a broker that is down, unless the app is stopping."""
+        pause = _FIRST_PAUSE
+        while True:
+            try:
+                return await self.off_loop(function, *arguments)
+            except PASSING_FAULTS as error:
+                if self._app.should_stop:
+                    raise
+                self._worker.monitor.retries.inc()
+                log("retrying", logging.WARNING, error=error)
+            await asyncio.sleep(pause)
+            pause = min(2 * pause, _LONGEST_PAUSE)
+
+    async def _tick(self) -> None:
+        """No batch comes from an idle stream, but timers fall due and other processes leave output."""
+        try:
+            while not self._app.should_stop:
+                if not await self.off_loop(self._worker.tick):
+                    await asyncio.sleep(_TICK_SECONDS)
+        except Exception as error:
+            await self._crash(error)
+
+    async def _crash(self, error: Exception) -> None:
+        # Left to itself, Faust restarts the agent past the unacknowledged batch: commits freeze, and SIGTERM hangs.
+        await self._app.crash(error)
+
+    async def _close(self, *_: Any, **__: Any) -> None:
+        await self.off_loop(self._worker.close)
+
+    def _is_mine(self, partition: Any) -> bool:
+        """A worker that is stuck outside its group answers for the whole topic."""
+        app = self._app
+        return app.rebalancing or not app.rebalancing_count or partition in (app._assignment or ())

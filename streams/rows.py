@@ -1,0 +1,41 @@
+"""Publishing a file's rows, of which some may be unreadable."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from typing import Final
+
+from ..core.comments import Comment, Unreadable
+from ..core.stream_settings import StreamSettings
+from .broker import broker_from
+from .dead_letters import DeadLetter, send_dead_letters
+from .producer import Sender, publish
+
+_HELD: Final = 1_000
+
+
+def publish_rows(settings: StreamSettings, rows: Iterable[Comment | Unreadable]) -> tuple[int, int]:
+    """Send the comments to their topic and the rest to the dead letters, and count both."""
+    letters: list[DeadLetter] = []
+    unreadable = 0
+
+    def send_letters() -> None:
+        if letters and settings.kafka_dead_letter_topic:
+            broker = broker_from(settings)
+            broker.ensure_topics(settings.kafka_dead_letter_topic)
+            with closing(Sender(broker)) as sender:
+                send_dead_letters(sender, settings.kafka_dead_letter_topic, letters)
+        letters.clear()
+
+    def comments() -> Iterator[Comment]:
+        nonlocal unreadable
+        for row in rows:
+            if isinstance(row, Comment):
+                yield row
+                continue
+            unreadable += 1
+            letters.append(DeadLetter(row.source, row.reason, row.content.encode(errors="backslashreplace")))
+            if len(letters) == _HELD:
+                send_letters()
+        send_letters()
+
+    return publish(settings, comments()), unreadable

@@ -1,0 +1,190 @@
+"""What a worker does with a batch of messages, and between batches. It all runs on one thread, off the event loop."""
+
+import logging
+import math
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import asdict, dataclass
+from typing import Final, Protocol
+
+from ..core.analysis import Model
+from ..core.comments import Comment, Unreadable
+from ..core.errors import ThreadtoneError
+from ..core.settings import Settings
+from ..storage.database import Database, DatabaseUnavailableError
+from ..storage.outbox import Change, drain_outbox
+from .batch import BatchStep, Tally
+from .broker import Broker, BrokerError
+from .dead_letters import DeadLetter, send_dead_letters
+from .decoding import MessageReader
+from .logs import log
+from .messages import analysis_message
+from .monitor import Monitor
+from .producer import Record, Sender
+
+PASSING_FAULTS: Final = (DatabaseUnavailableError, BrokerError)
+_OUTPUT_BATCH: Final = 1_000
+
+Chore = Callable[[BatchStep], object]
+
+
+class Message(Protocol):
+    """A record as either client gives it."""
+
+    topic: str
+    partition: int
+    offset: int
+    key: bytes | None
+    value: bytes | None
+    headers: Sequence[tuple[str, bytes]] | None
+    timestamp: float | None
+
+
+@dataclass(slots=True)
+class _Timer:
+    chore: Chore
+    seconds: float
+    due: float = -math.inf
+
+
+class Worker:
+    """Nothing is connected or loaded until `open`."""
+
+    step: BatchStep
+
+    def __init__(
+        self, settings: Settings, broker: Broker, read: MessageReader, load_model: Callable[[], Model]
+    ) -> None:
+        self.settings, self.broker = settings, broker
+        self.monitor = Monitor(settings.worker_stall_seconds)
+        self._read, self._load_model = read, load_model
+        self._after_batch: list[Chore] = []
+        self._timers: list[_Timer] = []
+        self._opened: ExitStack | None = None
+
+    def after_each_batch(self, chore: Chore) -> None:
+        """Call `chore(step)` once each batch is in the database. Its exception is logged, and stops nothing."""
+        self._after_batch.append(chore)
+
+    def every(self, seconds: float, chore: Chore) -> None:
+        """Call `chore(step)` before the first batch, then this often, busy or idle, but never during a batch."""
+        self._timers.append(_Timer(chore, seconds))
+
+    def open(self) -> None:
+        """Connect, and load the model, so that a fault shows before any message is taken. Safe to repeat."""
+        if self._opened:
+            return
+        settings = self.settings
+        with ExitStack() as stack:
+            db = stack.enter_context(Database(settings.db, author_names=settings.author_names))
+            self.broker.ensure_topics(settings.kafka_output_topic, settings.kafka_dead_letter_topic)
+            self._sender = stack.enter_context(closing(Sender(self.broker)))
+            self.step = BatchStep(db, self._load_model)
+            self._run_timers()
+            getattr(self.step.model, "warm_up", lambda: None)()
+            self._show_model()
+            self._opened = stack.pop_all()
+        self.monitor.note_progress()
+
+    def close(self) -> None:
+        self.monitor.close()
+        if self._opened:
+            self._opened.close()
+            self._opened = None
+
+    def process(self, messages: Sequence[Message]) -> None:
+        """When this returns, the messages may be acknowledged. After one of `PASSING_FAULTS`, repeat the call."""
+        started = time.monotonic()
+        self.monitor.in_batch = True
+        outcomes = [read_message(self._read, message) for message in messages]
+        letters = [outcome for outcome in outcomes if isinstance(outcome, DeadLetter)]
+        comments = [outcome for outcome in outcomes if isinstance(outcome, Comment)]
+        tally = self.step.process([*comments, *map(_unreadable, letters)])
+        if letters and self.settings.kafka_dead_letter_topic:
+            send_dead_letters(self._sender, self.settings.kafka_dead_letter_topic, letters)
+        for letter in letters:
+            # The reason may quote the message.
+            log("dead letter", logging.WARNING, source=letter.source)
+        self._count(messages, tally, time.monotonic() - started)
+        for chore in self._after_batch:
+            self._attempt(chore)
+        self.tick()
+
+    def tick(self) -> bool:
+        """Do what is due between batches. True if more output waits. What cannot be sent now keeps its mark."""
+        self._run_timers()
+        self._show_model()
+        if not self.settings.kafka_output_topic:
+            return False
+        size = max(_OUTPUT_BATCH, 4 * self.settings.worker_batch_size)
+        try:
+            return drain_outbox(self.step.db, self._send_changes, size) == size
+        except PASSING_FAULTS as error:
+            log("output delayed", logging.WARNING, error=error)
+            return False
+
+    def _send_changes(self, changes: Sequence[Change]) -> None:
+        topic = str(self.settings.kafka_output_topic)
+        records = [Record(topic, _key(change), analysis_message(change)) for change in changes]
+        too_large = set(self._sender.deliver(records))
+        self._sender.deliver(
+            Record(topic, record.key, analysis_message(change, truncated=True))
+            for record, change in zip(records, changes, strict=True)
+            if record in too_large
+        )
+        self.monitor.output.inc(len(changes))
+
+    def _run_timers(self) -> None:
+        for timer in self._timers:
+            if time.monotonic() >= timer.due:
+                self._attempt(timer.chore)
+                timer.due = time.monotonic() + timer.seconds
+
+    def _attempt(self, chore: Chore) -> None:
+        try:
+            chore(self.step)
+        except Exception as error:
+            log("chore failed", logging.ERROR, chore=getattr(chore, "__name__", type(chore).__name__), error=error)
+
+    def _show_model(self) -> None:
+        self.monitor.model.info({"version": self.step.model.version})
+
+    def _count(self, messages: Sequence[Message], tally: Tally, seconds: float) -> None:
+        monitor, now = self.monitor, time.time()
+        outcomes = {name: getattr(tally, name) for name in ("new", "changed", "unchanged", "unreadable")}
+        filtered = len(messages) - sum(outcomes.values())
+        for outcome, count in (outcomes | {"filtered": filtered}).items():
+            monitor.messages.labels(outcome).inc(count)
+        monitor.analyzed.inc(tally.analyzed)
+        monitor.failed.inc(tally.failed)
+        monitor.dead_letters.inc(tally.unreadable)
+        monitor.batch_size.observe(len(messages))
+        monitor.batch_seconds.observe(seconds)
+        for message in messages:
+            if message.timestamp and message.timestamp > 0:
+                monitor.latency.observe(max(now - message.timestamp, 0))
+        monitor.in_batch = False
+        monitor.note_progress()
+        log("batch", messages=len(messages), **asdict(tally), filtered=filtered, seconds=round(seconds, 3))
+
+
+def read_message(read: MessageReader, message: Message) -> Comment | DeadLetter | None:
+    try:
+        return read(message.value)
+    except ThreadtoneError as error:
+        headers = tuple(message.headers or ())
+        return DeadLetter(place_of(message), str(error), message.value or b"", message.key, headers, message.topic)
+
+
+def place_of(message: Message) -> str:
+    return f"{message.topic}:{message.partition}:{message.offset}"
+
+
+def _unreadable(letter: DeadLetter) -> Unreadable:
+    return Unreadable(letter.source, letter.reason, letter.value.decode(errors="surrogateescape"))
+
+
+def _key(change: Change) -> bytes:
+    """Not the thread, which may become known later: all of a comment's messages must share a partition."""
+    return f"{change.comment['platform']}/{change.comment['id']}".encode()

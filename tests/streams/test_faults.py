@@ -1,0 +1,133 @@
+"""After each fault, the database equals what `analyze` makes of the same input."""
+
+import signal
+import time
+
+import pytest
+from servers import eventually, postgres, postgres_programs
+
+from fake import POISON
+
+pytestmark = pytest.mark.parametrize("new_db_url", ["postgresql"], indirect=True)
+
+
+@pytest.fixture
+def assert_as_analyze(new_db_url, pipeline, cli, jsonl, fake_loads):
+    pipeline.set(db=new_db_url())
+
+    def check(rows):
+        reference = new_db_url()
+        cli("analyze", jsonl(*rows), "--db", reference)
+        expected = pipeline.stored(reference)
+        assert all(expected[:3])
+        assert pipeline.stored() == expected
+
+    return check
+
+
+def test_kill_9_in_mid_batch_again_and_again_loses_nothing(assert_as_analyze, pipeline, feed):
+    rows = feed(1_500)
+    pipeline.send(rows)
+    pipeline.stored()
+    # Storing, saving results and clearing the outbox each commit, so these die in each of the three.
+    for commits in (61, 8, 3):
+        worker = pipeline.start(FAKE_INTERRUPT=f"SIGKILL {commits}")
+        assert worker.popen.wait(60) == -signal.SIGKILL
+        assert worker.events("batch")
+    assert pipeline.committed() < len(rows)
+    pipeline.start()
+    pipeline.wait_until_committed(len(rows))
+    assert_as_analyze(rows)
+    pipeline.assert_output_tells_of_all()
+
+
+def test_workers_join_and_leave_while_threads_are_split_among_them(assert_as_analyze, pipeline, feed):
+    rows = feed(900)
+    waiting = rows[::-1]
+
+    def trickle_until(done):
+        def send_some():
+            if len(waiting) > 400:
+                pipeline.send([waiting.pop() for _ in range(12)])
+            return done()
+
+        eventually(send_some)
+
+    first = pipeline.start()
+    trickle_until(lambda: first.events("batch"))
+    second = pipeline.start()
+    trickle_until(lambda: second.events("assigned"))
+    pipeline.send([waiting.pop() for _ in range(300)])
+    second.wait_for("batch")
+    assert first.stop() == 0
+    pipeline.send(waiting)
+    pipeline.wait_until_committed(len(rows))
+    assert [len(each["partitions"]) for each in second.events("assigned")][-2:] == [2, 4]
+    assert_as_analyze(rows)
+    pipeline.assert_output_tells_of_all()
+
+
+def test_a_worker_waits_out_a_restart_of_postgresql_and_is_unhealthy_meanwhile(assert_as_analyze, pipeline, feed):
+    if not postgres_programs():
+        pytest.skip("PostgreSQL's initdb is not installed")
+    rows = feed(500)
+    with postgres() as server:
+        pipeline.set(db=server.url, worker_stall_seconds=1.5)
+        pipeline.send(rows[:400])
+        worker = pipeline.start()
+        worker.wait_for("batch")
+        server.crash()
+        pipeline.send(rows[400:])
+        worker.wait_for("retrying")
+        eventually(lambda: worker.get("/healthz")[0] == 503)
+        assert "threadtone_lag 0.0" not in worker.get("/metrics")[1]
+        server.start()
+        pipeline.wait_until_committed(len(rows))
+        time.sleep(2)
+        eventually(lambda: worker.get("/healthz")[0] == 200)
+        assert_as_analyze(rows)
+
+        server.crash()
+        pipeline.send(rows[:1])
+        worker.wait_for("retrying", len(worker.events("retrying")) + 1)
+        assert worker.stop() == 0
+        assert pipeline.committed() == len(rows)
+
+
+def test_a_worker_outlasts_a_broker_that_pauses_past_every_timeout(assert_as_analyze, pipeline, feed, new_broker):
+    rows = feed(500)
+    with new_broker() as broker:
+        pipeline.set(kafka=broker.address, kafka_session_seconds=3)
+        pipeline.send([*rows, *[b"unreadable"] * 8])
+        worker = pipeline.start(THREADTONE_KAFKA_TIMEOUT_SECONDS="2")
+        worker.wait_for("batch")
+        broker.process.send_signal(signal.SIGSTOP)
+        time.sleep(7)
+        broker.process.send_signal(signal.SIGCONT)
+        pipeline.wait_until_committed(len(rows) + 8)
+        assert worker.events("output delayed")
+        assert_as_analyze(rows)
+        pipeline.assert_output_tells_of_all()
+        assert worker.stop() == 0
+
+
+def test_bad_messages_stop_nothing_and_a_replay_from_offset_0_changes_nothing(assert_as_analyze, pipeline, feed):
+    poisoned = {"id": "poisoned", "text": f"this is {POISON}"}
+    too_long = {"id": "long", "text": "x" * 100_001}
+    bad = [None, b"", b"{", b"[1]", b"\xff\xfe", b"[" * 100_000, {"text": "no id"}, too_long, b"x" * 999_890]
+    rows = [*feed(200), poisoned]
+    pipeline.send([*bad[:4], *rows[:100], *bad[4:], *rows[100:], None])
+    worker = pipeline.start()
+    pipeline.wait_until_committed(len(rows) + len(bad) + 1)
+    assert_as_analyze(rows)
+    assert pipeline.rows("SELECT COUNT(*) FROM failed_comments") == [(1,)]
+    assert len(pipeline.records(pipeline.settings.kafka_dead_letter_topic)) == len(bad) + 1
+    assert pipeline.rows("SELECT MAX(LENGTH(content)) FROM unreadable") == [(999_890,)]
+    assert worker.stop() == 0
+
+    before = pipeline.rows("SELECT pk, made_at FROM results")
+    pipeline.set(kafka_group=f"{pipeline.settings.kafka_group}.again")
+    pipeline.start()
+    pipeline.wait_until_committed(len(rows) + len(bad) + 1)
+    assert_as_analyze(rows)
+    assert pipeline.rows("SELECT pk, made_at FROM results") == before
