@@ -9,7 +9,7 @@ import typer
 from typer.core import TyperGroup
 
 from ..core.errors import ThreadtoneError
-from . import analysis, answers, collecting, learning, outputs, reading, streaming, training
+from . import analysis, answers, benchmark, collecting, learning, outputs, reading, streaming, training
 from .terminal import warn
 
 
@@ -42,7 +42,7 @@ app.command()(analysis.analyze)
 app.command()(analysis.predict)
 app.command()(reading.show)
 app.command()(reading.sql)
-for module in (collecting, streaming, answers, outputs, learning, training):
+for module in (collecting, streaming, answers, outputs, learning, training, benchmark):
     app.add_typer(module.commands)
 
 

@@ -1,5 +1,77 @@
 """The commands that train and score models."""
 
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from ..core.errors import ThreadtoneError
+from .options import DeviceOption, EncodersOption, settings_from
+from .terminal import print_json, progress_bar, say
+
+if TYPE_CHECKING:
+    from ..models.training.loop import Report
+
 commands = typer.Typer()
+
+
+@commands.command()
+def train(
+    recipe: Annotated[str, typer.Argument(help="A TOML file, or a recipe of the package such as shipped or small.")],
+    out: Annotated[Path | None, typer.Option(help="The folder for the model.", show_default="runs/RECIPE")] = None,
+    data: Annotated[
+        Path | None, typer.Option(help="A folder of the public corpora, in place of fetching them.")
+    ] = None,
+    only: Annotated[list[str] | None, typer.Option(help="Train only this network. Can be repeated.")] = None,
+    seed: Annotated[int | None, typer.Option(min=0, max=2**32, help="Replaces the recipe's seed.")] = None,
+    device: DeviceOption = None,
+    encoders: EncodersOption = None,
+) -> None:
+    """Train a model from a recipe. Run it again to resume from the last checkpoint."""
+    from ..models.training.recipe import read_recipe
+
+    wanted, settings = read_recipe(recipe), settings_from(device=device, encoders=encoders)
+    from ..models.corpora.catalog import catalog
+    from ..models.corpora.files import CorpusFiles
+    from ..models.runtime.devices import choose_device
+    from ..models.training.run import Run
+
+    wanted = wanted if seed is None else replace(wanted, seed=seed)
+    folder, corpora = out or Path("runs", Path(recipe).stem), catalog(CorpusFiles(data))
+    with progress_bar() as bar:
+        task = bar.add_task("Reading the corpora", total=None)
+
+        def report(network: str, now: "Report") -> None:
+            bar.update(task, description=network, completed=now.step, total=now.steps)
+            if now.figures:
+                figures = ", ".join(f"{name} {value:.1f}" for name, value in now.figures.items())
+                say(f"{network}, step {now.step:,} of {now.steps:,}, on the dev set: {figures}")
+
+        try:
+            models = Run(wanted, folder, corpora, choose_device(settings.device), settings.encoders, report).train(
+                only or ()
+            )
+        except OSError as error:
+            raise ThreadtoneError(f"Cannot train in {folder}: {error}.") from error
+    for model in models:
+        say(f"Ready: --model {model.parent if model.stem == 'default' else model}")
+
+
+@commands.command()
+def score(
+    gold: Annotated[Path, typer.Argument(help="The right opinions, in SemEval-2022's JSON.")],
+    predicted: Annotated[Path, typer.Argument(help="Opinions for the same sentences.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Score opinion graphs with SemEval-2022's sentiment graph F1."""
+    from ..models.corpora.semeval import read_semeval
+    from ..models.metrics.sf1 import sf1
+
+    files = read_semeval(gold), read_semeval(predicted)
+    found, unsigned = sf1(*files), sf1(*files, polarity=False)
+    figures = {"sf1": found["f1"], "precision": found["precision"], "recall": found["recall"], "nsf1": unsigned["f1"]}
+    if as_json:
+        print_json({name: round(value, 3) for name, value in figures.items()})
+    else:
+        say(", ".join(f"{name} {value:.1f}" for name, value in figures.items()))

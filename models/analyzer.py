@@ -9,6 +9,7 @@ from typing import Final
 from ..core.analysis import MAX_TEXT_LENGTH, Analysis, Passage
 from ..core.batches import batched
 from ..core.errors import ThreadtoneError
+from ..core.timing import stage
 from .hub import TOKENIZER
 from .manifest import NetworkFile, read_manifest
 from .reader import Reader
@@ -64,7 +65,9 @@ class Analyzer:
             raise ThreadtoneError("pipe takes several texts. For one, call analyzer(text).")
         for batch in batched(map(_checked, passages), _CPU_BATCH if self.device == "cpu" else _GPU_BATCH):
             found: dict[int, Analysis] = {}
-            for route, numbers in zip(self._routes, self.routed(batch), strict=True):
+            with stage("tokenise"):
+                routed = self.routed(batch)
+            for route, numbers in zip(self._routes, routed, strict=True):
                 if numbers:
                     found.update(zip(numbers, route.reader([batch[number] for number in numbers]), strict=True))
             yield from (found[number] for number in range(len(batch)))

@@ -28,6 +28,7 @@ class Encoder(nn.Module):
     def __init__(self, spec: Spec, folder: Path) -> None:
         super().__init__()
         base = load_transformer(folder)
+        base.encoder.layer = base.encoder.layer[: spec.layers]
         self.transformer = base
         if spec.rank:
             adapters = LoraConfig(

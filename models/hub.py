@@ -26,8 +26,9 @@ def _download(spec: Spec) -> Path:
     try:
         paths = [Path(hf_hub_download(spec.encoder, name, revision=spec.revision)) for name in _FILES]
     except Exception as error:  # The hub's client lets its HTTP library's errors through.
+        reason = str(error).partition("\n")[0]
         raise ModelError(
-            f"Could not fetch the encoder {spec.encoder} from the Hugging Face hub: {str(error).partition(chr(10))[0]}\n"
+            f"Could not fetch the encoder {spec.encoder} from the Hugging Face hub: {reason}\n"
             f"Check the connection, or put its {', '.join(_FILES)} in FOLDER/{Path(spec.encoder).name} "
             "and give --encoders FOLDER."
         ) from error

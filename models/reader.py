@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..core.analysis import Analysis, Passage
+from ..core.timing import stage
 from .answers import Answers
 from .runtime.engine import Engine
 from .spec import Spec
@@ -20,11 +21,13 @@ class Reader:
     def __call__(self, passages: Sequence[Passage]) -> list[Analysis]:
         """A text with no words gets an empty analysis."""
         answers, numbers = self.answers(passages)
-        found = dict(zip(numbers, answers.analyses(self.spec), strict=True)) if answers else {}
+        with stage("decode"):
+            found = dict(zip(numbers, answers.analyses(self.spec), strict=True)) if answers else {}
         return [found.get(number) or Analysis() for number in range(len(passages))]
 
     def answers(self, passages: Sequence[Passage]) -> tuple[Answers | None, list[int]]:
         """The answers for those passages that have words, and their indices."""
-        comments = readings_of(passages, self.tokenizer)
+        with stage("tokenise"):
+            comments = readings_of(passages, self.tokenizer)
         numbers = [number for number, readings in enumerate(comments) if readings]
         return Answers.from_engine(self.engine, [comments[n] for n in numbers]) if numbers else None, numbers

@@ -14,7 +14,7 @@ from .tokens import Tokens
 _SCRIPTS: dict[Script | None, tuple[regex.Pattern[str], float]] = {
     "Latin": (regex.compile(r"\p{Latin}"), 0.25),
     "Han": (regex.compile(r"\p{Han}"), 1.0),
-    None: (regex.compile(r"[\p{L}--[\p{Latin}\p{Han}\p{Common}]]", regex.V1), 1.5),
+    None: (regex.compile(r"[\p{L}--[\p{Latin}\p{Han}\p{Common}]]", regex.V1), 2.0),
 }
 _EMOTE = regex.compile(r"\[[^\[\]\s]{1,30}\]")
 _BENEFIT_OF_DOUBT = 3.0

@@ -47,6 +47,8 @@ class Spec:
     """Of the low-rank adapters. At 0 the whole encoder is trained and saved."""
     width: int = 192
     """Of the word vectors that the heads work on."""
+    layers: int | None = None
+    """How many of the encoder's layers are kept, from the first. None keeps all."""
     script: Script | None = None
     """The network reads only comments that are mostly in this script."""
     outputs: tuple[str, ...] = ()

@@ -10,7 +10,7 @@ from typing import Final, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from tokenizers import Encoding, Tokenizer
+from tokenizers import Encoding, Tokenizer, normalizers
 
 from .cleaning import Cleaned, clean
 
@@ -41,6 +41,9 @@ class WordTokenizer:
         self._tokenizer = Tokenizer.from_file(str(file))
         self._tokenizer.no_truncation()
         self._tokenizer.no_padding()
+        if self._tokenizer.token_to_id("A") is None and self._tokenizer.normalizer:
+            # Chinese BERT has no capitals in its vocabulary, yet does not fold them, so "RTX" would be unknown.
+            self._tokenizer.normalizer = normalizers.Sequence([self._tokenizer.normalizer, normalizers.Lowercase()])
         self.opening, self.closing = self._tokenizer.encode("").ids
         masks = (self._tokenizer.token_to_id(name) for name in ("[MASK]", "<mask>"))
         self.blank = next((token for token in masks if token is not None), self.closing)

@@ -37,7 +37,8 @@ def analysis_from(row: Mapping[str, Any], passage: Passage) -> Analysis:
 
 
 def _opinion(fields: list[Any], passage: Passage) -> Opinion:
-    words, signs, target, about, holder, compared_to = [*fields, *[None] * (_FIELDS - len(fields))]
+    padded: list[Any] = fields + [None] * (_FIELDS - len(fields))
+    words, signs, target, about, holder, compared_to = padded
     text, number = passage.text, 1
     if words not in text and (numbered := _NUMBERED.fullmatch(words)):
         words, number = numbered[1], int(numbered[2])

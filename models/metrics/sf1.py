@@ -19,7 +19,7 @@ def sf1(gold: Mapping[str, Example], predicted: Mapping[str, Example], *, polari
     """Precision, recall and F1, from 0 to 100. Without `polarity` this is NSF1."""
     if differing := sorted(gold.keys() ^ predicted.keys()):
         raise ThreadtoneError(
-            f"The two files must hold the same sentences, but {len(differing):,} are in only one, such as {differing[0]}."
+            f"The files must hold the same sentences, but {len(differing):,} are in only one, such as {differing[0]}."
         )
     pairs = [(_tuples(example), _tuples(predicted[key])) for key, example in gold.items()]
     precision = _mean([_weight(one, wanted, polarity) for wanted, found in pairs for one in found])

@@ -17,6 +17,8 @@ from ..windows import WINDOW_TOKENS
 
 OPSET = 17
 _FUSED = "com.microsoft"
+# With larger weights, products overflow on x86 processors without VNNI. ONNX Runtime's own guard halves the speed.
+_LARGEST_WEIGHT = 64
 _FIRST_POSITION = {"bert": 0, "roberta": 2, "xlm-roberta": 2}
 
 
@@ -37,7 +39,7 @@ class _Graph:
     def linear(self, x: str, *layers: nn.Linear) -> str:
         """The layers side by side, with a scale for each output. The input's scale is found as it runs."""
         weight = np.concatenate([_array(layer.weight) for layer in layers]).T
-        scale = np.maximum(np.abs(weight).max(0), 1e-12) / _weight_limit()
+        scale = np.maximum(np.abs(weight).max(0), 1e-12) / _LARGEST_WEIGHT
         bias = np.concatenate([_array(layer.bias) for layer in layers])
         quantised = np.rint(weight / scale).astype(np.int8)
         return self.add("DynamicQuantizeMatMul", x, quantised, scale.astype(np.float32), "", bias, domain=_FUSED)
@@ -78,10 +80,6 @@ def bert_graph(transformer: Any, projection: tuple[nn.Linear, nn.LayerNorm] | No
         opset_imports=[helper.make_opsetid("", OPSET), helper.make_opsetid(_FUSED, 1)],
         ir_version=8,
     )
-
-
-def _weight_limit() -> int:
-    return 127
 
 
 def _array(tensor: Any) -> NDArray[np.float32]:

@@ -17,6 +17,7 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from ...core.errors import ModelError
+from ...core.timing import stage
 from ..hub import encoder_folder
 from ..manifest import NetworkFile
 from ..spec import read_spec
@@ -53,7 +54,10 @@ class OnnxEngine:
         self._positions, self._lock = 0, Lock()
 
     def run(self, readings: Sequence[Reading]) -> Outputs:
-        return self.decode(readings, self.encode(readings))
+        with stage("encode"):
+            vectors = self.encode(readings)
+        with stage("heads"):
+            return self._answer(readings, vectors)
 
     def encode(self, readings: Sequence[Reading]) -> dict[bytes, Vectors]:
         """Recent windows are remembered, so a parent is encoded once for itself and all its replies."""
@@ -70,7 +74,7 @@ class OnnxEngine:
                 self._positions -= self._recent.popitem(last=False)[1].shape[1]
         return vectors
 
-    def decode(self, readings: Sequence[Reading], vectors: dict[bytes, Vectors]) -> Outputs:
+    def _answer(self, readings: Sequence[Reading], vectors: dict[bytes, Vectors]) -> Outputs:
         def answer(reading: Reading) -> Outputs:
             windows = [(kinds, window) for kinds, window in zip(_KINDS, reading, strict=True) if window is not None]
             inputs = {

@@ -7,6 +7,7 @@ from typing import Final
 import numpy as np
 import torch
 
+from ...core.timing import stage
 from ..batches import Packing, moved, runs_within
 from ..hub import TOKENIZER, encoder_folder
 from ..network import Network, load_network
@@ -40,9 +41,14 @@ class TorchEngine:
     @torch.inference_mode()
     def _run(self, readings: Sequence[Reading]) -> Outputs:
         network, device, packing = self.network, self.network.device, Packing(readings)
-        vectors = torch.cat(
-            [network.encoder(*moved(batch, device)) for batch in packing.encoder_batches(self.token_budget)]
-        )
+        with stage("encode"):
+            batches = packing.encoder_batches(self.token_budget)
+            vectors = torch.cat([network.encoder(*moved(batch, device)) for batch in batches])
+        with stage("heads"):
+            return self._answer(packing, vectors)
+
+    def _answer(self, packing: Packing, vectors: torch.Tensor) -> Outputs:
+        network, device = self.network, self.network.device
         order = packing.lengths[:, 0].argsort(kind="stable")
         # A short window's row can still be long with context, so each counts for at least a third of a full one.
         lengths = np.maximum(packing.lengths[order, 0], WINDOW_TOKENS // 3).tolist()

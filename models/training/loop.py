@@ -100,7 +100,7 @@ class Trainer:
         return loss_of(network.heads, row, kinds, usable, Targets(*moved(batch.targets, device)))
 
     def _optimizer(self) -> torch.optim.Optimizer:
-        groups: list[list[nn.Parameter]] = [[], []]
+        groups: list[list[Tensor]] = [[], []]
         for name, parameter in self._parameters.items():
             groups[not name.startswith("encoder.transformer.")].append(parameter)
         return torch.optim.AdamW([{"params": group} for group in groups], weight_decay=_WEIGHT_DECAY, fused=True)

@@ -50,6 +50,7 @@ class Plan(_Strict):
     revision: str | None = None
     rank: int = 16
     width: int = 192
+    layers: int | None = None
     languages: tuple[str, ...] = ()
     """Examples in other languages are left out. Empty means all."""
     script: Script | None = None
@@ -64,7 +65,7 @@ class Plan(_Strict):
 
     @property
     def spec(self) -> Spec:
-        return Spec(self.encoder, self.revision, self.rank, self.width, self.script)
+        return Spec(self.encoder, self.revision, self.rank, self.width, self.layers, self.script)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,181 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+import regex
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from threadtone import Analysis, Passage, ThreadtoneError
+from threadtone.core.spans import check_spans
+from threadtone.models.analyzer import load_analyzer
+from threadtone.models.runtime.torch_engine import torch_reader
+
+import tiny
+
+PASSAGES = [example.passage for example in tiny.examples()][::5]
+
+
+def gist(analysis):
+    """An analysis without its spans."""
+    opinions = [(o.polarity, o.meant, o.confidence) for o in analysis.opinions]
+    return replace(analysis, opinions=opinions, evidence=len(analysis.evidence))
+
+
+def spans(analysis):
+    return [(o.holder, o.target, o.expression, o.polarity, o.meant, o.about) for o in analysis.opinions]
+
+
+def test_it_finds_who_thinks_what_of_which_thing(analyzer):
+    [opinion] = analyzer("I love the kettle").opinions
+    assert (opinion.holder.text, opinion.expression.text, opinion.target.text) == ("I", "love", "kettle")
+    assert (opinion.polarity, opinion.meant) == ("positive", "positive")
+
+
+def test_a_pronoun_is_resolved_in_the_parent(tiny_analyzer):
+    [opinion] = tiny_analyzer("It is awful", parent="The new editor is out.").opinions
+    assert (opinion.target.text, opinion.about) == ("It", "editor")
+
+
+def test_sarcasm_turns_what_is_meant(tiny_analyzer):
+    analysis = tiny_analyzer("Great", parent="The screen broke again")
+    assert [(opinion.polarity, opinion.meant) for opinion in analysis.opinions] == [("positive", "negative")]
+    assert analysis.sarcasm > 0.5
+
+
+@pytest.mark.parametrize(
+    ("odd", "expression"),
+    [
+        ("Ｉ ｌｏｖｅ　ｔｈｅ ｋｅｔｔｌｅ", "ｌｏｖｅ"),
+        ("\ufeffI lo\x00ve the\u200b kettle\x1b", "lo\x00ve"),
+        ("\n I \x07 love\u00a0 the \ud83d kettle\r\n", "love"),
+        ("I l\x1fove the ket\ufffdtle", "l\x1fove"),
+    ],
+)
+def test_odd_text_reads_like_its_clean_twin(analyzer, odd, expression):
+    analysis = analyzer(odd)
+    check_spans(odd, analysis)
+    assert gist(analysis) == gist(analyzer("I love the kettle"))
+    assert analysis.opinions[0].expression.text == expression
+
+
+@pytest.mark.shipped
+def test_a_word_that_occurs_twice_gets_both_places(shipped):
+    analysis = shipped("The screen is great and the battery is great too.")
+    assert [(o.target.text, o.expression.start) for o in analysis.opinions] == [("screen", 14), ("battery", 39)]
+
+
+def test_quotes_and_code_yield_no_opinions(analyzer):
+    assert analyzer("> I love the kettle\n\n`I hate my editor!`").opinions == ()
+
+
+def test_nothing_is_cut_off_a_long_comment(analyzer):
+    text = "> What time is the update out today?\n" * 150 + "\n" + "`thanks` " * 130 + "\n\nI love the kettle"
+    analysis = analyzer(text)
+    check_spans(text, analysis)
+    assert all(opinion.expression.start > len(text) - 20 for opinion in analysis.opinions)
+    assert {span.start > len(text) - 20 for span in analysis.evidence} == {True}
+
+
+@pytest.mark.parametrize("text", ["", " \n", "\x00\u200b"])
+def test_a_text_with_no_words_is_not_judged(analyzer, text):
+    assert analyzer(text, parent="I love the kettle") == Analysis()
+
+
+def test_ten_thousand_emoji_are_read_whole(tiny_analyzer):
+    text = "👨‍👩‍👧👍🏽" * 5_000
+    analysis = tiny_analyzer(text)
+    check_spans(text, analysis)
+    assert all(regex.fullmatch("(👨‍👩‍👧|👍🏽)+", span.text) for span in analysis.evidence)
+
+
+@settings(max_examples=25)
+@given(
+    st.lists(
+        st.sampled_from(["I love", "</s>", "<mask>", "太卡了", "👍🏽", " ", "\n"]) | st.text(max_size=5), max_size=60
+    )
+)
+def test_every_span_is_its_text(analyzer, pieces):
+    text = "".join(pieces)
+    check_spans(text, analyzer(text, parent=text[::-1], title="</s>"))
+
+
+def test_a_result_does_not_depend_on_its_batch(tiny_model, analyzer):
+    passages = [*PASSAGES, PASSAGES[0], Passage("太卡了 " * 90), Passage("")]
+    fresh = load_analyzer(
+        tiny_model if analyzer.version == load_analyzer(tiny_model).version else "default",
+        device="cpu",
+        encoders=os.environ.get("THREADTONE_ENCODERS"),
+    )
+    alone = [fresh(each.text, parent=each.parent) for each in reversed(passages)]
+    assert list(analyzer.pipe(passages)) == alone[::-1]
+
+
+def test_int8_agrees_with_float32(tiny_model, tiny_analyzer):
+    exact = load_analyzer(tiny_model, device="cpu", float32=True)
+    for one, other in zip(tiny_analyzer.pipe(PASSAGES), exact.pipe(PASSAGES), strict=True):
+        assert spans(one) == spans(other)
+        assert one.sarcasm == pytest.approx(other.sarcasm, abs=0.02)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_a_gpu_agrees_with_the_cpu(tiny_model, tiny_analyzer):
+    on_gpu = load_analyzer(tiny_model, device="cuda")
+    assert list(map(spans, on_gpu.pipe(PASSAGES))) == list(map(spans, tiny_analyzer.pipe(PASSAGES)))
+
+
+def test_a_batch_halves_itself_when_memory_runs_out(tiny_model):
+    reader = torch_reader(tiny_model / "tiny.safetensors", "cpu", None)
+    wanted, budget = reader(PASSAGES * 3), reader.engine.token_budget
+
+    def short_of_memory(_, inputs):
+        if len(inputs[0]) > 20:
+            raise torch.OutOfMemoryError
+
+    reader.engine.network.heads.register_forward_pre_hook(short_of_memory)
+    assert list(map(spans, reader(PASSAGES * 3))) == list(map(spans, wanted))
+    assert reader.engine.token_budget < budget
+
+
+@pytest.mark.parametrize("device", ["cuda:99", "tpu", "meta"])
+def test_an_absent_device_is_an_error(tiny_model, device):
+    with pytest.raises(ThreadtoneError, match=f"Cannot use the device '{device}'"):
+        load_analyzer(tiny_model, device=device)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"), [("a" * 100_001, "limit is 100,000"), (None, "got NoneType")], ids=range(2)
+)
+def test_what_is_no_comment_is_refused(tiny_analyzer, text, message):
+    with pytest.raises(ThreadtoneError, match=message):
+        tiny_analyzer(text)
+
+
+def test_a_damaged_model_is_refused(tiny_model, tmp_path):
+    folder = shutil.copytree(tiny_model, tmp_path / "model")
+    with (folder / "tiny.safetensors").open("r+b") as file:
+        file.seek(-2, os.SEEK_END)
+        file.write(b"!!")
+    with pytest.raises(ThreadtoneError, match="does not match its checksum"):
+        load_analyzer(folder)
+
+
+def test_a_newer_model_asks_for_an_upgrade(tmp_path):
+    (tmp_path / "default.json").write_text(json.dumps({"format": 2}))
+    with pytest.raises(ThreadtoneError, match="Upgrade threadtone"):
+        load_analyzer(tmp_path)
+
+
+def test_workers_that_start_together_share_one_build_and_the_next_needs_no_torch(tiny_model, tmp_path):
+    code = (
+        f"import sys, threadtone; analysis = threadtone.load({str(tiny_model)!r}, device='cpu')('I love the kettle'); "
+        "print(analysis.opinions[0].target.text, 'torch' in sys.modules)"
+    )
+    options = {"env": os.environ | {"XDG_CACHE_HOME": str(tmp_path)}, "stdout": subprocess.PIPE, "text": True}
+    workers = [subprocess.Popen([sys.executable, "-c", code], **options) for _ in range(3)]
+    assert sorted(worker.communicate()[0] for worker in workers) == ["kettle False\n"] * 2 + ["kettle True\n"]

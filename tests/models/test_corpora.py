@@ -1,0 +1,91 @@
+import hashlib
+import threading
+from collections import Counter
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from zipfile import ZipFile
+
+import pytest
+
+from threadtone import Passage, ThreadtoneError
+from threadtone.models.corpora import standoff
+from threadtone.models.corpora.catalog import READERS, catalog
+from threadtone.models.corpora.files import Address, CorpusFiles, fetch
+from threadtone.models.corpora.notation import analysis_from
+from threadtone.models.corpora.written import read_threads, written
+
+PARTS = ("natural", "rich", "pairs")
+
+
+def test_every_written_label_fits_its_comment_and_the_set_has_its_mix():
+    examples = [example for part in PARTS for split in ("train", "dev", "test") for example in written(part, split)]
+    languages = Counter(example.language for example in examples)
+    assert len(examples) >= 6_000
+    assert 0.6 < languages["en"] / len(examples) < 0.75
+    assert 0.2 < languages["zh"] / len(examples) < 0.3
+
+
+def test_no_reply_is_in_two_splits_with_its_parent():
+    train, dev, test = (
+        {example.passage for part in PARTS for example in written(part, split) if example.passage.parent}
+        for split in ("train", "dev", "test")
+    )
+    assert dev
+    assert test
+    assert len(train | dev | test) == len(train) + len(dev) + len(test)
+
+
+def test_a_target_is_the_whole_word_nearest_its_expression():
+    text = "it is good. With luck it stays good"
+    row = {"opinions": [["good#2", "+>-", "it"]], "flags": "sarcasm subtext?", "emotion": "joy", "attitude": "oppose"}
+    analysis = analysis_from(row, Passage(text))
+    [opinion] = analysis.opinions
+    assert (opinion.target.start, opinion.expression.start, opinion.meant) == (22, 31, "negative")
+    assert (analysis.sarcasm, analysis.subtext, analysis.metaphor, analysis.attitude) == (1, 0.5, 0, None)
+
+
+@pytest.mark.parametrize("opinion", [["bad", "+"], ["good#2", "+"], ["good", "?"], ["good", "+", None, "Foldo"]])
+def test_a_label_that_does_not_fit_names_its_line(jsonl, opinion):
+    path = jsonl({"title": None, "language": "en"}, {"id": 1, "text": "good", "opinions": [opinion], "emotion": "joy"})
+    with pytest.raises(ThreadtoneError, match="line 2"):
+        read_threads(path)
+
+
+@pytest.mark.parametrize("name", READERS)
+def test_each_public_corpus_has_labels_within_its_texts(real_data, name):
+    examples = catalog(CorpusFiles(real_data / "data"))(name, "dev" if name != "isarcasmeval" else "test")
+    assert examples
+    for example in examples:
+        for opinion in example.opinions or ():
+            assert all(0 <= start < end <= len(example.passage.text) for start, end in opinion.expression)
+
+
+def test_every_added_label_finds_its_comment(real_data):
+    files = CorpusFiles(real_data / "data")
+    found = sum(1 for split in ("train", "dev", "test") for _ in standoff.relabelled(files, split))
+    assert found == sum(len(path.read_bytes().splitlines()) for path in standoff.FOLDER.glob("*.jsonl"))
+
+
+@pytest.fixture
+def served(tmp_path):
+    (tmp_path / "train.txt").write_bytes(b"rows")
+    with ZipFile(tmp_path / "all.zip", "w") as archive:
+        archive.writestr("inner/train.txt", "rows")
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+@pytest.mark.parametrize("file", ["train.txt", "all.zip!inner/train.txt"])
+def test_a_corpus_is_fetched_only_with_its_checksum(served, tmp_path, file):
+    target = tmp_path / "cache" / "corpus.txt"
+    with pytest.raises(ThreadtoneError, match="SHA256"):
+        fetch(Address(f"{served}/{file}", "0" * 64), target)
+    assert not target.exists()
+    assert fetch(Address(f"{served}/{file}", hashlib.sha256(b"rows").hexdigest()), target).read_bytes() == b"rows"
+
+
+def test_a_folder_that_lacks_a_corpus_says_which(tmp_path):
+    with pytest.raises(ThreadtoneError, match="opinions/norec/dev"):
+        catalog(CorpusFiles(tmp_path))("norec", "dev")

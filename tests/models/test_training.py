@@ -1,0 +1,140 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from threadtone import Passage, ThreadtoneError
+from threadtone.models.analyzer import load_analyzer
+from threadtone.models.corpora.examples import Example
+from threadtone.models.routing import fit_gate, main_script, passes_gate
+from threadtone.models.runtime.torch_engine import torch_reader
+from threadtone.models.spec import Spec, network_bytes, read_spec, read_weights
+from threadtone.models.training.calibration import _platt
+from threadtone.models.training.recipe import RECIPES, Stage, read_recipe
+from threadtone.models.training.run import Run
+from threadtone.models.training.teaching import taught
+
+import tiny
+
+
+@pytest.fixture(autouse=True)
+def _one_thread():
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)
+
+
+def test_a_resumed_run_ends_in_the_same_weights(tiny_model, tmp_path):
+    recipe, steps = tiny.recipe(tiny_model / "encoder", steps=12, checks=3), []
+
+    def interrupt(_, report):
+        if report.step == 6:
+            raise KeyboardInterrupt
+
+    Run(recipe, tmp_path / "whole", tiny.corpora).train()
+    with pytest.raises(KeyboardInterrupt):
+        Run(recipe, tmp_path / "resumed", tiny.corpora, report=interrupt).train()
+    Run(recipe, tmp_path / "resumed", tiny.corpora, report=lambda _, report: steps.append(report.step)).train()
+    assert steps == list(range(5, 13))
+    assert load_analyzer(tmp_path / "resumed").version == load_analyzer(tmp_path / "whole").version
+
+
+def test_another_seed_does_not_take_over_a_folder(tiny_model):
+    with pytest.raises(ThreadtoneError, match="another recipe or seed"):
+        Run(replace(tiny.recipe(tiny_model / "encoder"), seed=2), tiny_model, tiny.corpora).train()
+
+
+def test_outputs_with_no_training_behind_them_are_null(tiny_model, tmp_path):
+    def only_opinions(name, split):
+        return [
+            Example(each.passage, tuple(replace(opinion, meant=None) for opinion in each.opinions))
+            for each in tiny.examples()
+        ]
+
+    Run(tiny.recipe(tiny_model / "encoder", steps=60), tmp_path, only_opinions).train()
+    analysis = load_analyzer(tmp_path, float32=True)("The kettle is great.", parent="Thanks")
+    assert (analysis.subtext, analysis.emotion, analysis.attitude, analysis.evidence) == (None, None, None, ())
+    assert {(opinion.about, opinion.meant == opinion.polarity) for opinion in analysis.opinions} == {(None, True)}
+
+
+def test_a_student_learns_from_a_teachers_labels_and_each_gets_its_script(tiny_model, tmp_path):
+    base = tiny.recipe(tiny_model / "encoder", steps=2)
+    teacher = replace(base.networks["tiny"], script="Han")
+    student = replace(teacher, script=None, stages=(Stage({"taught/goemotions": 1}, 2),), teachers={"en": "teacher"})
+    Run(replace(base, networks={"teacher": teacher, "student": student}), tmp_path, tiny.corpora).train()
+    assert load_analyzer(tmp_path).routed([Passage("good"), Passage("很好"), Passage("хорошо")]) == [[1], [0, 2]]
+
+
+def test_a_teacher_gives_soft_labels(tiny_model):
+    teacher = torch_reader(tiny_model / "tiny.safetensors", "cpu", None)
+    [example] = taught(teacher, [Example(Passage("I love the kettle")), Example(Passage(""))])
+    assert [(opinion.expression, opinion.about) for opinion in example.opinions] == [(((2, 6),), "kettle")]
+    assert sum(example.labels["emotion"]) == pytest.approx(1, abs=0.01)
+    assert "attitude" not in example.labels
+
+
+def test_calibration_recovers_a_rare_rate_from_a_balanced_models_scores():
+    random = np.random.default_rng(0)
+    log_odds = random.normal(0, 3, 20_000)
+    truths = random.random(len(log_odds)) < 1 / (1 + np.exp(-(0.5 * log_odds - 3)))
+    assert _platt(log_odds, truths.astype(float)) == pytest.approx((0.5, -3), abs=0.1)
+
+
+def test_saved_weights_come_back_within_an_int8_step(tmp_path):
+    weights = {"large": np.random.default_rng(0).normal(size=(100, 100)).astype("f"), "small": np.ones(3, "f") / 3}
+    (path := tmp_path / "network").write_bytes(network_bytes(Spec("base", outputs=("meant",)), weights))
+    assert read_spec(path) == Spec("base", outputs=("meant",))
+    assert path.stat().st_size < 12_000
+    assert np.abs(read_weights(path)["large"] - weights["large"]).max() <= np.abs(weights["large"]).max() / 254
+    assert (read_weights(path)["small"] == weights["small"]).all()
+
+
+@pytest.mark.parametrize(
+    ("text", "script"),
+    [
+        ("nice ¯\\_(ツ)_/¯ really", "Latin"),
+        ("😂", "Latin"),
+        ("RTX4090太强了", "Han"),
+        ("好[doge][tv_doge]", "Han"),
+        ("東京は本当に良い", None),
+        ("отлично", None),
+    ],
+)
+def test_a_comments_main_script(text, script):
+    assert main_script(text) == script
+
+
+def test_the_gate_learns_a_language_from_its_tokens(tokenizer):
+    gate = fit_gate(tokenizer(["the kettle is good"] * 50), tokenizer(["zzq xxj qzx"] * 50), tokenizer.size)
+    assert [passes_gate(gate, tokens) for tokens in tokenizer(["good kettle", "qzz xqj", "5"])] == [True, False, True]
+
+
+@pytest.mark.parametrize("path", sorted(RECIPES.rglob("*.toml")), ids=lambda path: path.stem)
+def test_the_packages_recipes_load_and_pin_their_encoders(path):
+    assert all(plan.revision for plan in read_recipe(str(path)).networks.values())
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (("steps =", "stpes ="), "stpes"),
+        (("steps = 400", "steps = 0"), "above 0"),
+        (("[networks.english]", "[networks.english"), "Cannot use the recipe"),
+        (("rank = 16", 'teachers = { en = "later" }'), "comes before"),
+    ],
+)
+def test_a_wrong_recipe_names_its_fault(cli, tmp_path, change, message):
+    (tmp_path / "mine.toml").write_text((RECIPES / "small.toml").read_text().replace(*change))
+    assert message in cli("train", "mine.toml", code=1).stderr
+
+
+def test_the_train_command_leaves_a_model_that_predicts(cli, jsonl, tiny_model, tmp_path):
+    (tmp_path / "mine.toml").write_text(
+        f"[networks.one]\nencoder = {str(tiny_model / 'encoder')!r}\nwidth = 24\ndev = ['pairs']\n"
+        "[[networks.one.stages]]\nsteps = 2\nchecks = 1\ncorpora = { pairs = 1 }\n",
+        encoding="utf-8-sig",
+    )
+    assert "Ready: --model runs/mine" in cli("train", "mine.toml").stdout
+    assert '"sarcasm": 0.' in cli("predict", jsonl({"id": 1, "text": "Good"}), "--model", "runs/mine").stdout
