@@ -1,15 +1,21 @@
 """The commands for subjects, themes and the dashboard."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import cache
+from threading import Lock
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .options import DbOption, EncodersOption, ModelOption, open_database, settings_from
+from ..core.analysis import Analysis, Passage
+from .options import DbOption, DeviceOption, EncodersOption, ModelOption, load_model, open_database, settings_from
 from .terminal import print_table, say
 
 if TYPE_CHECKING:
     from ..core.settings import Settings
+    from ..dashboard.site import Analyze
     from ..storage.database import Database
     from ..streams.themes import ThemeStep
 
@@ -145,3 +151,40 @@ def rename(
     with _open(settings_from(db=db)) as database:
         rename_theme(database, theme, name)
     say(f"Theme {theme} is renamed.")
+
+
+@commands.command()
+def dashboard(
+    port: Annotated[int, typer.Option(min=0, max=65_535, help="0 takes any free port.")] = 8050,
+    host: Annotated[str, typer.Option(help="Any but a loopback address needs a password.")] = "127.0.0.1",
+    db: DbOption = None,
+    model: ModelOption = None,
+    device: DeviceOption = None,
+    encoders: EncodersOption = None,
+) -> None:
+    """Serve the dashboard, and an HTTP route that analyses texts."""
+    from ..dashboard.guard import Access
+    from ..dashboard.server import address_of, listen, upkeep, web_server
+    from ..dashboard.site import Site
+
+    settings = settings_from(db=db, model=model, device=device, encoders=encoders)
+    password = settings.dashboard_password
+    access = Access(host, password.get_secret_value() if password else None, settings.dashboard_hosts)
+    with listen(host, port) as listener, _open(settings, create=True) as database:
+        site = Site(database, _analyzer(settings))
+        say(f"The dashboard of {database.name} is at {address_of(listener)} until you press Ctrl-C.")
+        with upkeep(site, theme_step(database, settings).catch_up), suppress(KeyboardInterrupt):
+            web_server(site, access).run([listener])
+
+
+def _analyzer(settings: "Settings") -> "Analyze":
+    """It loads the model when a text first comes, and takes one request at a time."""
+    from ..streams.isolation import analyze_each
+
+    model, turn = cache(lambda: load_model(settings)), Lock()
+
+    def analyze(passages: Sequence[Passage]) -> list[Analysis | Exception]:
+        with turn:
+            return analyze_each(model(), passages)
+
+    return analyze

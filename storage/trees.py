@@ -42,21 +42,28 @@ def load_tree(db: Database, name: str, platform: str | None = None) -> Tree:
     """The thread with this id, or else the comment with this id and all that lies under it."""
     with db.read() as connection:
         platform, id_ = find_thread(connection, name, platform)
-        below = select(comments.c.id).where(_named(id_), comments.c.platform == platform).cte(recursive=True)
-        # UNION drops repeats, which ends a cycle. Replies that name no thread are found only this way.
-        below = below.union(
-            select(comments.c.id).where(comments.c.parent_id == below.c.id, comments.c.platform == platform)
-        )
-        rows = connection.execute(
-            select(comments).where(comments.c.id.in_(select(below.c.id)), comments.c.platform == platform)
-        ).all()
-        analyses = current_analyses(connection, [row.pk for row in rows])
+        ordered = reading_order(connection, platform, id_, comments.c.text, comments.c.deleted)
+        analyses = current_analyses(connection, [row.pk for _, row in ordered])
         title = connection.scalar(select(threads.c.title).filter_by(platform=platform, id=id_))
     nodes = [
         Node(depth, row.pk, row.id, row.text, row.created_at, row.deleted, analyses.get(row.pk))
-        for depth, row in _in_reading_order(rows)
+        for depth, row in ordered
     ]
     return Tree(platform, id_, title, nodes)
+
+
+def reading_order(
+    connection: Connection, platform: str, id_: str, *more: ColumnElement[Any]
+) -> list[tuple[int, Row[Any]]]:
+    """The depth, the keys and `more` of each comment in a thread, or under a comment."""
+    below = select(comments.c.id).where(_named(id_), comments.c.platform == platform).cte(recursive=True)
+    # UNION drops repeats, which ends a cycle. Replies that name no thread are found only this way.
+    below = below.union(
+        select(comments.c.id).where(comments.c.parent_id == below.c.id, comments.c.platform == platform)
+    )
+    chosen = select(*comments.c["pk", "id", "parent_id", "created_at"], *more)
+    rows = connection.execute(chosen.where(comments.c.id.in_(select(below.c.id)), comments.c.platform == platform))
+    return list(_in_reading_order(rows.all()))
 
 
 def _named(id_: str) -> ColumnElement[bool]:

@@ -77,7 +77,7 @@ VIEWS: Final = {
     "subject_comments": f"""
         SELECT s.name AS subject, {_polarity("t.sign")} AS stance, {_polarity("t.worded_sign")} AS worded_stance,
                t.opinions, t.confidence, t.subtext, t.sarcastic, t.opposing, t.created_at, t.hour, t.day,
-               {_COMMENT}, c.text, t.comment_pk
+               {_COMMENT}, c.text, t.comment_pk, t.subject_key
         FROM stances t
         JOIN subjects s ON s.key = t.subject_key
         LEFT JOIN comments c ON c.pk = t.comment_pk
@@ -105,10 +105,9 @@ VIEWS: Final = {
         WHERE m.rival_key IS NOT NULL
     """,
     "subject_totals": f"""
-        SELECT s.name AS subject, p.name AS parent, s.declared, {_COUNTS}
-        FROM tally_subjects t
-        JOIN subjects s ON s.key = t.subject_key
-        LEFT JOIN subjects p ON p.key = s.parent_key
+        SELECT s.name AS subject, (SELECT name FROM subjects WHERE key = s.parent_key) AS parent, s.declared,
+               {_COUNTS}, t.subject_key
+        FROM tally_subjects t JOIN subjects s ON s.key = t.subject_key
     """,
     "subject_hours": _by_subject("tally_hours", "hour"),
     "subject_days": _by_subject("tally_days", "day"),

@@ -1,0 +1,55 @@
+"""The web application. A new page is a module with a `router`, a line in `ROUTERS`, and one in `site.NAVIGATION`."""
+
+from pathlib import Path
+from typing import Any, Final
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+
+from ..core.comments import storable
+from ..core.errors import ModelError, ThreadtoneError
+from ..storage.database import DatabaseUnavailableError
+from . import analyzing, comments, corrections, overview, subject
+from .guard import Access, Guard
+from .site import Site
+
+ROUTERS: Final = (overview.router, subject.router, comments.router, corrections.router, analyzing.router)
+
+_FAULTS_SHOWN: Final = 3
+
+
+def create_app(site: Site, access: Access) -> FastAPI:
+    # FastAPI's own documentation pages load their scripts from a CDN.
+    app = FastAPI(openapi_url=None)
+    app.state.site = site
+    app.add_middleware(Guard, access=access)
+    app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
+    for router in ROUTERS:
+        app.include_router(router)
+    for kind in (ThreadtoneError, HTTPException, RequestValidationError):
+        app.add_exception_handler(kind, _explain)
+    return app
+
+
+def _explain(request: Request, error: Any) -> Response:
+    """A page for a browser that navigates, and JSON for a script."""
+    if isinstance(error, HTTPException):
+        status, message = error.status_code, error.detail
+    elif isinstance(error, RequestValidationError):
+        status, message = 422, "; ".join(map(_fault, error.errors()[:_FAULTS_SHOWN])) + "."
+    else:
+        status, message = 503 if isinstance(error, DatabaseUnavailableError | ModelError) else 400, str(error)
+    if request.method == "GET" and "text/html" in request.headers.get("accept", ""):
+        page = request.app.state.site.render("error.html", message=storable(message))
+        page.status_code = status
+        return page
+    return JSONResponse({"error": storable(message)}, status)
+
+
+def _fault(fault: dict[str, Any]) -> str:
+    if fault["type"] == "json_invalid" or (fault["loc"] == ("body",)):
+        return "Send a JSON object, with Content-Type: application/json"
+    return f"{'.'.join(map(str, fault['loc'][1:]))}: {fault['msg'].removeprefix('Value error, ')}"

@@ -1,0 +1,102 @@
+"""A person's corrections of one comment, stored beside the model's result."""
+
+from dataclasses import asdict
+from typing import Annotated, Any, Final, Literal
+
+from fastapi import APIRouter, HTTPException, Path
+from pydantic import BaseModel, Field, StringConstraints
+
+from ..core.analysis import ABSENT, FLAGS, PRESENT, UNSURE, Analysis, Attitude, Emotion, Opinion, Polarity, Span
+from ..core.comments import MAX_LABEL_LENGTH, Text, storable
+from ..core.spans import ROLES
+from ..storage.cards import Card, load_cards
+from ..storage.results import save_label, withdraw_label
+from .site import Site, TheSite, text_digest
+
+MAX_OPINIONS: Final = 1_000
+
+_Pk = Annotated[int, Path(ge=0, lt=2**63)]
+_Offsets = tuple[int, int]
+_Flag = Literal["yes", "no", "unsure"] | None
+_FLAG_VALUES: Final = {"yes": PRESENT, "no": ABSENT, "unsure": UNSURE, None: None}
+
+router = APIRouter(prefix="/corrections")
+
+
+class DraftOpinion(BaseModel):
+    expression: _Offsets
+    target: _Offsets | None = None
+    holder: _Offsets | None = None
+    polarity: Polarity
+    meant: Polarity
+    about: Text | None = None
+    compared_to: Text | None = None
+
+
+class Draft(BaseModel):
+    """Offsets count code points of the text whose digest is given."""
+
+    digest: str
+    person: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_LABEL_LENGTH)]
+    opinions: Annotated[list[DraftOpinion], Field(max_length=MAX_OPINIONS)]
+    flags: dict[Literal["subtext", "sarcasm", "metaphor", "exaggeration", "homophone"], _Flag]
+    emotion: Emotion | None = None
+    attitude: Attitude | None = None
+
+
+@router.get("/{pk}")
+def draft(site: TheSite, pk: _Pk) -> dict[str, Any]:
+    """The current result as a draft, which confirms it if it is sent back unchanged."""
+    card = _card(site, pk)
+    analysis = card.analysis or Analysis()
+    return {
+        "text": card.text,
+        "digest": text_digest(card.text),
+        "opinions": [
+            asdict(each) | {role: (span := getattr(each, role)) and (span.start, span.end) for role in ROLES}
+            for each in analysis.opinions
+        ],
+        "flags": {flag: _answer(getattr(analysis, flag)) for flag in FLAGS},
+        "emotion": analysis.emotion,
+        "attitude": analysis.attitude,
+    }
+
+
+@router.post("/{pk}", status_code=204)
+def correct(site: TheSite, pk: _Pk, draft: Draft) -> None:
+    card = _card(site, pk)
+    if draft.digest != text_digest(card.text):
+        raise HTTPException(409, "This comment was edited meanwhile. Reload the page, and correct the new text.")
+    flags: dict[str, Any] = {flag: _FLAG_VALUES[answer] for flag, answer in draft.flags.items()}
+    opinions = tuple(_opinion(card.text, each) for each in draft.opinions)
+    label = Analysis(opinions, emotion=draft.emotion, attitude=draft.attitude, **flags)
+    save_label(site.db, card.platform, card.id, label, storable(draft.person))
+
+
+@router.post("/{pk}/withdraw", status_code=204)
+def withdraw(site: TheSite, pk: _Pk) -> None:
+    card = _card(site, pk)
+    withdraw_label(site.db, card.platform, card.id)
+
+
+def _card(site: Site, pk: int) -> Card:
+    with site.db.read() as connection:
+        for card in load_cards(connection, [pk]):
+            if not card.deleted:
+                return card
+    raise HTTPException(404, "There is no such comment. It may have been deleted.")
+
+
+def _answer(probability: float | None) -> _Flag:
+    if probability is None:
+        return None
+    return "unsure" if probability == UNSURE else "yes" if probability > UNSURE else "no"
+
+
+def _opinion(text: str, draft: DraftOpinion) -> Opinion:
+    def span(offsets: _Offsets) -> Span:
+        return Span(*offsets, text[slice(*offsets)])
+
+    target, holder = (span(offsets) if offsets else None for offsets in (draft.target, draft.holder))
+    about, compared_to = ((name or "").strip() or None for name in (draft.about, draft.compared_to))
+    return Opinion(span(draft.expression), draft.polarity, draft.meant, target, holder, about, compared_to)

@@ -1,0 +1,73 @@
+"""Cutting a comment's text into stretches that each play the same roles. Templates escape them."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Final
+
+from ..core.analysis import FLAGS, UNSURE, Analysis, Opinion
+from ..core.spans import ROLES
+
+_EXCERPT: Final = 480
+
+
+@dataclass(frozen=True, slots=True)
+class Stretch:
+    text: str
+    classes: str
+    spans: str
+    """The spans that cover it, such as `target-0 expression-2`."""
+
+
+def stretches(text: str, analysis: Analysis | None, start: int = 0, end: int | None = None) -> list[Stretch]:
+    end = len(text) if end is None else end
+    marks = [
+        (span, f"{role} {opinion.meant}" if role == "expression" else role, f"{role}-{number}")
+        for number, opinion in enumerate(analysis.opinions if analysis else ())
+        for role in ROLES
+        if (span := getattr(opinion, role))
+    ]
+    if analysis and raised_flags(analysis):
+        marks += [(span, "evidence", "") for span in analysis.evidence]
+    starting: dict[int, list[tuple[int, str, str]]] = {start: [], end: []}
+    for span, classes, name in marks:
+        if span.start < end and span.end > start:
+            starting.setdefault(max(span.start, start), []).append((span.end, classes, name))
+            starting.setdefault(min(span.end, end), [])
+    cut: list[Stretch] = []
+    covering: list[tuple[int, str, str]] = []
+    for left, right in pairwise(sorted(starting)):
+        covering = [mark for mark in covering if mark[0] > left] + starting[left]
+        opens = ["opens"] * any(name.startswith("expression") for _, _, name in starting[left])
+        classes = " ".join(dict.fromkeys([*(classes for _, classes, _ in covering), *opens]))
+        cut.append(Stretch(text[left:right], classes, " ".join(name for _, _, name in covering if name)))
+    return cut
+
+
+def excerpt(text: str, around: int, length: int = _EXCERPT) -> tuple[int, int]:
+    """A stretch of about this length that holds an offset, cut at spaces where there are any."""
+    if len(text) <= length:
+        return 0, len(text)
+    start = max(0, min(around - length // 3, len(text) - length))
+    end = start + length
+    if start:
+        start = text.find(" ", start, min(start + 20, around)) + 1 or start
+    return start, max(text.rfind(" ", end - 20, end), 0) or end if end < len(text) else end
+
+
+def focal_point(text: str, analysis: Analysis | None, starts: Collection[int] | None, words: Sequence[str]) -> int:
+    """Where a long comment holds what it is listed for: a word that was sought, or else an opinion."""
+    if words and (match := re.search(re.escape(words[0]), text, re.IGNORECASE)):
+        return match.start()
+    return min((opinion.expression.start for _, opinion in shown_opinions(analysis, starts)), default=0)
+
+
+def raised_flags(analysis: Analysis) -> dict[str, float]:
+    return {flag: value for flag in FLAGS if (value := getattr(analysis, flag) or 0) > UNSURE}
+
+
+def shown_opinions(analysis: Analysis | None, starts: Collection[int] | None) -> list[tuple[int, Opinion]]:
+    """With their numbers. With `starts`, only those whose expressions start there."""
+    numbered = enumerate(analysis.opinions if analysis else ())
+    return [(number, each) for number, each in numbered if starts is None or each.expression.start in starts]

@@ -1,0 +1,55 @@
+// Arcs from each expression to its target and its holder, drawn over the text wherever its lines have broken.
+
+const RISE = 17;
+
+export function drawArcs() {
+  const texts = [...document.querySelectorAll("[data-arcs]")].map((text) => [text, linksIn(text)]);
+  // All changes, then all measurements, then all drawing: each switch between them lays the page out again.
+  for (const [text, links] of texts) {
+    text.querySelector(".arcs")?.remove();
+    for (const link of links) for (const end of link.ends) end.classList.add("joined");
+  }
+  const drawings = texts.map(([text, links]) => links.map((link) => arc(link, text.getBoundingClientRect())));
+  texts.forEach(([text], index) => drawings[index].length && text.append(svg("svg", { class: "arcs", "aria-hidden": true }, ...drawings[index])));
+}
+
+export function light(verdict, lit) {
+  const number = verdict.dataset.opinion;
+  const parts = ["expression", "target", "holder", "arc"].map((role) => `[data-spans~="${role}-${number}"]`);
+  for (const part of verdict.closest(".comment").querySelectorAll(parts.join())) part.classList.toggle("lit", lit);
+}
+
+function linksIn(text) {
+  return [...text.parentElement.querySelectorAll("[data-opinion]")].flatMap((verdict) => {
+    const number = verdict.dataset.opinion;
+    const span = (role) => text.querySelector(`[data-spans~="${role}-${number}"]`);
+    const tone = verdict.querySelector(".sign").getAttribute("aria-label");
+    return ["target", "holder"].filter(span).map((role) => ({ role, number, tone, ends: [span("expression"), span(role)] }));
+  });
+}
+
+function arc({ role, number, tone, ends }, origin) {
+  // The headroom is on a span's last line.
+  const [from, to] = ends.map((end) => {
+    const box = [...end.getClientRects()].findLast((each) => each.width) ?? origin;
+    return { x: box.left + box.width / 2 - origin.left, y: box.top - origin.top };
+  });
+  const rise = Math.min(RISE + Math.abs(to.x - from.x) / 25, 1.6 * RISE);
+  const label = { x: (from.x + to.x) / 2, y: (from.y + to.y) / 2 - 0.75 * rise + 3 };
+  // Between lines, the middle of the arc lies over other words.
+  if (Math.abs(from.y - to.y) > 4) Object.assign(label, { x: Math.max(to.x, 16), y: to.y - 12 });
+  return svg(
+    "g",
+    { class: `${tone} to-${role}`, "data-spans": `arc-${number}` },
+    svg("path", { d: `M${from.x} ${from.y} C${from.x} ${from.y - rise} ${to.x} ${to.y - rise} ${to.x} ${to.y}` }),
+    svg("path", { d: `M${to.x - 3} ${to.y - 5} l3 5 l3 -5` }),
+    svg("text", label, role),
+  );
+}
+
+function svg(name, attributes, ...children) {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", name);
+  for (const [attribute, value] of Object.entries(attributes)) element.setAttribute(attribute, value);
+  element.append(...children);
+  return element;
+}

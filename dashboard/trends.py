@@ -1,0 +1,104 @@
+"""Counts over time, with an interval round net sentiment."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from math import sqrt
+from typing import Final
+
+import numpy as np
+
+from .facts import NO_TIME, Array
+from .selection import Selection
+
+_HOUR, _DAY = 3_600, 86_400
+_STEPS: Final = {
+    _HOUR: "hour",
+    3 * _HOUR: "3 hours",
+    6 * _HOUR: "6 hours",
+    12 * _HOUR: "12 hours",
+    _DAY: "day",
+    7 * _DAY: "week",
+}
+_FEWEST_POINTS, _MOST_POINTS, _COMMENTS_A_POINT = 24, 100, 40
+
+
+@dataclass(frozen=True, slots=True)
+class Point:
+    """`judging` of the period's comments hold an opinion, and are the base of `net`."""
+
+    since: datetime
+    until: datetime
+    comments: int
+    judging: int
+    positive: int
+    negative: int
+
+    @property
+    def net(self) -> float | None:
+        return (self.positive - self.negative) / self.judging if self.judging else None
+
+    @property
+    def interval(self) -> tuple[float, float] | tuple[None, None]:
+        if self.net is None:
+            return None, None
+        centre, error = smoothed_net(self.judging, self.positive, self.negative)
+        return max(-1, min(self.net, centre - 1.96 * error)), min(1, max(self.net, centre + 1.96 * error))
+
+
+@dataclass(frozen=True, slots=True)
+class Trend:
+    step: str
+    edges: list[int]
+    points: list[Point]
+
+
+def smoothed_net(comments: int, positive: int, negative: int) -> tuple[float, float]:
+    """Net sentiment and its standard error, after adding one comment of each sign so that few give a wide interval."""
+    total = comments + 2
+    net = (positive - negative) / total
+    return net, sqrt(((positive + negative + 2) / total - net**2) / total)
+
+
+def trend(
+    selection: Selection, pks: Array, signs: Array, judging: Array | None = None, like: Trend | None = None
+) -> Trend | None:
+    """None if no comment has a time. With `like`, the periods are those of another trend."""
+    times = selection.facts.comments.time.take(pks)
+    last = int(times.max(initial=NO_TIME))
+    if last == NO_TIME:
+        return None
+    first = int(times.min(initial=last, where=times != NO_TIME))
+    base = len(pks) if judging is None else int(np.count_nonzero(judging))
+    step, edges = (like.step, like.edges) if like else _periods(selection, first, last, base)
+    kinds = signs + 1 if judging is None else np.where(judging, signs + 1, 3)
+    cells = np.bincount(np.searchsorted(edges, times, "right") * 4 + kinds, minlength=4 * len(edges) + 4)
+    # The outer periods are cut to the filters, so that their links lead to the same comments.
+    since, until = selection.bounds
+    cut = [
+        selection.local(min(max(edge, edge if since is None else since), edge if until is None else until))
+        for edge in edges
+    ]
+    points = [
+        Point(start, end, negative + neutral + positive + silent, negative + neutral + positive, positive, negative)
+        for start, end, (negative, neutral, positive, silent) in zip(
+            cut, cut[1:], cells.reshape(-1, 4)[1:].tolist(), strict=False
+        )
+    ]
+    return Trend(step, edges, points)
+
+
+def _periods(selection: Selection, first: int, last: int, comments: int) -> tuple[str, list[int]]:
+    """Whole local hours or days, few enough that each holds some comments."""
+    wanted = min(max(comments // _COMMENTS_A_POINT, _FEWEST_POINTS), _MOST_POINTS)
+    least = (last - first) / wanted
+    days = int(least // _DAY) + 1
+    step = next((step for step in _STEPS if step >= least), days * _DAY)
+    start = selection.local(first).replace(minute=0, second=0, fold=0)
+    start = start.replace(hour=start.hour - start.hour % min(step // _HOUR, 24))
+    edges = [min(int(start.timestamp()), first)]
+    while edges[-1] <= last:
+        # Adding to a local time follows the clock, so a day may have 23 or 25 hours.
+        start += min(timedelta(seconds=step), datetime(9999, 6, 1, tzinfo=start.tzinfo) - start)
+        if (edge := int(start.timestamp())) > edges[-1]:
+            edges.append(edge)
+    return _STEPS.get(step, f"{days:,} days"), edges

@@ -1,0 +1,107 @@
+"""A real server on a loopback port, with the stand-ins for the models."""
+
+import shutil
+from contextlib import ExitStack, contextmanager
+from threading import Thread
+
+import httpx
+import pytest
+from fake_embedder import FakeEmbedder
+
+from threadtone import Analysis, Comment, Opinion, Span
+from threadtone.core.subjects import Subject
+from threadtone.dashboard.guard import Access
+from threadtone.dashboard.server import address_of, listen, web_server
+from threadtone.dashboard.site import Site
+from threadtone.storage.results import save_label
+from threadtone.storage.subjects import save_subject
+from threadtone.streams.isolation import analyze_each
+from threadtone.streams.themes import ThemeStep
+
+LAUNCH = 1_772_400_600
+
+
+@contextmanager
+def _serving(site, access):
+    with listen("127.0.0.1", 0) as listener:
+        server, address = web_server(site, access), address_of(listener)
+        thread = Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            with httpx.Client(base_url=address, trust_env=False, timeout=60) as client:
+                yield client
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+@pytest.fixture
+def site(db, model):
+    return Site(db, lambda passages: analyze_each(model, passages))
+
+
+@pytest.fixture
+def serve(site):
+    """`serve(password="...")` gives a client of a server with that access. It always listens on loopback."""
+    with ExitStack() as servers:
+        yield lambda **access: servers.enter_context(_serving(site, Access(**access)))
+
+
+@pytest.fixture
+def client(serve):
+    return serve()
+
+
+@pytest.fixture
+def launch(db, step):
+    """Three days on two platforms, on the last of which the mood on Brewlark turns."""
+    comments = [Comment(id="t", platform="reddit", title="Kettles", text="Kettles", created_at=LAUNCH)]
+    for number in range(36):
+        word = ("bad", "banal", "stale")[number % 3] if number >= 24 else "good"
+        comments.append(
+            Comment(
+                id=f"c{number}",
+                text=f"{'Brewlark' if number % 4 else 'K2'} is {word}" + " and Tinwick is fine /s" * (number % 5 == 0),
+                platform="bluesky" if number % 6 == 5 else "reddit",
+                thread_id="t",
+                parent_id="t",
+                community="tea" if number % 2 else "gadgets",
+                tag="survey" if number < 6 else None,
+                author=f"account{number % 7}",
+                created_at=LAUNCH + number * 7_200,
+                url=f"https://example.com/{number}",
+            )
+        )
+    comments.append(Comment(id="duel", platform="reddit", thread_id="t", parent_id="c0", text="Mum loves hers, meh"))
+    step.process(comments)
+    holder, target = Span(0, 3, "Mum"), Span(10, 14, "hers")
+    opinions = (
+        Opinion(Span(4, 9, "loves"), "positive", "positive", target, holder, "Tinwick", "K2"),
+        Opinion(Span(16, 19, "meh"), "negative", "negative"),
+    )
+    label = Analysis(opinions, subtext=1, sarcasm=1, evidence=(Span(16, 19, "meh"),))
+    save_label(db, "reddit", "duel", label, "someone")
+    save_subject(db, Subject("K2", parent="Brewlark"))
+    ThemeStep(db, FakeEmbedder).catch_up()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = shutil.which("chromium") or shutil.which("chromium-browser") or pytest.skip("Chromium is not on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def page(browser, client):
+    """A tab. An error in a script, or a request to any other server, fails the test."""
+    faults, address = [], str(client.base_url)
+    with browser.new_context(base_url=address) as context:
+        tab = context.new_page()
+        tab.on("pageerror", faults.append)
+        tab.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
+        tab.on("request", lambda request: request.url.startswith(address) or faults.append(request.url))
+        yield tab
+    assert faults == []

@@ -1,0 +1,131 @@
+"""The pages in Chromium."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from threadtone import Comment
+from threadtone.dashboard.site import NAVIGATION
+
+pytestmark = pytest.mark.parametrize("new_db_url", ["sqlite"], indirect=True)
+expect.set_options(timeout=20_000)
+
+
+def select(page, words):
+    page.locator("#editor textarea").evaluate(
+        "(field, text) => field.setSelectionRange(field.value.indexOf(text), field.value.indexOf(text) + text.length)",
+        words,
+    )
+
+
+def test_filters_stay_in_the_address_down_to_a_comments_source(page, launch):
+    page.goto("/")
+    page.get_by_text("Filters").click()
+    page.get_by_label("Platform").select_option("bluesky")
+    page.get_by_role("button", name="Apply").click()
+    expect(page).to_have_url(re.compile(r"/\?platform=bluesky$"))
+    page.get_by_role("link", name="Brewlark", exact=True).first.click()
+    page.locator("#negative").get_by_role("link", name="2 comments").click()
+    expect(page.locator(".comment .text")).to_have_text(
+        ["Brewlark is stale and Tinwick is fine /s", "Brewlark is stale"]
+    )
+    page.locator(".comment .thread").first.click()
+    expect(page.locator(".chosen").get_by_role("link", name="Source")).to_have_attribute(
+        "href", "https://example.com/35"
+    )
+
+
+def test_a_click_on_the_chart_opens_that_periods_comments(page, launch):
+    page.goto("/subject?subject=Brewlark")
+    page.locator(".chart .u-over").first.click(position={"x": 3, "y": 50})
+    expect(page).to_have_url(re.compile("/comments.*since=2026-03-01T21"))
+    expect(page.locator(".comment")).to_have_count(2)
+
+
+def test_a_new_comment_arrives_with_no_reload(page, step):
+    page.goto("/")
+    page.evaluate("window.sameDocument = true")
+    step.process([Comment(id="1", text="Newcomer is here", created_at=60)])
+    expect(page.locator("#feed")).to_contain_text("Newcomer is here")
+    expect(page.locator("canvas")).to_have_count(2)
+    assert page.evaluate("window.sameDocument")
+
+
+def test_a_correction_by_selecting_words_keeps_offsets_after_emoji_and_line_ends(page, step, rows):
+    step.process([Comment(id="1", text="👩‍🔧\r\ntea is good, Mum 讨厌 the lid")])
+    page.goto("/thread?thread=1")
+    page.get_by_role("button", name="Correct").click()
+    page.get_by_role("button", name="Remove").click()
+    page.get_by_role("button", name="Add opinion").click()
+    expect(page.locator("#editor output")).to_contain_text("First select")
+    for words, button in ((" 讨厌 ", "Add opinion"), ("lid", "Set the target"), ("Mum", "Set the holder")):
+        select(page, words)
+        page.get_by_role("button", name=button).click()
+    page.get_by_label("Worded as").select_option("negative")
+    page.get_by_label("About").fill("Brewlark")
+    page.get_by_label("Sarcasm").select_option("yes")
+    page.get_by_label("Your name").fill("someone")
+    page.keyboard.press("Enter")
+    expect(page.locator(".comment")).to_contain_text("Checked by someone")
+    expect(page.locator(".arcs text")).to_have_text(["target", "holder"])
+    assert rows("SELECT holder, target, expression, meant, subject, sarcasm, made_by FROM opinion_facts") == [
+        ("Mum", "lid", "讨厌", "negative", "Brewlark", 1, "someone")
+    ]
+    expect(page.get_by_role("button", name="Correct")).to_be_focused()
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    page.get_by_role("button", name="Confirm").click()
+    expect(page.locator(".comment")).to_contain_text("Checked by someone")
+    assert rows("SELECT source, expression FROM opinion_facts") == [("person", "good,")]
+
+
+def test_words_can_be_selected_by_keyboard_but_not_changed(page, step):
+    step.process([Comment(id="1", text="Meh really")])
+    page.goto("/thread?thread=1")
+    page.get_by_role("button", name="Correct").press("Enter")
+    expect(page.locator("#editor textarea")).to_be_focused()
+    for key in ("x", *["Shift+ArrowRight"] * 3, "Tab", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator("[data-role=expression] b")).to_have_text("Meh")
+    expect(page.locator("#editor textarea")).to_have_value("Meh really")
+
+
+def test_subjects_and_themes_are_edited_on_the_page(page, rows, launch):
+    page.goto("/subjects")
+    page.get_by_label("Add Tinwick to the form").click()
+    page.get_by_label("Name", exact=True).fill("Pots")
+    page.get_by_role("button", name="Save").click()
+    page.get_by_role("link", name="Pots").click()
+    page.get_by_label("Counts towards").fill("Pots")
+    page.locator("#spellings").get_by_role("button", name="Save").click()
+    expect(page.locator("#spellings output")).to_contain_text("under itself")
+    theme = page.locator("#positive .theme").first
+    theme.get_by_text("Rename").click()
+    theme.get_by_role("textbox").fill("Adequate")
+    page.keyboard.press("Enter")
+    expect(theme.locator("h3")).to_have_text("Adequate")
+    page.goto("/thread?on=reddit&thread=t")
+    page.get_by_label("Default subject").fill("Pots")
+    with page.expect_event("load"):
+        page.keyboard.press("Enter")
+    assert rows("SELECT subject FROM opinion_facts WHERE expression = 'meh'") == [("Pots",)]
+
+
+def test_a_text_is_tried_with_its_parent(page, model):
+    page.goto("/try")
+    page.get_by_label("Comment").fill("tea is good /s")
+    page.get_by_label("replies to").fill("It leaked again")
+    page.get_by_role("button", name="Analyse").click()
+    expect(page.locator(".subtext")).to_contain_text(re.compile("It leaked again.*sarcasm 90%", re.DOTALL))
+    expect(page.locator(".arcs text")).to_have_text("target")
+    assert model.seen[0].parent == "It leaked again"
+
+
+def test_no_page_scrolls_sideways_on_a_phone(page, step, launch):
+    step.process([Comment(id="long", platform="reddit", thread_id="t", text=f"{'W' * 40} is {'W' * 300}")])
+    page.set_viewport_size({"width": 360, "height": 700})
+    for path in (*NAVIGATION, "/subject?subject=Brewlark&versus=Tinwick", "/thread?on=reddit&thread=t"):
+        page.goto(path)
+        page.evaluate("document.querySelectorAll('details').forEach((each) => (each.open = true))")
+        assert (path, page.evaluate("document.documentElement.scrollWidth")) == (path, 360)

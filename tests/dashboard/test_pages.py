@@ -1,0 +1,169 @@
+import re
+from datetime import datetime
+
+import pytest
+from fake_embedder import FakeEmbedder
+from selectolax.lexbor import LexborHTMLParser
+
+from threadtone import Comment
+from threadtone.core.subjects import Subject
+from threadtone.dashboard import comments
+from threadtone.dashboard.site import NAVIGATION
+from threadtone.dashboard.trends import Point
+from threadtone.storage.subjects import save_subject, set_time_zone
+from threadtone.streams.themes import ThemeStep
+
+MARKUP = "<img/src=x>{{7*7}}\"'&amp;"
+
+
+def get(client, path, status=200, **query):
+    response = client.get(path, params=query or None, headers={"Accept": "text/html"})
+    assert response.status_code == status, response.text
+    return LexborHTMLParser(response.text)
+
+
+def texts(page, selector):
+    return [" ".join(node.text().split()) for node in page.css(selector)]
+
+
+def total(client, path="/comments", **query):
+    return int(get(client, path, **query).css_first("#total").attributes["data-total"])
+
+
+@pytest.mark.parametrize("filters", ["", "&platform=reddit&last=day&polarity=negative&confidence=0.7", "&subtext=yes"])
+@pytest.mark.parametrize("new_db_url", ["sqlite"], indirect=True)
+def test_every_number_leads_to_as_many_comments(db, client, launch, filters):
+    set_time_zone(db, "Asia/Kolkata")
+    pages = ("/?", "/subjects?", "/threads?", "/subject?subject=Brewlark&versus=Tinwick")
+    links = [link.attributes for path in pages for link in get(client, path + filters).css("a[data-count]")]
+    claimed = {(link["href"], int(link["data-count"])) for link in links}
+    assert len(claimed) > 20
+    assert {(href, total(client, href)) for href, _ in claimed} == claimed
+
+
+def test_the_pages_agree_with_the_views_after_edits_deletions_and_new_subjects(db, step, client, rows, launch):
+    def agree():
+        shown = [texts(row, "td") for row in get(client, "/subjects").css("table tr") if row.css("td")]
+        counted = rows("SELECT subject, comments, authors, positive, negative FROM subject_totals")
+        assert sorted(
+            (name.split()[-1], *map(int, f"{n} {a} {split}".split())) for name, n, a, split, _ in shown
+        ) == sorted(counted)
+
+    agree()
+    step.process([Comment(id="c1", platform="reddit", deleted=True)])
+    step.process([Comment(id="c2", platform="reddit", text="Pan is bad", edited_at=60)])
+    agree()
+    for patterns in (("pan",), ("tin*",), ("brew*", "k*")):
+        save_subject(db, Subject("Pan", patterns, parent="Brewlark"))
+        step.analyze(range(1, 39))
+        agree()
+
+
+@pytest.mark.parametrize(
+    ("filters", "count"),
+    [
+        ({}, 38),
+        ({"platform": "bluesky"}, 6),
+        ({"community": "tea", "tag": "survey"}, 3),
+        ({"last": "day"}, 12),
+        ({"since": "2026-03-02T00:00", "until": "2026-03-03T00:00"}, 12),
+        ({"subtext": "sarcasm"}, 9),
+        ({"confidence": 0.9}, 1),
+        ({"subject": "brewlark", "polarity": "negative", "q": ""}, 12),
+        ({"subject": "Brewlark", "spelling": "k2"}, 9),
+        ({"unattributed": 1}, 1),
+        ({"q": 'TINWICK "is good"'}, 5),
+        ({"q": "%"}, 0),
+    ],
+)
+@pytest.mark.parametrize("new_db_url", ["sqlite"], indirect=True)
+def test_each_filter_narrows_the_comments(client, launch, filters, count):
+    assert total(client, **filters) == count
+
+
+def test_a_subject_shows_its_themes_and_its_rivals_from_either_side(client, launch):
+    page = get(client, "/subject", subject="Brewlark")
+    assert texts(page, "#negative .theme :is(h3, .heading > span)") == [
+        "bad",
+        "8 comments · 6 authors",
+        "stale",
+        "4 comments · 4 authors",
+    ]
+    assert texts(page, "#rivals td")[:3] == ["Tinwick", "0", "1"]
+    assert texts(get(client, "/subject", subject="Tinwick"), "#rivals td")[:3] == ["Brewlark", "1", "0"]
+    assert "Brewlark 24 → 12 11 → 8 +100 → −100" in [" ".join(texts(row, "td")) for row in get(client, "/").css("tr")]
+
+
+def test_few_comments_give_a_wide_interval():
+    now = datetime.now()
+    assert Point(now, now, 1, 1, 1, 0).interval == pytest.approx((-0.73, 1), abs=0.01)
+    assert Point(now, now, 1000, 1000, 600, 400).interval == pytest.approx((0.139, 0.260), abs=0.001)
+
+
+def test_paging_and_a_search_that_runs_out_of_time_reach_every_comment(client, launch, monkeypatch):
+    monkeypatch.setattr(comments, "SEARCH_SECONDS", 0)
+    monkeypatch.setattr(comments, "_SEARCH_BATCH", 20)
+    monkeypatch.setattr(comments, "PAGE", 12)
+    for path, count in (("/comments", 38), ("/comments?q=brewlark", 27)):
+        seen = []
+        while path:
+            page = get(client, path)
+            seen += [link.attributes["href"] for link in page.css(".comment .thread")]
+            path = (older := page.css_first("[rel=next]")) and older.attributes["href"]
+        assert len(seen) == len(set(seen)) == count
+
+
+def test_search_ignores_case_in_any_script(step, client):
+    step.process([Comment(id="1", text="ÜBEL, 太卡了")])
+    assert total(client, q="übel 卡") == 1
+
+
+def test_a_link_to_a_comment_opens_the_page_of_the_thread_that_holds_it(client, launch, monkeypatch):
+    monkeypatch.setattr(comments, "THREAD_PAGE", 5)
+    assert texts(get(client, "/thread", on="reddit", thread="t", comment="c34"), ".chosen .text") == [
+        "Brewlark is banal"
+    ]
+
+
+def test_empty_pages_say_what_to_do(client, step):
+    assert all(get(client, path).css("h1") for path in NAVIGATION)
+    assert "threadtone analyze" in texts(get(client, "/"), ".empty")[0]
+    step.process([Comment(id="1", text="tea is good")])
+    assert "has a time" in texts(get(client, "/", tag=""), "#trend")[0]
+    assert "clear them" in texts(get(client, "/", tag="absent", last="day"), ".empty")[0]
+
+
+def test_times_from_any_year_are_drawn(db, client, step):
+    set_time_zone(db, "Pacific/Auckland")
+    years = ("0001", "0002", "1969", "2026", "9998", "9999")
+    step.process([Comment(id=year, text="tea is good", created_at=f"{year}-01-01T00:00Z") for year in years])
+    assert texts(get(client, "/"), ".figures dd")[0] == "6"
+    assert len(get(client, "/comments").css(".comment")) == 6
+
+
+@pytest.mark.parametrize(
+    ("path", "status", "message"),
+    [
+        ("/?since=yesterday", 422, "since"),
+        ("/comments?page=0", 422, "page"),
+        ("/subject?subject=%00", 404, "No opinion is about"),
+        ("/subject", 404, "No opinion is about"),
+        ("/thread?thread=absent", 404, "no such thread"),
+    ],
+)
+@pytest.mark.parametrize("new_db_url", ["sqlite"], indirect=True)
+def test_a_wrong_address_gets_a_page_that_says_why(client, path, status, message):
+    assert message in texts(get(client, path, status), ".empty")[0]
+
+
+def test_comments_and_their_fields_stay_text(db, step, client):
+    fields = dict.fromkeys(("id", "platform", "community", "tag", "title"), MARKUP)
+    step.process([Comment(text=f"{MARKUP} is {MARKUP}", url="javascript:alert(1)", created_at=60, **fields)])
+    save_subject(db, Subject(MARKUP, (f"</textarea>{MARKUP}",)))
+    ThemeStep(db, FakeEmbedder).catch_up()
+    for path in ("/", "/subjects", "/subject", "/threads", "/thread", "/comments"):
+        page = get(client, path, subject=MARKUP, thread=MARKUP, on=MARKUP, platform=MARKUP, q=MARKUP)
+        assert MARKUP in page.css_first("main").text()
+        assert page.css("main img") == []
+        assert not re.search('href="javascript', page.html)
+    assert "<img" not in client.post("/try", json={"text": f"{MARKUP} is {MARKUP}", "parent": MARKUP}).text
