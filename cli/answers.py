@@ -11,7 +11,7 @@ import typer
 
 from ..core.analysis import Analysis, Passage
 from .options import DbOption, DeviceOption, EncodersOption, ModelOption, load_model, open_database, settings_from
-from .terminal import print_table, say
+from .terminal import print_table, progress_bar, say
 
 if TYPE_CHECKING:
     from ..core.settings import Settings
@@ -145,12 +145,12 @@ def rename(
     name: Annotated[str, typer.Argument(help='Its new name; "" for its most typical phrase.')],
     db: DbOption = None,
 ) -> None:
-    """Name a theme, for every subject."""
+    """Name a theme, for every subject. Two that are given one name become one."""
     from ..storage.themes import rename_theme
 
     with _open(settings_from(db=db)) as database:
-        rename_theme(database, theme, name)
-    say(f"Theme {theme} is renamed.")
+        counted = rename_theme(database, theme, name)
+    say(f"Theme {theme} is renamed." if counted == theme else f"Theme {theme} now counts as theme {counted}.")
 
 
 @commands.command()
@@ -171,7 +171,9 @@ def dashboard(
     password = settings.dashboard_password
     access = Access(host, password.get_secret_value() if password else None, settings.dashboard_hosts)
     with listen(host, port) as listener, _open(settings, create=True) as database:
-        site = Site(database, _analyzer(settings))
+        with progress_bar() as bar:
+            bar.add_task("Reading the database", total=None)
+            site = Site(database, _analyzer(settings))
         say(f"The dashboard of {database.name} is at {address_of(listener)} until you press Ctrl-C.")
         with upkeep(site, theme_step(database, settings).catch_up), suppress(KeyboardInterrupt):
             web_server(site, access).run([listener])

@@ -41,7 +41,7 @@ def recount(connection: Connection, pks: Collection[int]) -> None:
     connection.execute(_MARK, {"pks": pks})
 
 
-def mark_stale(connection: Connection, pks: Select[int], **parameters: object) -> None:
+def mark_stale(connection: Connection, pks: Select[int], /, **parameters: object) -> None:
     """Queue a recount that may be too long for one transaction."""
     unmarked = pks.except_(select(stale.c.comment_pk))
     connection.execute(insert(stale).from_select(["comment_pk"], unmarked), parameters)

@@ -12,7 +12,7 @@ from ..core.analysis import UNSURE
 from ..core.names import MAX_KEY_LENGTH
 from ..core.subjects import Rules
 from .sql import among
-from .subject_tables import UNATTRIBUTED, WHOLE, phrases, thread_subjects
+from .subject_tables import UNATTRIBUTED, WHOLE, phrases, themes, thread_subjects
 from .tables import comments, opinions, results
 
 SIGNS: Final = {"positive": 1, "neutral": 0, "negative": -1}
@@ -31,8 +31,9 @@ _ANALYSED = (
 _OPINIONS = (
     select(*opinions.c["result_pk", "pk", "polarity", "meant", "confidence"])
     .add_columns(*opinions.c["about_key", "about", "compared_to_key", "compared_to", "holder"])
-    .add_columns(*phrases.c["theme_pk", "closeness"])
+    .add_columns(func.coalesce(themes.c.joined_pk, themes.c.pk), phrases.c.closeness)
     .outerjoin_from(opinions, phrases)
+    .outerjoin(themes, themes.c.pk == phrases.c.theme_pk)
     .where(among(opinions.c.result_pk, "pks"))
 )
 

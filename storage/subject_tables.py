@@ -63,7 +63,8 @@ thread_subjects = Table(
     "thread_subjects", metadata, _key("thread_id"), _key("platform"), *_required(Text, "subject_key")
 )
 
-# `centre` is a unit vector of float32, which never moves. `name` is null until a user gives one.
+# `centre` is a unit vector of float32, which never moves. `name` is null until a user gives one. A theme that was
+# given another's name counts as that one, `joined_pk`, which is never joined itself.
 themes = Table(
     "themes",
     metadata,
@@ -71,6 +72,7 @@ themes = Table(
     *_required(Text, "embedder", "meant"),
     *_required(LargeBinary, "centre"),
     Column("name", Text),
+    Column("joined_pk", Pk),
     sqlite_autoincrement=True,
 )
 

@@ -11,13 +11,17 @@ from ..core.errors import ThreadtoneError
 from ..core.names import MAX_KEY_LENGTH
 from .bulk import insert_rows
 from .database import Database
-from .recount import recount
+from .recount import mark_stale, recount
 from .schema import read_meta
 from .sql import among
 from .subject_tables import phrases, themes
+from .subjects import finish_recount
 from .tables import meta, opinions, results
 
 _LIVING = select(opinions.c.pk, results.c.comment_pk).join_from(opinions, results).where(among(opinions.c.pk, "pks"))
+_IN_THEMES = (
+    select(results.c.comment_pk).join_from(phrases, opinions).join(results).where(among(phrases.c.theme_pk, "pks"))
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,14 +79,31 @@ def save_placings(db: Database, after: int, placings: Sequence[Placing]) -> bool
     return True
 
 
-def rename_theme(db: Database, theme_id: int, name: str) -> None:
-    """An empty name brings back the default, which is the theme's most typical phrase."""
-    if len(name) > MAX_KEY_LENGTH:
+def rename_theme(db: Database, theme_id: int, name: str) -> int:
+    """Name a theme, or join it to the one of its polarity that has this name. Return the id that it now counts under.
+
+    An empty name brings back the default, which is the most typical phrase, and frees the themes that had joined it.
+    """
+    if len(name := storable(name).strip()) > MAX_KEY_LENGTH:
         raise ThreadtoneError(f"A theme's name takes at most {MAX_KEY_LENGTH} characters.")
-    renamed = update(themes).filter_by(pk=theme_id).values(name=storable(name).strip() or None)
     with db.write() as connection:
-        if not (0 < theme_id < 2**63 and connection.execute(renamed).rowcount):
+        meant = 0 < theme_id < 2**63 and connection.scalar(select(themes.c.meant).filter_by(pk=theme_id))
+        if not meant:
             raise ThreadtoneError(f"There is no theme {theme_id}. `threadtone themes show SUBJECT` lists the ids.")
+        named = select(themes.c.pk, themes.c.name).where(themes.c.meant == meant, themes.c.name.is_not(None))
+        namesakes = (pk for pk, other in connection.execute(named) if other.casefold() == name.casefold())
+        joined_pk = next((pk for pk in namesakes if pk != theme_id), None)
+        moved = themes.c.pk == theme_id
+        if joined_pk or not name:
+            moved |= themes.c.joined_pk == theme_id
+        moved &= themes.c.joined_pk.is_distinct_from(joined_pk)
+        if pks := connection.scalars(
+            update(themes).where(moved).values(joined_pk=joined_pk).returning(themes.c.pk)
+        ).all():
+            mark_stale(connection, _IN_THEMES, pks=pks)
+        connection.execute(update(themes).filter_by(pk=theme_id).values(name=None if joined_pk else name or None))
+    finish_recount(db)
+    return joined_pk or theme_id
 
 
 def _placed_through(connection: Connection) -> int:

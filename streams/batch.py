@@ -1,5 +1,7 @@
 """The batch step: store comments, find their context, run the model, store the results."""
 
+import logging
+import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import astuple, dataclass
@@ -9,6 +11,7 @@ from typing import TYPE_CHECKING, Final
 from ..core.analysis import Model
 from ..core.batches import batched
 from ..core.comments import Comment, Unreadable
+from ..core.errors import ModelError
 from ..storage.comments import save_comments
 from ..storage.database import Database
 from ..storage.pending import load_tasks, next_pending, outdated_by
@@ -60,8 +63,8 @@ class BatchStep:
         tally, pks = self._store(items)
         for batch in batched(outdated_by(self.db, pks), LARGEST_MODEL_BATCH):
             tally += self.analyze(batch)
-        if self._themes and tally.analyzed:
-            self._themes.catch_up()
+        if tally.analyzed:
+            self._find_themes(batches=1)
         return tally
 
     def store(self, items: Iterable[Comment | Unreadable]) -> Iterator[Tally]:
@@ -81,8 +84,8 @@ class BatchStep:
                 self._size = min(2 * self._size, LARGEST_MODEL_BATCH)
             last = pks[-1]
             yield tally
-        if self._themes and time.monotonic() - began >= THEMES_AFTER_SECONDS:
-            self._themes.catch_up()
+        if time.monotonic() - began >= THEMES_AFTER_SECONDS:
+            self._find_themes(batches=sys.maxsize)
 
     def analyze(self, pks: Sequence[int]) -> Tally:
         """Run the model on these stored comments, outside any transaction."""
@@ -94,6 +97,15 @@ class BatchStep:
         outcomes = analyze_each(model, [task.passage for task in tasks])
         analyzed = save_if_current(self.db, model.version, dict(zip(tasks, outcomes, strict=True)))
         return Tally(analyzed=analyzed, failed=sum(isinstance(outcome, Exception) for outcome in outcomes))
+
+    def _find_themes(self, batches: int) -> None:
+        """Without their encoder the analysis goes on, and the opinions wait for a process that has it."""
+        try:
+            if self._themes:
+                self._themes.catch_up(batches)
+        except ModelError as error:
+            self._themes = None
+            logging.getLogger(__name__).warning("Opinions get no themes until this is mended: %s", error)
 
     def _store(self, items: Sequence[Comment | Unreadable]) -> tuple[Tally, list[int]]:
         unreadable = [item for item in items if isinstance(item, Unreadable)]

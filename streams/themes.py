@@ -1,9 +1,10 @@
 """Grouping opinions into themes by what their words mean.
 
 An opinion joins the nearest theme of its polarity. Those that are near none are clustered among themselves, and found
-new themes. A centre never moves and no theme is merged or split, so an id keeps its meaning for good.
+new themes. A centre never moves and only a user joins themes, so an id keeps its meaning for good.
 """
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, Final, Protocol
@@ -48,19 +49,20 @@ class ThemeStep:
         """Loaded only once an opinion lacks a theme."""
         return self._load_embedder()
 
-    def catch_up(self) -> int:
-        """Give a theme to each opinion that awaits one, and return how many did."""
+    def catch_up(self, batches: int = sys.maxsize) -> int:
+        """Give a theme to each opinion that awaits one, in at most so many batches. Return how many got one."""
         placed = 0
-        while True:
+        for _ in range(batches):
             after, waiting = next_unthemed(self._db, BATCH)
             if not waiting:
-                return placed
+                break
             placings = [
                 placing
                 for meant in ("positive", "negative")
                 for placing in self._place(meant, [row for row in waiting if row.meant == meant])
             ]
             placed += len(placings) * save_placings(self._db, after, placings)
+        return placed
 
     def _place(self, meant: str, opinions: Sequence[Any]) -> Iterator[Placing]:
         if not opinions:

@@ -1,11 +1,13 @@
 from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
+from pkgutil import iter_modules
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import inspect
 
-from threadtone import Comment, ThreadtoneError
+from threadtone import Comment, ThreadtoneError, storage
 from threadtone.storage.comments import save_comments
 from threadtone.storage.database import Database
 from threadtone.storage.queries import run_query
@@ -20,6 +22,8 @@ def execute(db, *statements):
 
 
 def test_the_migrations_build_exactly_the_tables(db):
+    for module in iter_modules(storage.__path__):
+        import_module(f"threadtone.storage.{module.name}")
     with db.read() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
         assert compare_metadata(context, metadata) == []
@@ -62,7 +66,7 @@ def test_an_upgrade_remakes_the_views_and_keeps_rows_and_key(db, db_url, rows):
 @pytest.mark.parametrize(
     ("statement", "message"),
     [
-        (f"UPDATE {VERSION_TABLE} SET version_num = 'future'", "newer threadtone"),
+        (f"INSERT INTO {VERSION_TABLE} VALUES ('future')", "newer threadtone"),
         (f"DROP TABLE {VERSION_TABLE}", "another program"),
     ],
 )

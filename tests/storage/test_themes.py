@@ -2,6 +2,7 @@ import pytest
 from fake_embedder import FakeEmbedder
 
 from threadtone import Comment, ThreadtoneError
+from threadtone.core.errors import ModelError
 from threadtone.storage.themes import rename_theme
 from threadtone.streams import batch
 from threadtone.streams.themes import ThemeStep, phrase_of
@@ -32,6 +33,17 @@ def test_a_theme_keeps_its_id_and_name_through_reanalysis_and_takes_newcomers(db
     assert rows("SELECT theme_id, comments FROM subject_themes WHERE theme = 'Dull'") == [(theme, 3)]
 
 
+def test_themes_that_are_given_one_name_count_as_one_until_it_is_taken_away(db, rows, themed):
+    before = rows(THEMES)
+    first, second, praise = (row[0] for row in before)
+    assert [rename_theme(db, theme, "Dull") for theme in (first, second, praise)] == [first, first, praise]
+    themed.process(said("stony", first=9))
+    assert rows(THEMES) == [(first, "negative", 4), (praise, "positive", 1)]
+    themed.process([Comment(id="9", deleted=True)])
+    rename_theme(db, first, "")
+    assert rows(THEMES) == before
+
+
 def test_a_deleted_comment_no_longer_names_a_theme(rows, themed):
     named = "SELECT theme FROM subject_themes WHERE theme IN ('bad', 'banal')"
     assert rows(named) == [("banal",)]
@@ -50,6 +62,16 @@ def test_only_a_long_import_ends_by_finding_themes(db, model, rows, monkeypatch,
     list(step.store(said("bad")))
     list(step.catch_up())
     assert len(rows(THEMES)) == themes
+
+
+def test_analysis_goes_on_without_the_encoder_of_themes(db, model, rows, caplog):
+    def missing():
+        raise ModelError("no encoder")
+
+    step = batch.BatchStep(db, lambda: model, ThemeStep(db, missing))
+    assert [step.process(said("bad", first=number)).analyzed for number in (0, 1)] == [1, 1]
+    assert caplog.text.count("no encoder") == 1
+    assert ThemeStep(db, FakeEmbedder).catch_up() == 2
 
 
 def test_what_happens_while_the_encoder_runs_is_not_undone(db, step, rows):

@@ -37,7 +37,9 @@ def upgrade() -> None:
     create("spellings", {"key": sa.Text, "name": sa.Text}, {**SUBJECT, "mentions": sa.BigInteger})
     index("spellings_by_subject", "subject_key")
 
-    create("themes", {"pk": PK}, {"embedder meant": sa.Text, "centre": sa.LargeBinary}, {"name": sa.Text})
+    create(
+        "themes", {"pk": PK}, {"embedder meant": sa.Text, "centre": sa.LargeBinary}, {"name": sa.Text, "joined_pk": PK}
+    )
     opinion = sa.ForeignKey("opinions.pk", ondelete="CASCADE")
     op.create_table(
         "phrases",
