@@ -10,7 +10,6 @@ from fastapi.responses import HTMLResponse
 from sqlalchemy import Connection
 
 from ..core.errors import ThreadtoneError
-from ..core.names import name_key
 from ..storage import cards
 from ..storage.trees import find_thread, reading_order
 from .facts import NO_TIME, Array
@@ -31,12 +30,8 @@ def comments(site: TheSite, filters: TheFilters) -> HTMLResponse:
     words = [quoted or bare for quoted, bare in re.findall(r'"([^"]+)"|(\S+)', filters.q or "")]
     if len(words) > _MOST_WORDS:
         raise ThreadtoneError(f"Search for at most {_MOST_WORDS} words. Put a phrase in double quotes.")
-    with site.db.read() as connection:
-        spelt = cards.spelt(connection, name_key(filters.spelling)) if filters.spelling else None
     with site.select(filters) as selection:
         key, pks = selection.key, selection.pks()
-        if spelt is not None:
-            pks = pks[np.isin(pks, spelt)]
         authors, times = selection.authors(pks), selection.facts.comments.time.take(pks)
     with site.db.read() as connection:
         shown, values = _search(connection, filters, pks, words) if words else _newest(filters, pks, times)

@@ -100,7 +100,7 @@ class Facts:
             time="i8",
         )
         self.stances = Columns(**_JUDGED, worded="i1")
-        self.mentions = Columns(**_JUDGED, direct="?", rival="i4", opinion="i8", theme="i4", closeness="f4")
+        self.mentions = Columns(**_JUDGED, direct="?", about="i4", rival="i4", opinion="i8", theme="i4", closeness="f4")
         self.refresh()
 
     @contextmanager
@@ -133,9 +133,9 @@ class Facts:
             pk, subject, *rest = zip(*changes.stances, strict=True)
             self.stances.append(pk, self.subjects.encode(subject), *rest)
         if changes.mentions:
-            pk, subject, sign, confidence, step, rival, *rest = zip(*changes.mentions, strict=True)
-            subjects, rivals = map(self.subjects.encode, (subject, rival))
-            self.mentions.append(pk, subjects, sign, confidence, np.equal(step, 0), rivals, *rest)
+            pk, subject, sign, confidence, step, about, rival, *rest = zip(*changes.mentions, strict=True)
+            subjects, names, rivals = map(self.subjects.encode, (subject, about, rival))
+            self.mentions.append(pk, subjects, sign, confidence, np.equal(step, 0), names, rivals, *rest)
         self.version = changes.through
 
     def _add_comments(self, rows: Rows) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Final
 
-from ..core.analysis import FLAGS, UNSURE, Analysis, Opinion
+from ..core.analysis import FLAGS, UNSURE, Analysis, Opinion, Span
 from ..core.spans import ROLES
 
 _EXCERPT: Final = 480
@@ -20,7 +20,9 @@ class Stretch:
     """The spans that cover it, such as `target-0 expression-2`."""
 
 
-def stretches(text: str, analysis: Analysis | None, start: int = 0, end: int | None = None) -> list[Stretch]:
+def stretches(
+    text: str, analysis: Analysis | None, start: int = 0, end: int | None = None, words: Sequence[str] = ()
+) -> list[Stretch]:
     end = len(text) if end is None else end
     marks = [
         (span, f"{role} {opinion.meant}" if role == "expression" else role, f"{role}-{number}")
@@ -30,6 +32,9 @@ def stretches(text: str, analysis: Analysis | None, start: int = 0, end: int | N
     ]
     if analysis and raised_flags(analysis):
         marks += [(span, "evidence", "") for span in analysis.evidence]
+    for word in words:
+        found = re.compile(re.escape(word), re.IGNORECASE).finditer(text, start, end)
+        marks += [(Span(*match.span(), match[0]), "sought", "") for match in found]
     starting: dict[int, list[tuple[int, str, str]]] = {start: [], end: []}
     for span, classes, name in marks:
         if span.start < end and span.end > start:

@@ -36,6 +36,7 @@ def overview(site: TheSite, filters: TheFilters) -> HTMLResponse:
             "sarcastic": int(np.count_nonzero(comments.sarcastic.take(pks))),
             "unattributed": largest.pop(UNATTRIBUTED).comments,
             "trend": trend(selection, pks, signs, judging),
+            "version": selection.facts.version,
             "periods": list(map(selection.local, times)),
         }
     with site.db.read() as connection:

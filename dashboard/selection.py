@@ -124,9 +124,13 @@ class Selection:
             pks, rivals, signs = self.duels(self.key)
             won = signs != 0 if filters.winner is None else (signs > 0) == (filters.winner == "subject")
             return np.unique(pks[won & (rivals == self.facts.subjects[self.key_of(filters.rival)])])
-        if filters.theme:
-            rows = self.on(mentions, self.key)
-            return np.unique(mentions.comment[rows[mentions.theme[rows] == filters.theme]])
+        if filters.theme or filters.spelling:
+            chosen = mentions.subject == self.facts.subjects[self.key]
+            if filters.theme:
+                chosen &= mentions.theme == filters.theme
+            if filters.spelling:
+                chosen &= mentions.about == self.facts.subjects[name_key(filters.spelling)]
+            return np.unique(mentions.comment[self.rows(mentions, chosen)])
         return np.sort(stances.comment[self.on(stances, self.key)]).astype(np.intp)
 
     def count(self, pks: Array, signs: Array) -> Count:

@@ -25,7 +25,7 @@ NAVIGATION: Final = {
     "/subjects": "Subjects",
     "/threads": "Threads",
     "/comments": "Search",
-    "/try": "Try a text",
+    "/try": "Try",
 }
 
 

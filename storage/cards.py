@@ -122,9 +122,3 @@ def commonest_spellings(connection: Connection, subject_key: str) -> list[str]:
     for key, name in connection.execute(chosen.order_by(spellings.c.mentions.desc(), spellings.c.name)):
         names.setdefault(key, name)
     return list(names.values())[:_SPELLINGS_SHOWN]
-
-
-def spelt(connection: Connection, key: str) -> Sequence[int]:
-    """The comments with a current opinion about this folded name."""
-    chosen = select(results.c.comment_pk).join_from(opinions, results).where(opinions.c.about_key == key)
-    return connection.scalars(chosen.where(results.c.is_current)).all()

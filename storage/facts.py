@@ -30,9 +30,11 @@ _STANCES = select(*stances.c["comment_pk", "subject_key", "sign", "confidence", 
     among(stances.c.comment_pk, "pks"), stances.c.subject_key != WHOLE
 )
 _MENTIONS = (
-    select(*mentions.c["comment_pk", "subject_key", "sign", "confidence", "step", "rival_key", "opinion_pk"])
+    select(
+        *mentions.c["comment_pk", "subject_key", "sign", "confidence", "step", "about_key", "rival_key", "opinion_pk"]
+    )
     .add_columns(func.coalesce(mentions.c.theme_pk, 0), func.coalesce(mentions.c.closeness, 0.0))
-    .where(among(mentions.c.comment_pk, "pks"), mentions.c.theme_pk.is_not(None) | mentions.c.rival_key.is_not(None))
+    .where(among(mentions.c.comment_pk, "pks"))
 )
 
 

@@ -115,7 +115,7 @@ def test_paging_and_a_search_that_runs_out_of_time_reach_every_comment(client, l
 
 def test_search_ignores_case_in_any_script(step, client):
     step.process([Comment(id="1", text="ÜBEL, 太卡了")])
-    assert total(client, q="übel 卡") == 1
+    assert texts(get(client, "/comments", q="übel 卡"), ".sought") == ["ÜBEL", "卡"]
 
 
 def test_a_link_to_a_comment_opens_the_page_of_the_thread_that_holds_it(client, launch, monkeypatch):
