@@ -16,7 +16,12 @@ from prometheus_client.parser import text_string_to_metric_families
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from servers import eventually, free_port, postgres, tansu
 
-THREADTONE = Path(sys.executable).with_name("threadtone")
+THREADTONE = [str(Path(sys.executable).with_name("threadtone"))]
+
+
+def use_stand_in() -> None:
+    """Replace the model with the tests' stand-in, which costs next to nothing."""
+    THREADTONE[:] = [sys.executable, str(Path(__file__).parents[1] / "tests" / "fake.py")]
 
 
 @contextmanager
@@ -34,7 +39,7 @@ def running_worker() -> Iterator[int]:
     """Yields the port of its metrics, once it has its partitions."""
     port = free_port()
     with NamedTemporaryFile("r") as log, Path(log.name).open("w") as sink:
-        worker = subprocess.Popen([THREADTONE, "worker", "--port", str(port)], stderr=sink)
+        worker = subprocess.Popen([*THREADTONE, "worker", "--port", str(port)], stderr=sink)
 
         def assigned() -> bool:
             text = Path(log.name).read_text()

@@ -1,6 +1,6 @@
 """One worker against `analyze`, on the same comments, and its latency at half of its rate.
 
-    python benchmarks/stream_throughput.py FILE... [--comments N] [--seconds S]
+    python benchmarks/stream_throughput.py FILE... [--comments N] [--seconds S] [--no-model]
 
 It starts the test broker and PostgreSQL, and uses the model and device of your settings. The files' comments are put
 in the order in which they were written. The first N are the backlog, and later ones the live feed. Neither side is
@@ -19,7 +19,7 @@ from statistics import quantiles
 from tempfile import TemporaryDirectory
 
 import psycopg
-from stream_rig import THREADTONE, metric, report, running_worker, servers
+from stream_rig import THREADTONE, metric, report, running_worker, servers, use_stand_in
 
 from threadtone import Comment
 from threadtone.core.settings import load_settings
@@ -38,7 +38,7 @@ def analyze_seconds(comments: Sequence[Comment], db: str) -> float:
         path = Path(folder, "comments.jsonl")
         path.write_bytes(b"\n".join(map(comment_message, comments)))
         started = time.perf_counter()
-        subprocess.run([THREADTONE, "analyze", path, "--db", db], check=True, stdout=subprocess.DEVNULL)
+        subprocess.run([*THREADTONE, "analyze", path, "--db", db], check=True, stdout=subprocess.DEVNULL)
         return time.perf_counter() - started
 
 
@@ -116,5 +116,8 @@ if __name__ == "__main__":
     parser.add_argument("files", nargs="+", type=Path)
     parser.add_argument("--comments", type=int, default=4_000, help="the size of the backlog")
     parser.add_argument("--seconds", type=float, default=60, help="how long the live feed lasts")
+    parser.add_argument("--no-model", action="store_true", help="measure all but the model")
     options = parser.parse_args()
+    if options.no_model:
+        use_stand_in()
     report(measure(options.files, options.comments, options.seconds))

@@ -8,12 +8,11 @@ import typer
 from ..core.errors import ThreadtoneError
 from .doctor import KafkaOption, doctor, need_kafka_extra
 from .files import Sources, reads_files, reported
-from .options import AuthorNamesOption, DbOption, DeviceOption, EncodersOption, ModelOption, load_model, settings_from
+from .options import AuthorNamesOption, DbOption, DeviceOption, EncodersOption, ModelOption, settings_from
 from .terminal import print_json, say, warn
 
 if TYPE_CHECKING:
     from ..core.settings import Settings
-    from ..streams.worker import Worker
 
 commands = typer.Typer()
 dead_letters = typer.Typer(
@@ -89,20 +88,12 @@ def worker(
     if dry_run:
         _print_preview(settings, limit)
         return
+    from ..streams.assembly import make_worker
     from ..streams.logs import log_as_json
     from ..streams.runner import run_worker
 
     log_as_json()
     raise typer.Exit(run_worker(make_worker(settings)))
-
-
-def make_worker(settings: "Settings") -> "Worker":
-    """Whatever else a worker is to do between batches is registered here."""
-    from ..streams.broker import broker_from
-    from ..streams.decoding import message_reader
-    from ..streams.worker import Worker
-
-    return Worker(settings, broker_from(settings), message_reader(settings), lambda: load_model(settings))
 
 
 def _print_preview(settings: "Settings", limit: int) -> None:

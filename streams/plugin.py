@@ -5,9 +5,9 @@ from typing import Any
 import faust
 from faust.transport.drivers.aiokafka import credentials_to_aiokafka_auth, server_list
 
-from ..core.analysis import Model
 from ..core.settings import Settings, load_settings
 from .agent import Agent
+from .assembly import make_worker
 from .broker import Broker, broker_from
 from .decoding import Decode, ToComment, message_reader
 from .worker import Worker
@@ -28,7 +28,7 @@ def attach(
     the variables and threadtone.toml. The group and the start offset are the app's.
     """
     chosen = load_settings(**settings)
-    worker = Worker(chosen, _broker(app, chosen), message_reader(chosen, to_comment, decode), lambda: _model(chosen))
+    worker = make_worker(chosen, _broker(app, chosen), message_reader(chosen, to_comment, decode))
     Agent(app, [topic] if isinstance(topic, str) else list(topic.topics), worker)
     if chosen.worker_port is not None:
 
@@ -46,9 +46,3 @@ def _broker(app: faust.App, settings: Settings) -> Broker:
     if ours.security["security_protocol"] != "PLAINTEXT":
         return ours
     return Broker(servers, credentials_to_aiokafka_auth(app.conf.broker_credentials, app.conf.ssl_context), settings)
-
-
-def _model(settings: Settings) -> Model:
-    from ..models.analyzer import load_analyzer
-
-    return load_analyzer(settings.model, device=settings.device, encoders=settings.encoders)

@@ -2,10 +2,12 @@
 
 import asyncio
 import logging
+import os
 import signal
+import threading
 from contextlib import closing, suppress
 from tempfile import TemporaryDirectory
-from typing import Any, Final
+from typing import Any, Final, cast
 
 import faust
 from kafka import OffsetAndMetadata
@@ -17,6 +19,7 @@ from .logs import log
 from .worker import PASSING_FAULTS, Worker
 
 _SIGNALS: Final = (signal.SIGTERM, signal.SIGINT)
+_FETCH_WAIT_MS: Final = 100
 
 
 def run_worker(worker: Worker) -> int:
@@ -64,6 +67,8 @@ async def _consume(worker: Worker, folder: str) -> int:
     agent = Agent(app, [settings.kafka_topic], worker)
 
     async def note_assignment(*sent: Any, **_: Any) -> None:
+        # Faust fixes this at 1.5 s, and a partition that was left out of a fetch waits until that one ends.
+        cast(Any, app.consumer)._thread._consumer._fetcher._fetch_max_wait_ms = _FETCH_WAIT_MS
         log("assigned", partitions=sorted(each.partition for each in sent[1]))
 
     async def run() -> None:
@@ -81,15 +86,23 @@ async def _consume(worker: Worker, folder: str) -> int:
 
     log("stopping")
     stopping = asyncio.create_task(app.stop())
-    # The batch in hand may take as long as it needs. A broker that does not answer may not.
+
+    def finish() -> int:
+        cause = fault or app.crash_reason
+        if cause and not (signalled.is_set() and isinstance(cause, PASSING_FAULTS)):
+            log("crashed", logging.CRITICAL, error=cause)
+            return 1
+        log("stopped", clean=stopping.done() and not cause)
+        return 0
+
+    # The batch in hand may take as long as it needs. A broker that does not answer may not, and Faust blocks the
+    # event loop while it waits for one.
     await agent.off_loop(lambda: None)
-    await asyncio.wait([stopping], timeout=settings.kafka_timeout_seconds)
-    fault = fault or app.crash_reason
-    if fault and not (signalled.is_set() and isinstance(fault, PASSING_FAULTS)):
-        log("crashed", logging.CRITICAL, error=fault)
-        return 1
-    log("stopped", committed=stopping.done() and not fault)
-    return 0
+    deadline = threading.Timer(settings.kafka_timeout_seconds, lambda: os._exit(finish()))
+    deadline.start()
+    await asyncio.wait([stopping])
+    deadline.cancel()
+    return finish()
 
 
 def _leave(*_: object) -> None:

@@ -25,6 +25,7 @@ from .producer import Record, Sender
 
 PASSING_FAULTS: Final = (DatabaseUnavailableError, BrokerError)
 _OUTPUT_BATCH: Final = 1_000
+_OUTPUT_PAUSE_SECONDS: Final = 5
 
 Chore = Callable[[BatchStep], object]
 
@@ -62,6 +63,7 @@ class Worker:
         self._after_batch: list[Chore] = []
         self._timers: list[_Timer] = []
         self._opened: ExitStack | None = None
+        self._output_due = -math.inf
 
     def after_each_batch(self, chore: Chore) -> None:
         """Call `chore(step)` once each batch is in the database. Its exception is logged, and stops nothing."""
@@ -115,13 +117,14 @@ class Worker:
         """Do what is due between batches. True if more output waits. What cannot be sent now keeps its mark."""
         self._run_timers()
         self._show_model()
-        if not self.settings.kafka_output_topic:
+        if not self.settings.kafka_output_topic or time.monotonic() < self._output_due:
             return False
         size = max(_OUTPUT_BATCH, 4 * self.settings.worker_batch_size)
         try:
             return drain_outbox(self.step.db, self._send_changes, size) == size
         except PASSING_FAULTS as error:
             log("output delayed", logging.WARNING, error=error)
+            self._output_due = time.monotonic() + _OUTPUT_PAUSE_SECONDS
             return False
 
     def _send_changes(self, changes: Sequence[Change]) -> None:

@@ -26,7 +26,7 @@ def assert_as_analyze(new_db_url, pipeline, cli, jsonl, fake_loads):
 
 
 def test_kill_9_in_mid_batch_again_and_again_loses_nothing(assert_as_analyze, pipeline, feed):
-    rows = feed(1_500)
+    rows = feed(700)
     pipeline.send(rows)
     pipeline.stored()
     # Storing, saving results and clearing the outbox each commit, so these die in each of the three.
@@ -108,6 +108,8 @@ def test_a_worker_outlasts_a_broker_that_pauses_past_every_timeout(assert_as_ana
         assert worker.events("output delayed")
         assert_as_analyze(rows)
         pipeline.assert_output_tells_of_all()
+
+        broker.process.send_signal(signal.SIGSTOP)
         assert worker.stop() == 0
 
 

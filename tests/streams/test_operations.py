@@ -11,8 +11,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from servers import free_port
 
 from threadtone import Comment, ThreadtoneError
-from threadtone.cli.streaming import make_worker
 from threadtone.storage.database import Database
+from threadtone.streams.assembly import make_worker
 from threadtone.streams.monitor import Monitor
 from threadtone.streams.producer import publish
 
@@ -43,12 +43,12 @@ def worker(pipeline, fake_loads):
 
 def test_publish_keys_by_thread_and_keeps_unreadable_rows(pipeline, cli, jsonl):
     rows = [{"id": str(n), "thread_id": f"t{n % 5}", "text": "ok"} for n in range(40)]
-    assert "40 published" in cli("publish", jsonl(*rows, "{", {"id": "x"})).output
+    assert "40 published" in cli("publish", jsonl(*rows, "{", {"id": "x"}), "--tag", "launch").output
     records = pipeline.records(pipeline.settings.kafka_topic)
     assert len({(record.key, record.partition) for record in records}) == 5
     messages = [json.loads(record.value) for record in records]
     assert [message["thread_id"].encode() for message in messages] == [record.key for record in records]
-    assert {message["version"] for message in messages} == {1}
+    assert {(message["version"], message["tag"]) for message in messages} == {(1, "launch")}
     assert [letter["message"] for letter in printed(cli("dead-letters", "list"))] == ["{", '{"id": "x"}']
 
 

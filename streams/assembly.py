@@ -1,0 +1,18 @@
+"""Putting a worker together, for the command and the plugin alike."""
+
+from ..core.analysis import Model
+from ..core.settings import Settings
+from .broker import Broker, broker_from
+from .decoding import MessageReader, message_reader
+from .worker import Worker
+
+
+def make_worker(settings: Settings, broker: Broker | None = None, read: MessageReader | None = None) -> Worker:
+    """Whatever every worker is to do between batches is registered here."""
+
+    def load_model() -> Model:
+        from ..models.analyzer import load_analyzer
+
+        return load_analyzer(settings.model, device=settings.device, encoders=settings.encoders)
+
+    return Worker(settings, broker or broker_from(settings), read or message_reader(settings), load_model)
