@@ -1,15 +1,16 @@
 """The commands that run the model: `analyze` and `predict`."""
 
 import sys
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Final
 
 import typer
 
 from ..core.batches import batched
-from ..core.comments import Unreadable
+from ..core.comments import Comment, Unreadable
 from ..core.errors import ThreadtoneError
 from .files import Sources, reads_files, reported
 from .options import (
@@ -41,6 +42,7 @@ def analyze(
     author_names: AuthorNamesOption = None,
 ) -> None:
     """Store comments and analyse them. Safe to interrupt and to repeat."""
+    from ..storage.lookup import stored_comments
     from ..storage.pending import retry_failed
     from ..streams.batch import BatchStep
 
@@ -49,6 +51,7 @@ def analyze(
     settings = settings_from(db=db, model=model, device=device, encoders=encoders, author_names=author_names)
     with open_database(settings) as database:
         step = BatchStep(database, lambda: load_model(settings))
+        sources.reader.ledger.stored = partial(stored_comments, database)
         all_read = store_all(step, sources)
         if retry:
             retry_failed(database)
@@ -56,7 +59,7 @@ def analyze(
     raise typer.Exit(0 if all_read else 1)
 
 
-def store_all(step: "BatchStep", sources: Sources) -> bool:
+def store_all(step: "BatchStep", sources: Mapping[str, Iterable[Comment | Unreadable]]) -> bool:
     """Store each named source and print the counts. False if one could not be read at all."""
     from ..streams.batch import Tally
 

@@ -1,24 +1,43 @@
 """The arguments of every command that reads files of comments."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
 from functools import wraps
 from inspect import Parameter, signature
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any, Final
+from typing import TYPE_CHECKING, Annotated, Any, Final
 
 import typer
 
 from ..core.comments import Comment, Unreadable
 from ..core.errors import ThreadtoneError
 from ..sources.file_options import FileOptions, columns_from, zone_from
-from .terminal import say, warn
+from .terminal import print_table, say, warn
+
+if TYPE_CHECKING:
+    from ..sources.columns import Layout
+    from ..sources.rows import Row
 
 SAMPLE_FEED: Final = Path(__file__).parents[1] / "sources" / "sample.jsonl"
 _UNREADABLE_SHOWN: Final = 5
+_ROWS_SHOWN, _ROWS_TRIED = 5, 2_000
+_PREVIEWED: Final = ("platform", "id", "thread_id", "parent_id", "created_at", "text")
 
-Sources = dict[str, Iterable[Comment | Unreadable]]
-"""Each file's name and its rows, which are read only when asked for."""
+
+class Sources(dict[str, Iterable[Comment | Unreadable]]):
+    """Each file's name and its rows, which are read only when asked for."""
+
+    def __init__(self, paths: Sequence[Path], options: FileOptions) -> None:
+        from ..sources.files import FileReader
+
+        self.reader = FileReader(options, warn)
+        super().__init__({str(path): self._rows(path, is_last=path == paths[-1]) for path in paths})
+
+    def _rows(self, path: Path, is_last: bool) -> Iterator[Comment | Unreadable]:
+        yield from self.reader.read(path)
+        if is_last:
+            self.reader.warn_of_missing_titles()
 
 
 def _flag(name: str, meaning: str, metavar: str | None = None) -> Any:
@@ -42,11 +61,11 @@ def _sources(
     encoding: Annotated[str, _flag("--encoding", "Such as gb18030 or cp1252, if the text is not UTF-8.")] = "utf-8",
     markup: Annotated[str | None, _flag("--markup", "What the text is written in: plain, markdown or html.")] = None,
     sheet: Annotated[list[str] | None, _flag("--sheet", "Read only this sheet of a workbook.", "NAME")] = None,
-    timezone: Annotated[str, _flag("--timezone", "The zone of times that name none, if not UTC.", "ZONE")] = "UTC",
+    timezone: Annotated[
+        str | None, _flag("--timezone", "The zone of times that name none, if not UTC.", "ZONE")
+    ] = None,
     date_order: Annotated[str | None, _flag("--date-order", "How to read 01/02/2026: dmy, mdy or ymd.")] = None,
 ) -> Sources:
-    from ..sources.files import read_comments
-
     paths = [*(files or []), *([SAMPLE_FEED] if sample else [])]
     options = FileOptions(
         columns=columns_from(column or ()),
@@ -57,15 +76,44 @@ def _sources(
         encoding=encoding,
         markup=markup,
         sheets=sheet or (),
-        timezone=zone_from(timezone),
+        timezone=zone_from(timezone) if timezone else None,
         date_order=date_order,
     )
+    sources = Sources(paths, options)
     if dry_run:
-        for path in paths:
-            for item in islice(read_comments(path, options), 5):
-                say(str(item))
-        raise typer.Exit
-    return {str(path): read_comments(path, options) for path in paths}
+        with closing(sources.reader):
+            raise typer.Exit(0 if _preview(sources) else 1)
+    return sources
+
+
+def _preview(sources: Sources) -> bool:
+    """Show how each file would be read. False if one would be refused."""
+    if not sources:
+        raise ThreadtoneError("Name a file for --dry-run to look at.")
+    sources.reader.on_table = _show_columns
+    refused: list[str] = []
+    for name, items in sources.items():
+        first = list(islice(reported(name, items, refused), _ROWS_TRIED))
+        comments = [item for item in first if isinstance(item, Comment)]
+        if comments:
+            print_table(_PREVIEWED, [[_short(getattr(c, f)) for f in _PREVIEWED] for c in comments[:_ROWS_SHOWN]])
+            which = "the first" if len(first) == _ROWS_TRIED else "its"
+            say(f"{name}: of {which} {len(first):,} rows, {len(first) - len(comments):,} are unreadable.\n")
+    say("Nothing was stored.")
+    return not refused
+
+
+def _show_columns(row: "Row", layout: "Layout") -> None:
+    say(f"From {row.source}, read as: {layout.preset.name}")
+    print_table(("field", "column"), [*layout.columns.items(), *(("extra", name) for name in layout.kept)])
+    if others := [name for name in row.record if name not in layout.kept and name not in layout.columns.values()]:
+        say(f"Not read, unless named with --keep: {', '.join(others)}")
+    say("")
+
+
+def _short(value: object) -> object:
+    line = " ".join(value.split()) if isinstance(value, str) else value
+    return f"{line[:60]}…" if isinstance(line, str) and len(line) > 60 else line
 
 
 def reads_files(command: Callable[..., None]) -> Callable[..., None]:
@@ -80,7 +128,8 @@ def reads_files(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def run(**flags: Any) -> None:
         sources = _sources(**{name: flags.pop(name) for name in shared})
-        command(sources=sources, **flags)
+        with closing(sources.reader):
+            command(sources=sources, **flags)
 
     # Typer reads a command's options from both.
     run.__signature__ = signature(command).replace(parameters=parameters)  # type: ignore[attr-defined]
@@ -98,7 +147,7 @@ def reported(name: str, items: Iterable[Comment | Unreadable], refused: list[str
                 warn(f"{item.source}: {item.reason}")
             yield item
         if rows and rows == unreadable:
-            raise ThreadtoneError(f'No row of {name} is a comment. A row is like {{"id": "1", "text": "Love it"}}.')
+            raise ThreadtoneError(f"No row of {name} is a comment, for the reasons above.")
     except ThreadtoneError as error:
         warn(str(error))
         refused.append(name)

@@ -3,6 +3,7 @@
 import dataclasses
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from typing import Annotated, Any, Final, Self
@@ -51,6 +52,11 @@ def explain(error: ValidationError) -> str:
         f"{'.'.join(map(str, fault['loc']))}: {fault['msg'].removeprefix('Value error, ')}".removeprefix(": ")
         for fault in error.errors()
     )
+
+
+def platform_key(name: str) -> str:
+    """One spelling of a platform, so that `Reddit` and `reddit` do not make two comments of one."""
+    return unicodedata.normalize("NFKC", name).lower().rstrip(".") or name
 
 
 def _identifier(value: object) -> object:
@@ -109,7 +115,7 @@ class Comment:
     id: _Id
     text: Text = ""
     """Plain text, with `> ` before quoted lines and backticks around code."""
-    platform: _Label = "unknown"
+    platform: Annotated[_Label, AfterValidator(platform_key)] = "unknown"
     thread_id: Annotated[_Id | None, _BlankIsNone] = None
     parent_id: Annotated[_Id | None, _BlankIsNone] = None
     title: Annotated[Text | None, _BlankIsNone] = None

@@ -14,6 +14,9 @@ from .errors import ThreadtoneError
 
 MAX_MARKUP_LENGTH: Final = 2 * MAX_TEXT_LENGTH
 MAX_NESTING: Final = 100
+# Parsing time follows the marks, not the length. Each unclosed `[` is searched again at every level of nesting.
+MAX_MARKS: Final = 10_000
+MAX_BRACKETS: Final = 1_000
 
 _BLOCKS: Final = frozenset(
     {"p", "div", "hr", "section", "article", "dl", "dt", "dd", "table", *(f"h{n}" for n in range(1, 7))}
@@ -39,6 +42,8 @@ def markdown_to_text(markdown: str) -> str:
     # Most comments hold no markup, and parsing one costs more than storing it.
     if not _MAY_BE_MARKDOWN.search(markdown):
         return _tidy(markdown)
+    _limit(markdown.count("["), MAX_BRACKETS, "opening brackets")
+    _limit(sum(map(markdown.count, "\\`*_~<>&|\n\r")), MAX_MARKS, "marks and line breaks")
     tokens = _MARKDOWN.parse(markdown)
     # The parser drops what lies deeper, without a word.
     if any(token.level >= MAX_NESTING - 1 for token in tokens):
@@ -48,7 +53,9 @@ def markdown_to_text(markdown: str) -> str:
 
 def html_to_text(html: str) -> str:
     """The text that a reader of this HTML sees."""
-    return _text_of(_checked(html))
+    html = _checked(html)
+    _limit(html.count("<"), MAX_MARKS, "tags")
+    return _text_of(html)
 
 
 def _checked(markup: str) -> str:
@@ -57,6 +64,13 @@ def _checked(markup: str) -> str:
             f"text: has {len(markup):,} characters, past the limit of {MAX_TEXT_LENGTH:,}; split or shorten it"
         )
     return storable(markup)
+
+
+def _limit(found: int, limit: int, what: str) -> None:
+    if found > limit:
+        raise ThreadtoneError(
+            f"text: its markup has {found:,} {what}, past the limit of {limit:,}; send it as plain text"
+        )
 
 
 def _too_deep() -> ThreadtoneError:

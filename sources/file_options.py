@@ -34,7 +34,7 @@ class FileOptions:
     encoding: str = "utf-8"
     markup: str | None = None
     sheets: Sequence[str] = ()
-    timezone: tzinfo = UTC
+    timezone: tzinfo | None = None
     date_order: str | None = None
 
     def __post_init__(self) -> None:

@@ -8,7 +8,8 @@ from pydantic import BaseModel, JsonValue, ValidationError
 from ..core.analysis import Passage
 from ..core.comments import Text, Unreadable, explain
 from ..core.errors import ThreadtoneError
-from .jsonl import Record, read_jsonl
+from .jsonl import read_jsonl
+from .rows import Record
 
 
 class _Row(BaseModel):

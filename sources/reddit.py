@@ -1,16 +1,19 @@
-"""Reddit's own shape, as its API and the public dumps give it."""
+"""Reddit's conventions, as its API, the public dumps and people's exports keep them."""
 
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Final
 from xml.sax.saxutils import unescape
 
 from ..core.comments import Comment, comment_from
 from ..core.markup import markdown_to_text
 
-_GONE = ("[deleted]", "[removed]", "[ Removed by Reddit ]")
+_GONE: Final = ("[deleted]", "[removed]", "[ Removed by Reddit ]")
 # At the start of a line, Markdown would take a spoiler for a quote.
-_SPOILER = re.compile(r">!([^\n<>]+)!<")
+_SPOILER: Final = re.compile(r">!([^\n<>]+)!<")
+_POST_ADDRESS: Final = re.compile(r"/comments/(\w+)")
+# RedditExtractoR keeps only the low byte of a curly quote or a dash.
+_CUT_PUNCTUATION: Final = re.compile("[\x13\x14\x18\x19\x1c\x1d]")
 
 
 def is_reddit(record: Mapping[str, Any]) -> bool:
@@ -20,32 +23,66 @@ def is_reddit(record: Mapping[str, Any]) -> bool:
 
 
 def reddit_comment(record: Mapping[str, Any]) -> Comment:
-    """Read a comment or a post. A post's id keeps `t3_`, since a comment may have the same bare id."""
+    """Read a comment or a post as the API gives it."""
     is_post = "selftext" in record
-    body = record["selftext" if is_post else "body"]
-    edited, permalink = record.get("edited"), record.get("permalink")
+    edited = record.get("edited")
     fields = {
         "platform": "reddit",
         "id": record.get("id"),
-        "text": markdown_to_text(_SPOILER.sub(r"\1", unescape(body))) if isinstance(body, str) else body,
-        "deleted": body in _GONE,
+        "thread_id": record.get("id" if is_post else "link_id"),
+        "parent_id": record.get("parent_id"),
+        "title": record.get("title") if is_post else None,
+        "text": (record["selftext"] or "") if is_post else record["body"],
         "community": record.get("subreddit"),
-        "author": None if record.get("author") in _GONE else record.get("author"),
+        "author": record.get("author"),
         "score": record.get("score"),
-        "url": f"https://www.reddit.com{permalink}" if str(permalink).startswith("/") else permalink,
+        "url": record.get("permalink"),
         "created_at": record.get("created_utc"),
         # Old dumps say only `true`.
         "edited_at": record.get("created_utc") if edited is True else edited or None,
         "observed_at": record.get("retrieved_on") or record.get("retrieved_utc"),
     }
-    if is_post:
-        title = unescape(str(record.get("title") or "")).strip()
-        post_id = fields["id"] and f"t3_{str(fields['id']).removeprefix('t3_')}"
-        text = f"{title}\n\n{fields['text'] or ''}".strip()
-        return comment_from(fields | {"id": post_id, "thread_id": post_id, "title": title, "text": text})
-    place = {"id": fields["id"], "parent_id": record.get("parent_id"), "thread_id": record.get("link_id")}
-    return comment_from(fields | {name: _bare(value) for name, value in place.items()})
+    fields |= reddit_place(fields) | reddit_words(fields)
+    return comment_from(fields | {"text": post_text(fields["title"], fields["text"])} if is_post else fields)
 
 
-def _bare(name: object) -> object:
-    return name.removeprefix("t1_") if isinstance(name, str) else name
+def reddit_place(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """The ids in one spelling. A post's has `t3_`, since a comment may have the same bare id."""
+    post = _bare(fields.get("thread_id"))
+    place = {"thread_id": post and f"t3_{post}"}
+    for name in ("id", "parent_id"):
+        value = fields.get(name)
+        if isinstance(value, str) and value.startswith(("t1_", "t3_")):
+            place[name] = value.removeprefix("t1_")
+        elif post and _bare(value) == post and (name == "parent_id" or not fields.get("parent_id")):
+            place[name] = place["thread_id"]
+    return place
+
+
+def reddit_words(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """The text and the title as a reader sees them, and what Reddit's placeholders mean."""
+    body, title, url = fields.get("text"), fields.get("title"), fields.get("url")
+    return {
+        "text": markdown_to_text(_SPOILER.sub(r"\1", _mended(body))) if isinstance(body, str) else body,
+        "title": _mended(title).strip() if isinstance(title, str) else title,
+        "deleted": fields.get("deleted") or body in _GONE,
+        "author": None if fields.get("author") in _GONE else fields.get("author"),
+        "url": f"https://www.reddit.com{url}" if str(url).startswith("/") else url,
+    }
+
+
+def post_text(title: object, body: object) -> str:
+    """A post's text is its title and then its body."""
+    title, body = str(title or "").strip(), str(body or "")
+    return body if body.strip() == title else f"{title}\n\n{body}".strip()
+
+
+def _mended(text: str) -> str:
+    return _CUT_PUNCTUATION.sub(lambda cut: chr(0x2000 + ord(cut[0])), unescape(text))
+
+
+def _bare(name: object) -> str | None:
+    if not name:
+        return None
+    address = _POST_ADDRESS.search(str(name))
+    return address[1] if address else str(name).removeprefix("t3_")

@@ -53,9 +53,11 @@ def test_a_chain_10_000_deep_is_stored_and_shown(cli, db_url, jsonl):
     assert cli("show", "1", "--db", db_url).stdout.splitlines()[-2].endswith("depth 9,999")
 
 
-@pytest.mark.parametrize(("name", "message"), [("absent", "No such file"), (".", "directory"), ("a.csv", "No row of")])
+@pytest.mark.parametrize(
+    ("name", "message"), [("absent", "No such file"), (".", "directory"), ("a.csv", "no text column")]
+)
 def test_a_file_that_cannot_be_read_fails_the_run_but_not_the_other_files(cli, jsonl, name, message):
-    jsonl("id,text", "1,hello", name="a.csv")
+    jsonl("id,words", "1,hello", name="a.csv")
     result = cli("analyze", name, jsonl(GOOD), code=1)
     assert message in result.stderr
     assert "1 analysed" in result.stdout

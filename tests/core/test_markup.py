@@ -55,6 +55,15 @@ def test_deep_nesting_is_refused_rather_than_cut(convert, opening):
         convert(opening * 2_000 + "deep")
 
 
+@pytest.mark.parametrize(
+    ("convert", "piece"),
+    [*((markdown_to_text, piece) for piece in ("[", "![", "*a ", "- a\n", "|a\n")), (html_to_text, "<ul><li>")],
+)
+def test_a_flood_of_marks_is_refused_before_it_is_parsed(convert, piece):
+    with pytest.raises(ThreadtoneError, match=r"its markup has [\d,]+ .* past the limit"):
+        convert(piece * (199_000 // len(piece)))
+
+
 @given(
     st.lists(st.sampled_from(["*", "_", "> ", "\n", "\n\n", "`", "- ", "    ", "#", " ", "~~", "word"]), max_size=25)
 )

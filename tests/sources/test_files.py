@@ -6,7 +6,7 @@ import pytest
 from threadtone import Comment
 from threadtone.core.comments import Unreadable
 from threadtone.sources.files import read_comments
-from threadtone.sources.jsonl import MAX_LINE_LENGTH
+from threadtone.sources.rows import MAX_LINE_LENGTH
 
 GOOD = {"id": "1", "text": "好\u2028ok"}
 POST = {"id": "p1", "subreddit": "tea", "title": "Pots &amp; pans", "selftext": "**Mine** leaks", "created_utc": 60}
@@ -31,10 +31,10 @@ def test_line_ends_blank_lines_and_byte_order_marks_change_nothing(tmp_path, lay
     ],
 )
 def test_a_bad_line_costs_only_itself(tmp_path, line, reason):
-    (tmp_path / "a").write_bytes(line + b"\n" + json.dumps(GOOD).encode())
-    bad, good = read_comments(tmp_path / "a")
+    (tmp_path / "a.jsonl").write_bytes(line + b"\n" + json.dumps(GOOD).encode())
+    bad, good = read_comments(tmp_path / "a.jsonl")
     assert reason in bad.reason
-    assert (bad.source, good) == (f"{tmp_path / 'a'}:1", Comment(**GOOD))
+    assert (bad.source, good) == (f"{tmp_path / 'a.jsonl'}:1", Comment(**GOOD))
 
 
 @pytest.mark.parametrize(("format_", "text"), [(None, "*a* <b>b</b>"), ("markdown", "a <b>b</b>"), ("html", "*a* b")])

@@ -1,0 +1,176 @@
+"""From a row to a comment."""
+
+import json
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any, Final
+
+from ..core.comments import Comment, comment_from
+from ..core.errors import ThreadtoneError
+from ..core.markup import html_to_text, markdown_to_text
+from .cells import LostValueError, is_nothing, read_count, read_flag, read_id
+from .columns import Layout, columns_of, layout_for
+from .file_options import FileOptions
+from .identity import Ledger
+from .reddit import post_text, reddit_place, reddit_words
+from .rows import Note, Record, Row
+from .times import AmbiguousDateError, Clock
+
+_MARKUPS: Final[dict[str, Callable[[str], str]]] = {"plain": str, "markdown": markdown_to_text, "html": html_to_text}
+_IDS: Final = ("id", "thread_id", "parent_id")
+_TIMES: Final = ("created_at", "edited_at", "observed_at")
+_REPLY_PREFIX: Final = re.compile(r"(?:\s*回[复覆] ?@[^:：\n]{1,40}[:：]\s*)+")
+_LIKE_AN_ID: Final = re.compile(r"[!-~]{1,200}")
+_SPREADSHEET_ERRORS: Final = ("#NAME?", "#VALUE!", "#REF!", "#ERROR!")
+_LOST: Final = {
+    "id": "a spreadsheet has rounded ids in {column}, as it makes 5.2412E+15. Those rows get ids made from their "
+    "content, and their replies lose them. For the tree, use the export from before it was opened and saved.",
+    "thread_id": "a spreadsheet has rounded ids in {column}. Those rows are stored with no thread.",
+    "parent_id": "a spreadsheet has rounded ids in {column}. Those rows are stored with no parent.",
+    "score": "{column} holds values that are no count of votes. They are left out; --keep {column} keeps them.",
+    **dict.fromkeys(_TIMES, "{column} holds times that are rounded, or relative like '2 days ago'. They are left out."),
+}
+
+
+def plain_text(text: object, markup: object) -> object:
+    to_text = _MARKUPS.get(str(markup or "plain").lower())
+    if to_text is None:
+        raise ThreadtoneError(f"format: should be one of {', '.join(_MARKUPS)}")
+    return to_text(text) if isinstance(text, str) else text
+
+
+class Converter:
+    """Converts the rows of one table, in order."""
+
+    def __init__(self, options: FileOptions, first_rows: Sequence[Row], ledger: Ledger, note: Note) -> None:
+        self._options, self._ledger, self._note = options, ledger, note
+        self.clock = Clock(options)
+        self._has_id_zero = False
+        for row in first_rows:
+            columns = layout_for(row, options).columns
+            self._has_id_zero |= str(row.record.get(columns.get("id", ""))) == "0"
+            for name in _TIMES:
+                self.clock.learn(row.record.get(columns.get(name, "")))
+
+    def convert(self, row: Row, layout: Layout) -> Comment:
+        """Raises ThreadtoneError with the reason why `row` is no comment."""
+        fields = self._cells(row, layout)
+        self._place(fields, row, layout)
+        self._words(fields, row, layout)
+        self._extras(fields, row, layout)
+        if "id" not in fields:
+            if "id" not in layout.columns or is_nothing(row.record[layout.columns["id"]]):
+                self._note("rows with no id get one made from their thread, author, time and text.")
+            fields["id"] = self._ledger.make_id(fields)
+        row.comment = comment_from(fields)
+        return row.comment
+
+    def _cells(self, row: Row, layout: Layout) -> Record:
+        fields: Record = {}
+        for name, column in layout.columns.items():
+            value = row.record[column]
+            # "None" and "NA" are fine things to say, and JSON has a null of its own.
+            if name == "text" or (row.is_json and isinstance(value, str) and name not in ("score", *_TIMES)):
+                if value is None or value != value or (name != "text" and not value.strip()):
+                    continue
+            elif is_nothing(value):
+                continue
+            try:
+                fields[name] = self._cell(name, column, value, row, fields)
+            except LostValueError:
+                self._note(_LOST[name].format(column=column))
+        return fields
+
+    def _cell(self, name: str, column: str, value: Any, row: Row, fields: Record) -> object:
+        if name in _IDS:
+            return read_id(value, row.is_json)
+        if name == "score":
+            return read_count(value)
+        if name == "deleted":
+            return read_flag(value)
+        if name == "author" and isinstance(value, float | str):
+            with suppress(LostValueError):
+                return read_id(value, row.is_json)
+            self._note(f"a spreadsheet has rounded ids in {column}. Those rows are stored with no author.")
+            return None
+        if name not in _TIMES:
+            return value
+        # Old Reddit dumps, and many exports, say only whether there was an edit.
+        if name == "edited_at" and isinstance(edited := read_flag(value), bool):
+            return fields.get("created_at") if edited else None
+        try:
+            time = self.clock.read(value, row.is_json)
+        except (LostValueError, AmbiguousDateError):
+            raise
+        except ValueError:
+            raise ThreadtoneError(
+                f"{column}: {str(value)[:40]!r} is not a whole date, or not in the order of the others; "
+                f"write it like 2026-03-02 09:30+01:00, or do without it: --column {name}="
+            ) from None
+        # YouTube gives every comment an update time.
+        return None if name == "edited_at" and column != "edited_at" and time == fields.get("created_at") else time
+
+    def _place(self, fields: Record, row: Row, layout: Layout) -> None:
+        preset, options = layout.preset, self._options
+        fields.setdefault("platform", options.platform or preset.platform)
+        parent = fields.get("parent_id")
+        is_ours = layout.is_own and layout.columns.get("parent_id") == "parent_id"
+        means_none = not is_ours and (parent in ("-1", "root") or (parent == "0" and not self._has_id_zero))
+        # Some files have the parent's text under this name.
+        is_text = parent and layout.columns["parent_id"].lower() == "parent" and not _LIKE_AN_ID.fullmatch(str(parent))
+        if means_none or is_text:
+            del fields["parent_id"]
+        if preset.posts and "id" in fields:
+            fields["thread_id"] = fields["id"]
+        if preset.platform == "reddit":
+            fields |= reddit_place(fields)
+        if preset.path_mark and isinstance(path := fields.get("id"), str):
+            # A position such as 2_1 is unique only in its thread.
+            scope = f"{fields.get('thread_id') or ''}/" if not preset.sound_ids else ""
+            above = path.rpartition(preset.path_mark)[0]
+            fields |= {"id": scope + path, "parent_id": scope + above if above else None}
+        if outer := row.outer and row.outer.comment:
+            inherited = {"platform": outer.platform, "thread_id": outer.thread_id, "parent_id": outer.id}
+            fields |= {name: value for name, value in inherited.items() if not fields.get(name)}
+        fields["thread_id"] = fields.get("thread_id") or options.thread
+
+    def _words(self, fields: Record, row: Row, layout: Layout) -> None:
+        preset, text = layout.preset, fields.get("text")
+        if not layout.has_text:
+            raise ThreadtoneError(f"has no text among its columns: {columns_of(row)}; name it with --column text=NAME")
+        if text in _SPREADSHEET_ERRORS:
+            raise ThreadtoneError(f"a spreadsheet took the text for a formula and left {text}; use the original export")
+        if not row.is_json and not text and text != 0:
+            # A picture has no words, but it has a writer or a time. A row of totals has neither.
+            if not any(fields.get(name) for name in ("deleted", "title", "author", "created_at", "parent_id")):
+                raise ThreadtoneError(f"{layout.columns.get('text', 'text')}: is empty; fill it in or remove the row")
+            text = ""
+        elif isinstance(text, str):
+            text = text if row.is_json else text.replace("\r\n", "\n")
+        elif text is not None and not isinstance(text, list | dict):
+            text = str(text)
+        fields["text"] = text
+
+        markup = fields.get("format") or self._options.markup or preset.markup
+        if preset.platform == "reddit" and markup == "markdown":
+            fields |= reddit_words(fields)
+        elif markup != "plain":
+            fields["text"] = plain_text(text, markup)
+        if isinstance(fields["text"], str) and (prefix := _REPLY_PREFIX.match(fields["text"])):
+            fields["text"] = fields["text"][prefix.end() :]
+        opens_thread = preset.platform == "reddit" and fields.get("title") and fields.get("id") == fields["thread_id"]
+        if preset.posts or opens_thread:
+            fields["text"] = post_text(fields.get("title"), fields["text"])
+
+    def _extras(self, fields: Record, row: Row, layout: Layout) -> None:
+        extra = fields.get("extra")
+        if isinstance(extra, str) and not row.is_json:
+            with suppress(ValueError, RecursionError):
+                extra = json.loads(extra)
+        if extra is not None and not isinstance(extra, dict):
+            extra = {"extra": extra}
+        added = {name: value for name in layout.kept if (value := row.record[name]) is not None and value != ""}
+        if self._options.tag:
+            fields["tag"] = added["tag"] = self._options.tag
+        fields["extra"] = (extra or {}) | added if added else extra

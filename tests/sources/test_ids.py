@@ -1,0 +1,75 @@
+"""Different comments never merge, and importing twice adds nothing."""
+
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.usefixtures("fake_loads")
+
+
+@pytest.fixture
+def load(cli, db_url):
+    def run(*lines, name="a.csv", flags=()):
+        Path(name).write_text("\n".join(lines), encoding="utf-8")
+        return cli("analyze", name, "--db", db_url, *flags)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("header", "lines", "warning"),
+    [
+        ("id,text", ["5.2412E+15,a", "5.2412E+15,b", "7,c"], "rounded ids in id"),
+        ("id,text", ["5276092187021060,a", "5276092187021060,b", "5276092187021070,c"], "share ids"),
+        ("id,text,date", ["user1,a,2026-03-02", "user1,b,2026-03-03", "user2,c,2026-03-03"], "a user's id"),
+        ("id,thread_id,text", ["1,x,a", "1,y,b", "1,y,c"], "more than one thread"),
+        ("id,text,author", ["1,a,u", ",b,u", "NA,c,u"], "rows with no id"),
+        ("text", ["a", "b", "c"], "rows with no id"),
+    ],
+)
+def test_bad_ids_lose_nothing_and_a_repeat_in_any_order_adds_nothing(load, rows, header, lines, warning):
+    assert warning in load(header, *lines).stderr
+    assert "0 new, 0 changed, 3 unchanged" in load(header, *reversed(lines), name="b.csv").stdout
+    assert sorted(rows("SELECT text FROM comments")) == [("a",), ("b",), ("c",)]
+
+
+def test_equal_rows_with_no_id_are_two_comments_unless_author_and_second_agree(load):
+    lines = ["text,author,time", "+1,,", "+1,,", *["ok,u,2026-03-02 09:00:01"] * 2]
+    assert "3 new" in load(*lines).stdout
+    assert "0 new" in load(*lines).stdout
+
+
+def test_ids_that_restart_in_each_thread_keep_their_trees(load, rows):
+    load("id,parent_id,thread_id,text", "1,,x,x1", "2,1,x,x2")
+    load("id,parent_id,thread_id,text", "3,2,y,y3", "1,,y,y1", "2,1,y,y2", name="b.csv")
+    pairs = rows("SELECT c.text, p.text FROM comments c JOIN comments p ON p.id = c.parent_id")
+    assert sorted(pairs) == [("x2", "x1"), ("y2", "y1"), ("y3", "y2")]
+
+
+def test_row_numbers_of_an_earlier_import_are_not_overwritten(load, rows):
+    load("id,text", "1,first file")
+    assert "share ids" in load("id,text", "1,second file").stderr
+    assert len(rows("SELECT * FROM comments")) == 2
+
+
+def test_an_edit_a_deletion_and_another_zone_are_still_copies(load, rows):
+    header = "id,text,created_at,edited_at,deleted"
+    load(header, "1,old,2026-03-02 09:00,,no", "2,gone,2026-03-02 09:00,,no")
+    load(header, "1,new,2026-03-02 09:00,2026-03-03,no", "2,,,,yes")
+    load(header, "1,new,2026-03-02 09:00,2026-03-03,no", "2,gone,2026-03-02 09:00,,no", flags=["--timezone", "+8"])
+    assert sorted(rows("SELECT id, text FROM comments")) == [("1", "new"), ("2", "")]
+
+
+def test_in_our_own_shape_a_repeated_id_is_a_copy_but_not_a_silent_one(load):
+    result = load('{"id": "1", "text": "a"}', '{"id": "1", "text": "b"}', name="a.jsonl")
+    assert "1 new" in result.stdout
+    assert "id 1 has two texts" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("lines", "parents"),
+    [(["7,0,a", "8,7.0,b", '"=""9""",8,c'], [None, "7", "8"]), (["0,,a", "1,0,b", "2,1.2E+15,c"], [None, "0", None])],
+)
+def test_parents_are_read_as_spreadsheets_and_pandas_write_them(load, rows, lines, parents):
+    load("id,parent_id,text", *lines)
+    assert [parent for (parent,) in rows("SELECT parent_id FROM comments ORDER BY text")] == parents
