@@ -1,0 +1,91 @@
+"""The command that erases comments."""
+
+import re
+import sys
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING, Annotated, Final
+
+import typer
+
+from ..core.comments import platform_key, storable
+from ..core.errors import ThreadtoneError
+from .options import DbOption, open_database, settings_from
+from .terminal import say, warn
+
+if TYPE_CHECKING:
+    from ..storage.forgetting import Found
+
+commands = typer.Typer()
+
+_AGE: Final = re.compile(r"(\d{1,5}) ?(h|hours?|d|days?|w|weeks?|y|years?)", re.IGNORECASE)
+_HOURS: Final = {"h": 1, "d": 24, "w": 7 * 24, "y": 365 * 24}
+
+
+@commands.command()
+def forget(
+    author: Annotated[str | None, typer.Option(help="An account's name or id, or its stored hash.")] = None,
+    thread: Annotated[str | None, typer.Option(help="A thread's id, or a comment's with all under it.")] = None,
+    older_than: Annotated[str | None, typer.Option(help="An age such as 12h, 30d, 8w or 1y.", metavar="AGE")] = None,
+    before: Annotated[str | None, typer.Option(help="A date such as 2026-03-02, in UTC.", metavar="DATE")] = None,
+    platform: Annotated[str | None, typer.Option(help="Only on this platform.")] = None,
+    labelled: Annotated[
+        bool, typer.Option("--include-labelled", help="By age, erase labelled comments and their context too.")
+    ] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Count what would go, and erase nothing.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+    db: DbOption = None,
+) -> None:
+    """Erase comments for good, by author, thread or age, with their results and unreadable copies."""
+    from ..storage import forgetting
+    from ..storage.pending import count_pending
+
+    selection = forgetting.Selection(
+        author=_name("--author", author),
+        thread=_name("--thread", thread),
+        before=_cutoff(older_than, before),
+        platform=_name("--platform", platform and platform_key(platform)),
+        labelled_too=labelled,
+    )
+    # A name is looked for both as it is and hashed, whichever way the writers stored it.
+    with open_database(settings_from(db=db, author_names=False), create=False) as database:
+        if dry_run or (sys.stdin.isatty() and not yes):
+            _report("Would erase", found := forgetting.find(database, selection))
+            if dry_run or not (found.comments or found.unreadable):
+                return
+            typer.confirm("This cannot be undone. Erase them?", abort=True)
+        _report("Erased", found := forgetting.forget(database, selection))
+        if found.comments and (waiting := count_pending(database)):
+            say(f"{waiting:,} await analysis, such as replies that lost their context: threadtone analyze --retry")
+
+
+def _name(flag: str, value: str | None) -> str | None:
+    # A script's unset variable must not widen what is erased.
+    if value is not None and not value.strip():
+        raise ThreadtoneError(f"{flag} is empty. Give it a value, or leave it out.")
+    return value and storable(value.strip())
+
+
+def _cutoff(older_than: str | None, before: str | None) -> datetime | None:
+    if older_than is not None and before is not None:
+        raise ThreadtoneError("--older-than and --before say the same thing. Give only one.")
+    try:
+        if before is not None:
+            time = datetime.fromisoformat(before)
+            return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+        if older_than is None:
+            return None
+        if age := _AGE.fullmatch(older_than):
+            return datetime.now(UTC) - timedelta(hours=int(age[1]) * _HOURS[age[2][0].lower()])
+    except (ValueError, OverflowError):
+        pass
+    raise ThreadtoneError(f"{older_than or before!r} is no age or date. Write --older-than 30d or --before 2026-03-02.")
+
+
+def _report(verb: str, found: "Found") -> None:
+    where = ", ".join(f"{count:,} on {platform}" for platform, count in found.comments.items())
+    total = sum(found.comments.values())
+    say(f"{verb} {total:,} comments{where and f' ({where})'} and {len(found.unreadable):,} unreadable rows.")
+    if found.spared:
+        say(f"{found.spared:,} are spared, as labelled or as a label's context. --include-labelled erases them too.")
+    if found.undated:
+        warn(f"{found.undated:,} have no time, so no age reaches them. Erase them by --thread or --author.")

@@ -1,0 +1,139 @@
+import json
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+import typer
+from sqlalchemy import inspect, update
+from typer.testing import CliRunner
+
+from threadtone import ThreadtoneError
+from threadtone.cli.forgetting import commands
+from threadtone.storage.tables import results
+
+pytestmark = pytest.mark.usefixtures("fake_loads")
+
+OLD, NEW = "2020-01-01T00:00:00Z", datetime.now(UTC).isoformat()
+FEED = [
+    {"id": "post", "title": "Pots", "text": "Pots", "author": "one", "created_at": OLD},
+    {"id": "a", "thread_id": "post", "parent_id": "post", "text": "Zyxt is vile", "author": "茶客", "created_at": OLD},
+    {"id": "b", "thread_id": "post", "parent_id": "a", "text": "tea is fine", "author": "two", "created_at": OLD},
+    {"id": "c", "parent_id": "b", "text": "milk is fine", "author": "two", "created_at": NEW},
+    {"id": "far", "text": "tea is foul", "author": "two", "created_at": OLD},
+    {"id": "undated", "text": "so"},
+]
+BROKEN = {
+    "by name": json.dumps({"author": "茶客", "text": "Zyxt"})[:-1],
+    "by id": '{"id": "a", "text": "Zyxt is',
+    "by thread": '{"id": "z", "thread_id": "post", "te',
+    "by time": '{"id": "y", "created_at": "2019-05-05", "observed_at": "2999-01-01", "te',
+    "a mention": '{"id": "x", "parent_id": "a", "text": "as 茶客 said in a post',
+}
+
+
+@pytest.fixture
+def forget(db_url):
+    app = typer.Typer()
+    app.add_typer(commands)
+
+    def run(*flags, db=db_url):
+        result = CliRunner().invoke(app, ["forget", "--db", db, *flags], catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+        return result.output
+
+    return run
+
+
+@pytest.fixture
+def load(cli, jsonl, db_url):
+    return lambda *flags: cli("analyze", jsonl(*FEED, *BROKEN.values()), "--db", db_url, *flags)
+
+
+@pytest.fixture
+def erased(rows):
+    def find():
+        left = {content for (content,) in rows("SELECT content FROM unreadable")}
+        ids = {id_ for (id_,) in rows("SELECT id FROM comments WHERE deleted")}
+        return ids | {name for name, content in BROKEN.items() if content not in left}
+
+    return find
+
+
+@pytest.mark.parametrize(
+    ("flags", "gone"),
+    [
+        (["--author", "茶客"], {"a", "by name", "by id"}),
+        (["--thread", "post"], {"post", "a", "b", "c", "by id", "by thread"}),
+        (["--older-than", "30d"], {"post", "a", "b", "far", "by id", "by time"}),
+        (["--author", "two", "--before", "2021-01-01"], {"b", "far"}),
+        (["--author", "two", "--platform", "other"], set()),
+        (["--author", "two", "--dry-run"], set()),
+    ],
+)
+def test_what_is_named_is_erased_and_nothing_else(load, forget, erased, flags, gone):
+    load()
+    forget(*flags)
+    assert erased() == gone
+
+
+def test_an_author_is_found_by_stored_hash_or_stored_name(load, forget, erased, rows, cli, jsonl, db_url):
+    load()
+    cli("analyze", jsonl({"id": "named", "text": "hi", "author": "one"}), "--author-names", "--db", db_url)
+    forget("--author", rows("SELECT author FROM comments WHERE id = 'a'")[0][0])
+    forget("--author", "one")
+    assert erased() == {"a", "by name", "by id", "post", "named"}
+
+
+def test_no_table_keeps_the_words_and_a_replay_does_not_bring_them_back(load, forget, db, rows, cli, jsonl, db_url):
+    load()
+    assert "1 await analysis" in forget("--author", "茶客")
+    cli("analyze", jsonl(*FEED), "--db", db_url)
+    everything = [rows(f"SELECT * FROM {table}") for table in inspect(db.engine).get_table_names()]
+    assert "zyxt" not in str(everything).lower()
+    assert "tea is fine" in str(everything)
+
+
+def test_sqlites_files_keep_no_trace_while_another_program_has_them_open(load, forget, db):
+    if db.engine.name != "sqlite":
+        pytest.skip("PostgreSQL reclaims its pages by itself")
+    load()
+    forget("--author", "茶客")
+    assert b"Zyxt" not in b"".join(path.read_bytes() for path in Path().glob("*.db*"))
+
+
+def test_age_spares_labelled_comments_and_their_context_unless_told(load, forget, erased, db, rows):
+    load()
+    ((pk,),) = rows("SELECT pk FROM comments WHERE id = 'b'")
+    with db.write() as connection:
+        connection.execute(update(results).filter_by(comment_pk=pk).values(source="person"))
+    said = forget("--older-than", "1y")
+    assert erased() == {"far", "by time"}
+    assert "3 are spared" in said
+    assert "1 have no time" in said
+    forget("--older-than", "1y", "--include-labelled")
+    assert erased() >= {"post", "a", "b"}
+
+
+def test_a_name_is_found_in_a_row_of_another_encoding(cli, forget, rows, db_url):
+    Path("a.csv").write_bytes("id,author,text\n1,茶客,好\n2,other,fine\n".encode("gbk"))
+    cli("analyze", "a.csv", "--db", db_url)
+    assert "1 unreadable" in forget("--author", "茶客")
+    assert rows("SELECT * FROM unreadable") == []
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ([], "Say what to forget"),
+        (["--author", "", "--older-than", "1d"], "--author is empty"),
+        (["--older-than", "3m"], "30d"),
+        (["--older-than", "99999y"], "30d"),
+        (["--before", "01/02/2026"], "2026-03-02"),
+        (["--thread", "post"], "--platform"),
+    ],
+)
+def test_a_doubtful_request_erases_nothing(cli, jsonl, forget, rows, db_url, flags, message):
+    cli("analyze", jsonl(FEED[0], FEED[0] | {"platform": "other"}), "--db", db_url)
+    with pytest.raises(ThreadtoneError, match=message):
+        forget(*flags)
+    assert rows("SELECT id FROM comments WHERE deleted") == []
