@@ -83,7 +83,7 @@ def _text_rows(pieces: Iterator[str], path: Path, options: FileOptions, note: No
     endings = {ending.lower() for ending in path.suffixes[-2:]}
     has_objects = endings.isdisjoint({".csv", ".tsv"}) and any(line.startswith('{"') for line in head[:5])
     if has_objects or start.startswith('{"') or endings & {".jsonl", ".ndjson", ".json"}:
-        return unnested(jsonl_rows(pieces, name))
+        return unnested(jsonl_rows(pieces, name, ENCODING_ADVICE))
     return delimited_rows(head, pieces, name, options, note)
 
 

@@ -18,6 +18,7 @@ from .rows import Note
 Stored = Callable[[str, Collection[str]], Iterable[Any]]
 """Given a platform and ids, the stored rows that have them, with a Comment's attributes."""
 
+_WIDEST_ZONE: Final = 14 * 3_600
 _SCOPED: Final = (
     "ids such as {id} occur in more than one thread. Later threads get ids like {new}, so that no comment is lost."
 )
@@ -106,7 +107,7 @@ class Ledger:
                     self._tell(note, _SHARED, comment, comments[at])
                 elif _differ(marks.text, owner.text) and not _is_dated_apart(marks, owner):
                     self._tell(note, _RIVALS, comment, comment)
-                elif owner is marks or owner.is_stored:
+                elif owner is marks or (owner.is_stored and owner.text is not None):
                     owners[key] = marks
                     claimed.append((*key, *marks))
             self._db.executemany("INSERT OR REPLACE INTO owners VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", claimed)
@@ -141,8 +142,12 @@ class Ledger:
 def _is_another(one: _Marks, owner: _Marks, is_own: bool) -> bool:
     if _differ(one.thread, owner.thread):
         return True
-    if one.text is None or owner.text is None:
+    if one.text is None:
         return False
+    if owner.text is None:
+        # A tombstone has only its time to go by, and no change of --timezone may bring a deleted comment back.
+        apart = abs(one.created - owner.created) if one.created and owner.created else 0
+        return not is_own and apart > _WIDEST_ZONE
     other_text = one.text != owner.text and not (is_own and one.edited != owner.edited)
     differences = other_text + _differ(one.author, owner.author) + _differ(one.created, owner.created)
     if differences != 1 or is_own or _is_dated_apart(one, owner):

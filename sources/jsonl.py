@@ -14,6 +14,7 @@ T = TypeVar("T")
 
 DECODER: Final = json.JSONDecoder(strict=False)
 TOO_DEEP: Final = "the JSON is nested too deeply, or holds a number too long to read"
+_USE_UTF8: Final = "write it as UTF-8"
 _START_KEPT: Final = 10_000
 
 
@@ -30,21 +31,21 @@ def read_jsonl(path: Path, convert: Callable[[Record], T]) -> Iterator[T | Unrea
                 yield row.unreadable(str(error))
 
 
-def jsonl_rows(pieces: Iterator[str], name: str) -> Table:
+def jsonl_rows(pieces: Iterator[str], name: str, advice: str = _USE_UTF8) -> Table:
     for number, line in enumerate(lines_of(pieces, name), start=1):
         if line and not line.isspace():
             try:
-                yield Row(f"{name}:{number}", parse_record(line), line, is_json=True)
+                yield Row(f"{name}:{number}", parse_record(line, advice), line, is_json=True)
             except ThreadtoneError as error:
                 content = line[:_START_KEPT] if len(line) > MAX_LINE_LENGTH else line.rstrip("\r\n")
                 yield Unreadable(f"{name}:{number}", str(error), content)
 
 
-def parse_record(line: str) -> Record:
+def parse_record(line: str, advice: str = _USE_UTF8) -> Record:
     """The JSON object on one line. Bytes that were not UTF-8 arrive as lone surrogates."""
     if len(line) > MAX_LINE_LENGTH:
         raise ThreadtoneError(f"the line is {too_long()}; write one comment a line")
-    check_decoded(line)
+    check_decoded(line, advice)
     try:
         record = DECODER.decode(line.removeprefix("\ufeff"))
     except json.JSONDecodeError as error:

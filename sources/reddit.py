@@ -16,12 +16,6 @@ _POST_ADDRESS: Final = re.compile(r"/comments/(\w+)")
 _CUT_PUNCTUATION: Final = re.compile("[\x13\x14\x18\x19\x1c\x1d]")
 
 
-def is_reddit(record: Mapping[str, Any]) -> bool:
-    return "text" not in record and (
-        "selftext" in record or ("body" in record and ("link_id" in record or "subreddit" in record))
-    )
-
-
 def reddit_comment(record: Mapping[str, Any]) -> Comment:
     """Read a comment or a post as the API gives it."""
     is_post = "selftext" in record

@@ -9,7 +9,7 @@ from ..core.comments import Comment, Unreadable
 from ..core.errors import ThreadtoneError
 
 MAX_LINE_LENGTH: Final = 4_000_000
-ENCODING_ADVICE: Final = "name the file's encoding with --encoding, such as gb18030, cp1252 or utf-16"
+ENCODING_ADVICE: Final = "name the file's true encoding with --encoding, such as gb18030, cp1252 or utf-16"
 
 Record = dict[str, Any]
 Note = Callable[[str], None]
@@ -38,12 +38,12 @@ Table = Iterator[Row | Unreadable]
 """A file's rows, or one sheet's."""
 
 
-def check_decoded(text: str) -> None:
+def check_decoded(text: str, advice: str = ENCODING_ADVICE) -> None:
     """Bytes that did not fit the encoding arrive as lone surrogates."""
     try:
         text.encode()
     except UnicodeEncodeError:
-        raise ThreadtoneError(f"not UTF-8, or not the encoding given; {ENCODING_ADVICE}") from None
+        raise ThreadtoneError(f"not UTF-8, or not in the encoding named; {advice}") from None
 
 
 def too_long() -> str:

@@ -27,6 +27,10 @@ def test_spaces_around_a_key_do_not_make_another_comment():
     assert Comment(platform=" forum ", id=" 1 ") == Comment(platform="forum", id="1")
 
 
+def test_a_platform_has_one_spelling():
+    assert {Comment(platform=name, id="1").platform for name in ("Reddit", "ＲＥＤＤＩＴ", "reddit.")} == {"reddit"}
+
+
 def test_a_titled_post_starts_its_own_thread():
     assert Comment(id="1", title="Kettles").thread_id == "1"
 

@@ -197,8 +197,9 @@ def test_another_encoding_is_read_when_named(encoding):
     assert read(as_csv(GRID).encode(encoding), encoding=encoding) == COMMENTS
 
 
-def test_a_row_in_another_encoding_names_the_flag():
-    (row,) = read("id,text\n1,café\n".encode("cp1252"))
+@pytest.mark.parametrize("content", ["id,text\n1,café\n", '{"text": "café"}', '[{"text": "café"}]'])
+def test_a_row_in_another_encoding_names_the_flag(content):
+    (row,) = read(content.encode("cp1252"))
     assert isinstance(row, Unreadable)
     assert "--encoding" in row.reason
 

@@ -60,6 +60,14 @@ def test_an_edit_a_deletion_and_another_zone_are_still_copies(load, rows):
     assert sorted(rows("SELECT id, text FROM comments")) == [("1", "new"), ("2", "")]
 
 
+def test_a_tombstone_outlasts_a_reordered_replay_and_swallows_no_later_comment(load, rows):
+    header, lines = "id,text,date,deleted", ["user1,a,2026-03-02,", "user1,b,2026-03-03,"]
+    load(header, *lines)
+    load(header, "user1,,,true")
+    load(header, "user1,c,2026-03-04,", *reversed(lines))
+    assert sorted(rows("SELECT text FROM comments")) == [("",), ("b",), ("c",)]
+
+
 def test_in_our_own_shape_a_repeated_id_is_a_copy_but_not_a_silent_one(load):
     result = load('{"id": "1", "text": "a"}', '{"id": "1", "text": "b"}', name="a.jsonl")
     assert "1 new" in result.stdout
