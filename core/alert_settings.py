@@ -1,7 +1,83 @@
-"""The settings of alerts."""
+"""The settings of alerts. docs/alerts.md explains each."""
 
-from pydantic import BaseModel
+import re
+from datetime import timedelta
+from typing import Annotated, Final, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, StringConstraints, model_validator
+from pydantic_settings import NoDecode
+
+_UNITS: Final = {"d": timedelta(days=1), "h": timedelta(hours=1), "m": timedelta(minutes=1)}
+_MOST_WINDOWS: Final = 2_500
+
+
+def in_words(span: timedelta) -> str:
+    """As the settings write it."""
+    return next(f"{span // size}{unit}" for unit, size in _UNITS.items() if not span % size)
+
+
+def _duration(written: object) -> timedelta:
+    match = re.fullmatch(r"([0-9]{1,5}) ?(m|mins?|minutes?|h|hours?|d|days?)", str(written).strip())
+    span = int(match[1]) * _UNITS[match[2][0]] if match else timedelta()
+    if not timedelta(minutes=5) <= span <= timedelta(days=365):
+        raise ValueError('should be a time from "5m" to "365d", such as "90m", "6h" or "7d"')
+    return span
+
+
+def _split(urls: object) -> object:
+    """Not at commas, which a URL may hold."""
+    return urls.split() if isinstance(urls, str) else urls
+
+
+_Duration = Annotated[timedelta, BeforeValidator(_duration)]
+_Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200, pattern=r"^[^\x00]*$")]
+_Level = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+_Urls = Annotated[tuple[SecretStr, ...], BeforeValidator(_split)]
+
+
+class AlertRule(BaseModel):
+    """Against `level` if it has one, else against `rival`, else against the subject's own past."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    name: _Name
+    subject: _Name
+    measure: Literal["negative", "volume", "sarcasm"] = "negative"
+    rival: _Name | None = None
+    level: _Level | None = None
+    window: _Duration = timedelta(hours=1)
+    past: _Duration = timedelta(days=7)
+    min_authors: Annotated[int, Field(gt=0)] = 10
+    rise: Annotated[float, Field(ge=0, lt=1)] = 0.15
+    factor: Annotated[float, Field(ge=1, allow_inf_nan=False)] = 3
+    launch_level: _Level | None = None
+    urls: _Urls = ()
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        share = self.measure != "volume"
+        if share and max(self.level or 0, self.launch_level or 0) > 1:
+            raise ValueError(f"a level of {self.measure} is a share: write 40% as 0.4")
+        idle = {"factor" if share else "rise": f'measure = "{self.measure}"'}
+        if self.level:
+            idle |= dict.fromkeys(("rival", "past", "rise", "factor", "launch_level"), "a level")
+        elif self.rival:
+            idle["past"] = "a rival"
+        elif not 2 <= self.past / self.window <= _MOST_WINDOWS:
+            raise ValueError(f"past ({in_words(self.past)}) should be 2 to {_MOST_WINDOWS:,} times as long as window")
+        for field in sorted(idle.keys() & self.model_fields_set):
+            raise ValueError(f"{field} has no effect with {idle[field]}; leave one of them out")
+        return self
 
 
 class AlertSettings(BaseModel):
-    pass
+    alerts: tuple[AlertRule, ...] = ()
+    alert_urls: Annotated[_Urls, NoDecode] = ()
+    alert_seconds: Annotated[float, Field(gt=0, le=86_400)] = 60
+
+    @model_validator(mode="after")
+    def _check_alerts(self) -> Self:
+        names = [rule.name for rule in self.alerts]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f"two alerts are called {twice[0]}; give each a name of its own")
+        return self
