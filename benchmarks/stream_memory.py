@@ -1,6 +1,6 @@
 """A worker's resident memory while it works off a backlog, at each tenth of the way.
 
-    python benchmarks/stream_memory.py [--messages N] [--model MODEL]
+    python benchmarks/stream_memory.py [--messages N] [--model MODEL | --no-model]
 
 It starts the test broker and PostgreSQL. With no model named, it trains the tests' tiny one. Linux only.
 """
@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from stream_rig import metric, report, running_worker, servers
+from stream_rig import metric, report, running_worker, servers, use_stand_in
 
 from threadtone import Comment
 from threadtone.core.settings import load_settings
@@ -44,11 +44,14 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--messages", type=int, default=100_000)
     parser.add_argument("--model")
+    parser.add_argument("--no-model", action="store_true", help="measure all but the model")
     options = parser.parse_args()
     with TemporaryDirectory() as scratch:
-        if not options.model:
+        if options.no_model:
+            use_stand_in()
+        elif not options.model:
             import tiny
 
             options.model = tiny.build(Path(scratch))
-        os.environ["THREADTONE_MODEL"] = str(options.model)
+        os.environ["THREADTONE_MODEL"] = str(options.model or "default")
         report(measure(options.messages))

@@ -4,6 +4,7 @@ from ..core.analysis import Model
 from ..core.settings import Settings
 from .broker import Broker, broker_from
 from .decoding import MessageReader, message_reader
+from .rollout import Rollout
 from .worker import Worker
 
 
@@ -15,4 +16,6 @@ def make_worker(settings: Settings, broker: Broker | None = None, read: MessageR
 
         return load_analyzer(settings.model, device=settings.device, encoders=settings.encoders)
 
-    return Worker(settings, broker or broker_from(settings), read or message_reader(settings), load_model)
+    worker = Worker(settings, broker or broker_from(settings), read or message_reader(settings), load_model)
+    worker.every(settings.rollout_seconds, Rollout(settings))
+    return worker
