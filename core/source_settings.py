@@ -1,7 +1,53 @@
-"""The settings of the platforms."""
+"""The settings of `collect` and of the platforms. docs/collecting.md explains each."""
 
-from pydantic import BaseModel
+import re
+from collections.abc import Callable
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, Field, SecretStr
+
+
+def _address(scheme: str) -> Callable[[str], str]:
+    def check(address: str) -> str:
+        if not re.fullmatch(rf"{scheme}s?://[\w.:\[\]-]+(/[^\s?#]*)?", address.strip()):
+            raise ValueError(f"should be an address that starts with {scheme}s://, with no password or query in it")
+        return address.strip().rstrip("/")
+
+    return check
+
+
+def _key(secret: SecretStr) -> SecretStr:
+    # An HTTP library would quote a key that it cannot send.
+    if not re.fullmatch(r"[!-~]+", key := secret.get_secret_value().strip()):
+        raise ValueError("should be ASCII with no spaces; paste it again")
+    return SecretStr(key)
+
+
+_Http = Annotated[str, AfterValidator(_address("http"))]
+_Key = Annotated[SecretStr, AfterValidator(_key)] | None
+_Seconds = Annotated[float, Field(gt=0, le=86_400)]
 
 
 class SourceSettings(BaseModel):
-    pass
+    sources: list[str] = []
+    collect_limit: Annotated[int, Field(gt=0, le=1_000)] = 30
+    collect_publish: bool = False
+    collect_thread_requests: Annotated[int, Field(gt=0)] = 500
+    collect_requests_per_second: Annotated[float, Field(ge=0.001)] = 2.5
+    collect_timeout_seconds: _Seconds = 30
+    collect_retry_seconds: _Seconds = 1
+    watch_seconds: _Seconds = 300
+    watch_days: Annotated[float, Field(gt=0, le=3_650)] = 3
+
+    hackernews_url: _Http = "https://hn.algolia.com/api/v1"
+    hackernews_firebase_url: _Http = "https://hacker-news.firebaseio.com/v0"
+    bluesky_url: _Http = "https://public.api.bsky.app"
+    bluesky_jetstream_url: Annotated[str, AfterValidator(_address("ws"))] = "wss://jetstream1.us-east.bsky.network"
+    mastodon_url: _Http = "https://mastodon.social"
+    mastodon_token: _Key = None
+    reddit_url: _Http = "https://oauth.reddit.com"
+    reddit_login_url: _Http = "https://www.reddit.com"
+    reddit_client_id: _Key = None
+    reddit_client_secret: _Key = None
+    youtube_url: _Http = "https://www.googleapis.com/youtube/v3"
+    youtube_key: _Key = None

@@ -1,0 +1,172 @@
+"""Bluesky's live feed, Jetstream version 1, filtered by keywords.
+
+It carries every post on the network, so what was kept is remembered, by account: `{DID: {record key: followed}}`.
+Replies to a followed post are kept. A parent that was fetched as context is not followed, but its deletion counts.
+"""
+
+import json
+import re
+import time
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any, Final
+
+from websockets.exceptions import ConnectionClosed, WebSocketException
+from websockets.sync.client import ClientConnection, connect
+
+from ...core.comments import Comment, Unreadable
+from ...core.errors import ThreadtoneError
+from ...core.source_settings import SourceSettings
+from .bluesky_posts import POST, POST_URI, deletion, is_public, record_comment, viewed_comment
+from .source import MISSHAPEN, Batch, Query, Recall, converted
+from .web import USER_AGENT
+
+_LOOKS_BACK: Final = timedelta(hours=36)
+_BATCH_EVENTS: Final = 5_000
+_BATCH_SECONDS: Final = 2
+# An event past `max_size` would close each connection at the same place, so it is far above a record's own limit.
+_CONNECTION: Final[dict[str, Any]] = {"max_size": 2**24, "close_timeout": 1, "user_agent_header": USER_AGENT}
+_EPOCH: Final = datetime.fromtimestamp(0, UTC)
+_TICK: Final = timedelta(microseconds=1)
+# Chinese, Japanese and Thai put no spaces between words, and Korean joins endings to them.
+_LETTER: Final = r"[^\W_\u0e00-\u0e7f\u2e80-\ud7af]"
+
+
+def keyword_filter(search: str) -> Callable[[str], bool]:
+    """Commas separate alternatives, and all the words of one must be there, whole and in any case."""
+
+    def pattern(word: str) -> re.Pattern[str]:
+        before = f"(?<!{_LETTER})" if re.match(_LETTER, word[0]) else ""
+        after = f"(?!{_LETTER})" if re.match(_LETTER, word[-1]) else ""
+        return re.compile(before + re.escape(word) + after, re.IGNORECASE)
+
+    choices = [
+        [pattern(word.strip('"')) for word in re.findall(r'"[^"]+"|[^\s"]+', choice)]
+        for choice in re.split("[,，]", search)
+    ]
+    return lambda text: any(words and all(word.search(text) for word in words) for words in choices)
+
+
+@dataclass(frozen=True, slots=True)
+class _Event:
+    account: str
+    time: datetime
+    operation: str
+    key: str = ""
+    record: Any = None
+
+
+class Jetstream:
+    def __init__(
+        self, settings: SourceSettings, query: Query, recall: Recall, posts: Callable[[Collection[str]], dict[str, Any]]
+    ) -> None:
+        self._settings = settings
+        self._since = query.since
+        self._matches = keyword_filter(query.search or "")
+        self._recall = recall
+        self._posts = posts
+
+    def batches(self) -> Iterator[Batch]:
+        """Runs until the connection fails, which raises. Called again, it resumes from the stored cursor."""
+        began = datetime.now(UTC)
+        cursor = self._recall(["cursor"]).get("cursor") or max(1, ((self._since or began) - _EPOCH) // _TICK)
+        too_old = _EPOCH + cursor * _TICK < began - _LOOKS_BACK
+        yield Batch([], {"cursor": cursor}, gaps=("the live feed reaches back only 36 hours",) if too_old else ())
+        address = f"{self._settings.bluesky_jetstream_url}/subscribe?wantedCollections={POST}&cursor={cursor}"
+        timeout = self._settings.collect_timeout_seconds
+        try:
+            with connect(address, open_timeout=timeout, **_CONNECTION) as socket:
+                heard = time.monotonic()
+                while True:
+                    messages, closed = _receive(socket)
+                    events, unreadable = _parse(messages)
+                    cursor = max([cursor, *((event.time - _EPOCH) // _TICK for event in events)])
+                    items, kept = self._select(events)
+                    caught_up = _EPOCH + cursor * _TICK >= began
+                    yield Batch([*unreadable, *items], {**kept, "cursor": cursor}, caught_up)
+                    heard = time.monotonic() if messages else heard
+                    if closed:
+                        raise closed
+                    if time.monotonic() - heard > timeout:
+                        raise TimeoutError
+        except (OSError, WebSocketException) as error:
+            raise ThreadtoneError(f"The live feed broke off ({type(error).__name__}). Its place is kept.") from None
+
+    def _select(self, events: list[_Event]) -> tuple[list[Comment | Unreadable], dict[str, Any]]:
+        """The events that concern us, and the entries of the accounts that they change."""
+        accounts = {event.account for event in events}
+        accounts |= {above[1] for event in events for above in _above(event.record)}
+        kept, changed = self._recall(accounts), set()
+        items: list[Comment | Unreadable] = []
+        wanted: dict[str, re.Match[str]] = {}
+        for event in events:
+            own, uri = kept.setdefault(event.account, {}), f"at://{event.account}/{POST}/{event.key}"
+            if event.operation in ("delete", "leave"):
+                for key in [key for key in own if event.operation == "leave" or key == event.key]:
+                    items.append(deletion(f"at://{event.account}/{POST}/{key}"))
+                    del own[key]
+                    changed.add(event.account)
+            elif event.record:
+                above = _above(event.record)
+                followed = self._matches(str(event.record.get("text"))) or any(
+                    kept.get(post[1], {}).get(post[2]) for post in above
+                )
+                if followed or event.key in own:
+                    items.append(_comment(uri, event))
+                    own[event.key] = followed or own[event.key]
+                    changed.add(event.account)
+                    wanted |= {post[0]: post for post in above}
+        gone = {item.id for item in items if isinstance(item, Comment) and item.deleted}
+        missing = [uri for uri, post in wanted.items() if post[2] not in kept.get(post[1], {}) and uri not in gone]
+        for uri, post in self._posts(missing).items():
+            if uri in wanted and is_public(post):
+                items.insert(0, converted("bluesky", post, viewed_comment))
+                kept.setdefault(wanted[uri][1], {})[wanted[uri][2]] = False
+                changed.add(wanted[uri][1])
+        return items, {account: kept[account] or None for account in changed}
+
+
+def _receive(socket: ClientConnection) -> tuple[list[str | bytes], ConnectionClosed | None]:
+    messages: list[str | bytes] = []
+    deadline = time.monotonic() + _BATCH_SECONDS
+    try:
+        with suppress(TimeoutError):
+            while len(messages) < _BATCH_EVENTS and (left := deadline - time.monotonic()) > 0:
+                messages.append(socket.recv(left))
+    except ConnectionClosed as closed:
+        return messages, closed
+    return messages, None
+
+
+def _parse(messages: list[str | bytes]) -> tuple[list[_Event], list[Unreadable]]:
+    events, unreadable = [], []
+    for message in messages:
+        try:
+            events.append(_event(json.loads(message)))
+        except (*MISSHAPEN, OverflowError, RecursionError):
+            content = message if isinstance(message, str) else message.decode(errors="backslashreplace")
+            unreadable.append(Unreadable("bluesky", "not an event of Jetstream version 1", content))
+    return events, unreadable
+
+
+def _event(event: dict[str, Any]) -> _Event:
+    account, at, commit = str(event["did"]), _EPOCH + event["time_us"] * _TICK, event.get("commit") or {}
+    if commit.get("collection") == POST:
+        record = commit.get("record")
+        return _Event(account, at, commit["operation"], str(commit["rkey"]), isinstance(record, dict) and record)
+    # A deactivated or suspended account may come back.
+    return _Event(account, at, "leave" if (event.get("account") or {}).get("status") == "deleted" else "other")
+
+
+def _above(record: Any) -> list[re.Match[str]]:
+    """A reply's parent and root. Anyone can write anything there, and the API would refuse the whole batch for it."""
+    with suppress(*MISSHAPEN):
+        return [post for name in ("parent", "root") if (post := POST_URI.fullmatch(record["reply"][name]["uri"]))]
+    return []
+
+
+def _comment(uri: str, event: _Event) -> Comment | Unreadable:
+    times = {"edited_at" if event.operation == "update" else "created_at": event.time, "observed_at": event.time}
+    return converted("bluesky", {"uri": uri, **event.record}, lambda record: record_comment(uri, record, **times))

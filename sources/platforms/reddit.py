@@ -1,0 +1,144 @@
+"""Reddit. PRAW logs in and makes the calls; its objects are not used, since reading one may fetch again."""
+
+import re
+from collections import deque
+from collections.abc import Iterator, Mapping
+from typing import Any, Final
+from urllib.parse import SplitResult
+from xml.sax.saxutils import escape
+
+from ...core.batches import batched
+from ...core.comments import Comment
+from ...core.errors import ThreadtoneError
+from ...core.source_settings import SourceSettings
+from ..reddit import reddit_comment
+from .bridge import session_on, unwrapped
+from .source import Query, Source, Thread, on_site, pages
+from .web import USER_AGENT, NotFoundError, RefusedError, Web
+
+_AT_ONCE: Final = 100
+
+
+class Reddit(Source):
+    def __init__(self, settings: SourceSettings, web: Web) -> None:
+        import praw
+
+        super().__init__(settings, web)
+        if not (settings.reddit_client_id and settings.reddit_client_secret):
+            raise ThreadtoneError(
+                "Reddit needs an app that it has approved (reddit.com/prefs/apps).\n"
+                "Set THREADTONE_REDDIT_CLIENT_ID and THREADTONE_REDDIT_CLIENT_SECRET."
+            )
+        self._client = praw.Reddit(
+            client_id=settings.reddit_client_id.get_secret_value(),
+            client_secret=settings.reddit_client_secret.get_secret_value(),
+            user_agent=USER_AGENT,
+            oauth_url=settings.reddit_url,
+            reddit_url=settings.reddit_login_url,
+            check_for_updates=False,
+            requestor_kwargs={"session": session_on(web)},
+        )
+        self._client.read_only = True
+
+    @classmethod
+    def query_for(cls, url: SplitResult) -> Query | None:
+        if on_site(url, "reddit.com"):
+            if post := re.search(r"/(?:comments|gallery)/([a-z0-9]+)", url.path):
+                return Query(thread=f"t3_{post[1]}")
+            community = re.fullmatch(r"/r/([\w+]+)(?:/hot)?/?", url.path)
+            return community and Query(community=community[1])
+        post = re.fullmatch(r"/([a-z0-9]+)/?", url.path)
+        return Query(thread=f"t3_{post[1]}") if post and url.hostname == "redd.it" else None
+
+    def threads(self, query: Query) -> Iterator[str]:
+        community = (query.community or "all").strip("/").removeprefix("r/")
+        if not re.fullmatch(r"[\w+]+", community):
+            raise ThreadtoneError(f"{community} is no subreddit's name. Write it as in reddit/LocalLLaMA.")
+        path = f"r/{community}/{'search' if query.search else 'hot'}"
+        params = {"q": query.search, "sort": "new", "restrict_sr": "on"} if query.search else {}
+
+        def fetch(after: str | None) -> tuple[list[Any], str | None]:
+            listing = self._get(path, **params, limit=_AT_ONCE, after=after)
+            return _children(listing), listing and listing["data"].get("after")
+
+        for post in (child["data"] for child in pages(fetch)):
+            if query.search and query.since and post["created_utc"] < query.since.timestamp():
+                return
+            if not query.until or post["created_utc"] < query.until.timestamp():
+                yield f"t3_{post['id']}"
+
+    def thread(self, id_: str, known: Mapping[str, str]) -> Thread:
+        thread, records = Thread(), dict[str, Any]()
+        try:
+            records = self._tree(id_.removeprefix("t3_"), thread)
+        except NotFoundError:
+            if not known:
+                raise
+        # A deleted comment with no replies leaves the tree, and is `[deleted]` only when asked for by name.
+        names = (key if key.startswith("t3_") else f"t1_{key}" for key in known)
+        for absent in batched([name for name in names if name not in records], _AT_ONCE):
+            records |= {_name(thing): thing["data"] for thing in _children(self._get("api/info", id=",".join(absent)))}
+        for record in records.values():
+            thread.add("reddit", record, _comment)
+        return thread
+
+    def _tree(self, post: str, thread: Thread) -> dict[str, Any]:
+        records: dict[str, Any] = {}
+        waiting = deque(self._page(f"comments/{post}"))
+        if not waiting:
+            raise NotFoundError(f"Reddit does not show post {post}. Check the address.")
+        folded, deeper, asked = list[str](), list[str](), set[str]()
+        for requests_left in range(self.settings.collect_thread_requests, -1, -1):
+            while waiting:
+                thing = waiting.popleft()
+                data = thing["data"]
+                if thing["kind"] != "more":
+                    waiting += _children(data.pop("replies", None))
+                    records[_name(thing)] = data
+                else:
+                    # With no children, it is "continue this thread".
+                    new = [key for key in data.get("children") or [data["parent_id"]] if key not in asked]
+                    asked.update(new)
+                    (folded if data.get("children") else deeper).extend(new)
+            if folded and requests_left:
+                some, folded = ",".join(folded[:_AT_ONCE]), folded[_AT_ONCE:]
+                reply = self._get("api/morechildren", link_id=f"t3_{post}", children=some, api_type="json")
+                waiting += reply["json"].get("data", {}).get("things") or [] if reply else []
+            elif deeper and requests_left:
+                waiting += self._page(f"comments/{post}/_/{deeper.pop().removeprefix('t1_')}")
+            else:
+                break
+        thread.note(len(folded) + len(deeper), "branches not fetched: raise collect_thread_requests")
+        if not (folded or deeper):
+            counted = records.get(f"t3_{post}", {}).get("num_comments") or 0
+            thread.note(counted - (len(records) - 1), "more counted than the API gave")
+        return records
+
+    def _page(self, path: str) -> list[Any]:
+        return [thing for listing in self._get(path, limit=500) or [] for thing in _children(listing)]
+
+    def _get(self, path: str, **params: Any) -> Any:
+        from prawcore import PrawcoreException
+
+        try:
+            with unwrapped(PrawcoreException, "Reddit"):
+                return self._client.request(method="GET", path=path, params=params)
+        except RefusedError as error:
+            if error.status == 302:
+                raise NotFoundError(f"Reddit has no {path.rpartition('/')[0]}. Check the spelling.") from None
+            raise
+
+
+def _children(listing: Any) -> list[Any]:
+    """`replies` is a listing or an empty string."""
+    return (listing and listing["data"].get("children")) or []
+
+
+def _name(thing: Mapping[str, Any]) -> str:
+    return f"{thing['kind']}_{thing['data']['id']}"
+
+
+def _comment(record: Mapping[str, Any]) -> Comment:
+    # PRAW asks for raw text, and the reader of dumps expects it escaped.
+    texts = {name: escape(record[name]) for name in ("body", "selftext", "title") if record.get(name)}
+    return reddit_comment({**record, **texts})
