@@ -4,13 +4,15 @@ Exporting and quantising the torch module gives a slower graph, takes a minute, 
 Here that table stays outside, so the graph's input is the tokens' vectors.
 """
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import onnx
+import torch
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
-from torch import nn
+from torch import Tensor, nn
 
 from ...core.errors import ModelError
 from ..windows import WINDOW_TOKENS
@@ -23,7 +25,8 @@ _FIRST_POSITION = {"bert": 0, "roberta": 2, "xlm-roberta": 2}
 
 
 class _Graph:
-    def __init__(self) -> None:
+    def __init__(self, damping: Mapping[nn.Linear, NDArray[np.float32]]) -> None:
+        self.damping = damping
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[onnx.TensorProto] = []
 
@@ -36,11 +39,13 @@ class _Graph:
         self.nodes.append(helper.make_node(operator, names, [f"n{len(self.nodes)}"], **attributes))
         return self.nodes[-1].output[0]
 
-    def linear(self, x: str, *layers: nn.Linear) -> str:
-        """The layers side by side, with a scale for each output. The input's scale is found as it runs."""
-        weight = np.concatenate([_array(layer.weight) for layer in layers]).T
+    def linear(self, x: str, layer: nn.Linear) -> str:
+        """With a scale for each output. The input's one scale is found as it runs."""
+        weight = _array(layer.weight).T
+        if layer in self.damping:
+            x, weight = self.add("Mul", x, 1 / self.damping[layer]), weight * self.damping[layer][:, None]
         scale = np.maximum(np.abs(weight).max(0), 1e-12) / _LARGEST_WEIGHT
-        bias = np.concatenate([_array(layer.bias) for layer in layers])
+        bias = _array(layer.bias)
         quantised = np.rint(weight / scale).astype(np.int8)
         return self.add("DynamicQuantizeMatMul", x, quantised, scale.astype(np.float32), "", bias, domain=_FUSED)
 
@@ -49,11 +54,14 @@ class _Graph:
         return self.add("LayerNormalization", x, _array(layer.weight), _array(layer.bias), epsilon=layer.eps)
 
 
-def bert_graph(transformer: Any, projection: tuple[nn.Linear, nn.LayerNorm] | None = None) -> onnx.ModelProto:
+def bert_graph(
+    transformer: Any, samples: Sequence[Tensor], projection: tuple[nn.Linear, nn.LayerNorm] | None
+) -> onnx.ModelProto:
     """Takes `tokens` [1, t, hidden] from the token table, and the indices `firsts` [n]. Gives those tokens' vectors."""
-    config, embeddings, graph = transformer.config, transformer.embeddings, _Graph()
+    config, embeddings = transformer.config, transformer.embeddings
     if config.model_type not in _FIRST_POSITION or config.hidden_act != "gelu":
-        raise ModelError(f"The int8 engine runs BERT and RoBERTa encoders, not {config.model_type}. Use --float32.")
+        raise ModelError(f"The int8 engine runs BERT and RoBERTa encoders, not {config.model_type}.")
+    graph = _Graph(_damping(transformer, samples))
     positions = _array(embeddings.position_embeddings.weight)[_FIRST_POSITION[config.model_type] :][:WINDOW_TOKENS]
     positions = positions + _array(embeddings.token_type_embeddings.weight)[0]
     x = graph.add("Slice", positions, np.array([0]), graph.add("Shape", "tokens", start=1, end=2))
@@ -80,6 +88,28 @@ def bert_graph(transformer: Any, projection: tuple[nn.Linear, nn.LayerNorm] | No
         opset_imports=[helper.make_opsetid("", OPSET), helper.make_opsetid(_FUSED, 1)],
         ir_version=8,
     )
+
+
+def _damping(transformer: Any, samples: Sequence[Tensor]) -> dict[nn.Linear, NDArray[np.float32]]:
+    """For each feed-forward layer, what to divide its input's channels by, and multiply its weights by.
+
+    A few channels are many times larger than the rest, and would take all of an int8's range. Moving half of that
+    into the weights halves the error (SmoothQuant, Xiao et al. 2023). `samples` are token ids to find them on.
+    """
+    layers = [part.dense for layer in transformer.encoder.layer for part in (layer.intermediate, layer.output)]
+    peaks: dict[nn.Linear, list[Tensor]] = {layer: [] for layer in layers}
+
+    def record(layer: nn.Linear, inputs: tuple[Tensor]) -> None:
+        peaks[layer].append(inputs[0][0].abs().amax(0))
+
+    hooks = [layer.register_forward_pre_hook(record) for layer in layers]
+    with torch.no_grad():
+        for ids in samples:
+            transformer(ids[None])
+    for hook in hooks:
+        hook.remove()
+    roots = {layer: torch.stack(seen).amax(0).sqrt() for layer, seen in peaks.items()}
+    return {layer: _array((root / root.median().clamp(min=1e-3)).clamp(min=1)) for layer, root in roots.items()}
 
 
 def _array(tensor: Any) -> NDArray[np.float32]:

@@ -8,12 +8,27 @@ from typing import Any
 import numpy as np
 import torch
 
+from ...core.analysis import Passage
 from ..encoder import load_transformer
 from ..heads import Heads
 from ..hub import TOKENIZER
 from ..network import load_network
+from ..tokens import WordTokenizer
+from ..windows import readings_of
 from .bert_graph import OPSET, bert_graph
 from .onnx_engine import ENCODER, HEADS, TOKEN_TABLE
+
+# Any texts would do: the encoder's largest channels are the same for all.
+_SAMPLES = (
+    "Nice!",
+    "lol no, that's not how it works 😂",
+    "I tried v2.1 on my old laptop (8 GB). It starts fast, but search is broken and support never answered.",
+    "Does anyone know if the update fixes this? My brother says it's much better than the last one.\nThanks",
+    "Oh great, another subscription. Exactly what we were all asking for...",
+    "画面很好看，就是太卡了，我朋友也说不如上一代[笑哭]",
+    "这个多少钱？有没有人用过",
+    "La batería dura poco, pero la pantalla es preciosa.",
+)
 
 
 def build_network(path: Path, base: Path, folder: Path) -> None:
@@ -28,7 +43,9 @@ def build_base_encoder(base: Path, folder: Path) -> None:
 
 
 def _write_encoder(transformer: Any, projection: Any, base: Path, folder: Path) -> None:
-    (folder / ENCODER).write_bytes(bert_graph(transformer, projection).SerializeToString())
+    comments = readings_of(list(map(Passage, _SAMPLES)), WordTokenizer(base / TOKENIZER))
+    samples = [torch.from_numpy(reading.own.ids) for readings in comments for reading in readings]
+    (folder / ENCODER).write_bytes(bert_graph(transformer, samples, projection).SerializeToString())
     np.save(folder / TOKEN_TABLE, transformer.embeddings.word_embeddings.weight.detach().numpy())
     shutil.copyfile(base / TOKENIZER, folder / TOKENIZER)
 

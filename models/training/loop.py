@@ -77,11 +77,12 @@ class Trainer:
         batches = DataLoader(feed, batch_size=None, sampler=steps, num_workers=_GPU_LOADERS if on_gpu else 0)
         checks = {stage.steps * check // stage.checks for check in range(1, stage.checks + 1)}
         rates = (stage.learning_rate, stage.head_learning_rate)
-        self.network.train()
         for step, batch in zip(steps, batches, strict=True):
             progress = (step + 0.5) / stage.steps
             for group, rate in zip(optimizer.param_groups, rates, strict=True):
                 group["lr"] = rate * min(progress / _WARM_UP, (1 - progress) / (1 - _WARM_UP))
+            if not self.network.training or step == steps.start:
+                self.network.train().encoder.train(stage.encoder_dropout)
             if batch is not None:
                 torch.manual_seed(self.seed * 1_000_003 + first + step)
                 (self._loss(batch) / stage.batch_size).backward()
@@ -108,7 +109,6 @@ class Trainer:
     def _check(self, done: int, optimizer: torch.optim.Optimizer) -> Mapping[str, float]:
         self.network.eval()
         figures = self.score_dev()
-        self.network.train()
         if (score := sum(figures.get(name, 0) for name in _CHOOSING)) >= self._best_score:
             self._best = {name: parameter.detach().clone() for name, parameter in self._parameters.items()}
             self._best_score = score

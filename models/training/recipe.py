@@ -29,6 +29,8 @@ class Stage(_Strict):
     learning_rate: float = 5e-4
     head_learning_rate: float = 1e-3
     token_dropout: float = 0.0
+    encoder_dropout: bool = True
+    """A short run does not need it, and is a fifth faster on a CPU without."""
     checks: int = 4
     """How many times the dev set is scored and a checkpoint is written."""
 
