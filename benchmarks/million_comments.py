@@ -2,8 +2,8 @@
 
     python benchmarks/million_comments.py [--db URL] [--comments 1000000]
 
-It fills the database through the batch step, with made-up results and themes in place of the models'. A database that
-is already full is used as it is. Give it none that holds real comments. It exits with 1 if a median is past the limit.
+It fills the database through the batch step, with made-up results and themes in place of the models'. A later run goes on
+from what is there, so give it no database of real comments. It exits with 1 if a median is past the limit.
 """
 
 import argparse
@@ -126,6 +126,7 @@ def fill(db: Database, total: int) -> None:
     if not count(db, "comments"):
         save_subject(db, Subject("Brewlark", ("brewlark*",)))
         save_subject(db, Subject("Brewlark-1", parent="Brewlark"))
+    list(BatchStep(db, MadeUp).catch_up())
     for first in range(count(db, "comments"), total, BATCH):
         write(db, range(first, min(first + BATCH, total)), total)
         print(f"{time.strftime('%X')} filled {min(first + BATCH, total):,}", file=sys.stderr)
