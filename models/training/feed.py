@@ -1,7 +1,7 @@
 """A stage's batches. Each follows from the seed and its step alone, so a resumed run sees the same ones."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 import numpy as np
 import torch
@@ -14,6 +14,9 @@ from ..tokens import WordTokenizer
 from ..windows import readings_of
 from .recipe import Stage
 from .targets import Targets, targets_of
+
+_RUN: Final = 4
+"""Examples are drawn in runs of neighbours. These share titles and parents, which are then encoded once."""
 
 
 class Corpus(NamedTuple):
@@ -36,20 +39,21 @@ class Feed(Dataset[Batch | None]):
         self._stage, self._tokenizer, self._seed, self._budget = stage, tokenizer, seed, budget
         self._corpora = [corpora[name] for name in stage.corpora]
         random, shares = np.random.default_rng(seed), np.array(list(stage.corpora.values()))
-        self._sources = random.choice(len(shares), (stage.steps, stage.batch_size), p=shares / shares.sum())
+        self._sources = random.choice(len(shares), (stage.steps, -(-stage.batch_size // _RUN)), p=shares / shares.sum())
         self._picks = np.zeros_like(self._sources)
         for number, corpus in enumerate(self._corpora):
-            drawn, size = self._sources == number, len(corpus.examples)
-            passes = [random.permutation(size) for _ in range(drawn.sum() // size + 1)]
-            self._picks[drawn] = np.concatenate(passes)[: drawn.sum()]
+            drawn, runs = self._sources == number, -(-len(corpus.examples) // _RUN)
+            passes = [random.permutation(runs) for _ in range(drawn.sum() // runs + 1)]
+            self._picks[drawn] = _RUN * np.concatenate(passes)[: drawn.sum()]
 
     def __len__(self) -> int:
         return self._stage.steps
 
     def __getitem__(self, step: int) -> Batch | None:
         """None if no example of the step has a word."""
-        corpora = [self._corpora[number] for number in self._sources[step]]
-        examples = [corpus.examples[pick] for corpus, pick in zip(corpora, self._picks[step], strict=True)]
+        runs = zip((self._corpora[number] for number in self._sources[step]), self._picks[step], strict=True)
+        drawn = [(corpus, example) for corpus, start in runs for example in corpus.examples[start : start + _RUN]]
+        corpora, examples = zip(*drawn, strict=True)
         comments = readings_of([example.passage for example in examples], self._tokenizer)
         if not (readings := [reading for each in comments for reading in each]):
             return None

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Final, NamedTuple
 
 import torch
+from peft.helpers import disable_input_dtype_casting
 from torch import Tensor, nn
 from torch.utils.data import DataLoader
 
@@ -95,7 +96,8 @@ class Trainer:
     def _loss(self, batch: Batch) -> Tensor:
         network, device = self.network, self.network.device
         places, kinds, usable, conventions = moved([*batch.layout, batch.conventions], device)
-        with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
+        mixed = torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device))
+        with mixed, disable_input_dtype_casting(network):
             vectors = torch.cat([network.encoder(*moved(part, device)) for part in batch.windows])
         row = nn.functional.embedding(places, vectors.float()) + self._conventions(conventions)[:, None]
         return loss_of(network.heads, row, kinds, usable, Targets(*moved(batch.targets, device)))
