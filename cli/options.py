@@ -30,7 +30,7 @@ AuthorNamesOption = Annotated[
 def settings_from(**flags: object) -> "Settings":
     from ..core.settings import load_settings
 
-    return load_settings(**flags)
+    return load_settings(**flags, follow_promotions=False if flags.get("model") else None)
 
 
 def open_database(settings: "Settings", *, create: bool = True) -> "Database":
@@ -39,7 +39,13 @@ def open_database(settings: "Settings", *, create: bool = True) -> "Database":
     return Database(settings.db, author_names=settings.author_names, create=create)
 
 
-def load_model(settings: "Settings") -> "Model":
+def load_model(settings: "Settings", database: "Database | None" = None) -> "Model":
+    """With `database`, its promoted model, unless --model was given."""
     from ..models.analyzer import load_analyzer
 
+    if database:
+        from ..learning.versions import serving
+        from .terminal import warn
+
+        return serving(database, settings, lambda error: warn(f"{error}\nThe model before it is used."))
     return load_analyzer(settings.model, device=settings.device, encoders=settings.encoders)

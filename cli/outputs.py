@@ -2,20 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
-from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Final
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ..core.errors import ThreadtoneError
-from .answers import theme_step
 from .options import DbOption, open_database, settings_from
 from .terminal import print_table, say, warn
 
 if TYPE_CHECKING:
     from ..core.alert_settings import AlertRule
-    from ..core.settings import Settings
     from ..storage.database import Database
     from ..streams.alert_messages import Message
     from ..streams.alerts import Alerts, Outcome, Target
@@ -26,9 +23,6 @@ commands.add_typer(alerts, name="alerts")
 
 Since = Annotated[str | None, typer.Option(help="From this date or time on, in UTC.", metavar="DATE")]
 Until = Annotated[str | None, typer.Option(help="Before this date or time, in UTC.", metavar="DATE")]
-
-# After a large import, an alert must not wait for every old opinion's theme.
-_THEME_BATCHES: Final = 5
 
 
 @commands.command()
@@ -59,6 +53,8 @@ def export(
 @alerts.command()
 def check(db: DbOption = None) -> None:
     """Check every rule once, and send what is due. For cron or Airflow; it fails if a message cannot be sent."""
+    from ..streams.alerts import alerts_from
+
     settings = settings_from(db=db)
     if not settings.alerts:
         say("There is no rule to check. Rules go under [[alerts]] in threadtone.toml, in the working folder.")
@@ -80,6 +76,8 @@ def replay_rules(
     db: DbOption = None,
 ) -> None:
     """Replay rules over the stored history, and show when they would have fired. No alert is recorded."""
+    from ..streams.alerts import alerts_from
+
     settings, (start, end) = settings_from(db=db), _period(since, until)
     rules = [rule for rule in settings.alerts if name in (None, rule.name)]
     if not rules:
@@ -97,13 +95,6 @@ def replay_rules(
                 all_sent &= _send_test(rule, message, list(checker.targets[rule.name].values()))
     if not all_sent:
         raise typer.Exit(1)
-
-
-def alerts_from(settings: "Settings") -> "Alerts":
-    from ..streams.alerts import Alerts
-
-    themes = cache(lambda database: theme_step(database, settings))
-    return Alerts(settings, lambda database: themes(database).catch_up(_THEME_BATCHES))
 
 
 def report_alerts(outcomes: Iterable["Outcome"], *, quiet_too: bool = False) -> None:

@@ -8,6 +8,8 @@ x-build: &build
 x-settings: &settings
   THREADTONE_DB: postgresql://threadtone:${POSTGRES_PASSWORD:-threadtone}@postgres:5432/threadtone
   THREADTONE_KAFKA: kafka:19092
+  THREADTONE_ALERTS: ${THREADTONE_ALERTS:-}
+  THREADTONE_ALERT_URLS: ${THREADTONE_ALERT_URLS:-}
 
 x-worker: &worker
   build: *build
@@ -103,7 +105,35 @@ services:
     volumes: ["models:/home/threadtone/.cache"]
     restart: unless-stopped
 
+  grafana-role:
+    profiles: [grafana]
+    image: postgres:15
+    command: [psql, --host, postgres, --username, threadtone, --file, /reader.sql]
+    environment:
+      PGPASSWORD: ${POSTGRES_PASSWORD:-threadtone}
+      READER_PASSWORD: ${READER_PASSWORD:-reader}
+    depends_on:
+      postgres: {condition: service_healthy}
+    volumes: ["./grafana/reader.sql:/reader.sql:ro"]
+    # It fails until a worker has made the views.
+    restart: on-failure
+
+  grafana:
+    profiles: [grafana]
+    image: grafana/grafana:12.0.2
+    environment:
+      GF_SECURITY_ADMIN_PASSWORD: ${GRAFANA_PASSWORD:-admin}
+      READER_PASSWORD: ${READER_PASSWORD:-reader}
+    depends_on: [grafana-role]
+    ports: ["127.0.0.1:${GRAFANA_PORT:-3000}:3000"]
+    volumes:
+      - ./grafana/provisioning:/etc/grafana/provisioning:ro
+      - ./grafana/dashboards:/etc/grafana/dashboards:ro
+      - grafana:/var/lib/grafana
+    restart: unless-stopped
+
 volumes:
+  grafana:
   kafka:
   postgres:
   models:

@@ -6,21 +6,28 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import partial
+from functools import cache, partial
 from hashlib import sha256
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 from pydantic import SecretStr
 
 from ..core.alert_settings import AlertRule, AlertSettings
 from ..core.errors import ThreadtoneError
+from ..core.settings import Settings
 from ..storage.database import Database
 from ..storage.episodes import Episode, advance_episode, claim, owed_deliveries, release
 from .alert_messages import Message, compose
 from .alert_rules import Gauge, advance
 from .logs import log
 
+if TYPE_CHECKING:
+    from .batch import BatchStep
+    from .themes import Embedder, ThemeStep
+
 _SEND_SECONDS: Final = 30
+# After a large import, an alert must not wait for every old opinion's theme.
+_THEME_BATCHES: Final = 5
 
 FindThemes = Callable[[Database], object]
 
@@ -88,8 +95,9 @@ class Alerts:
         self._due = time.monotonic() + self._settings.alert_seconds
         return self.check(db)
 
-    def check_and_log(self, db: Database) -> None:
-        for outcome in self.check(db):
+    def __call__(self, step: "BatchStep") -> None:
+        """As a worker's chore."""
+        for outcome in self.check(step.db):
             if outcome.fired or outcome.sent:
                 log("alert", rule=outcome.rule, fired=outcome.fired, sent=outcome.sent)
             for failure in outcome.failures:
@@ -126,6 +134,23 @@ class Alerts:
                 failure = targets[delivery.target].send(messages[delivery.episode_pk])
                 release(db, delivery, None if failure else clock())
                 yield failure
+
+
+def alerts_from(settings: Settings) -> Alerts:
+    """The encoder of themes is loaded only if a message is due while some opinion lacks its theme."""
+
+    def embedder() -> "Embedder":
+        from ..models.meanings import load_embedder
+
+        return load_embedder(settings.model, settings.encoders)
+
+    @cache
+    def themes(db: Database) -> "ThemeStep":
+        from .themes import ThemeStep
+
+        return ThemeStep(db, embedder)
+
+    return Alerts(settings, lambda db: themes(db).catch_up(_THEME_BATCHES))
 
 
 def _key(rule: AlertRule) -> str:

@@ -1,0 +1,137 @@
+"""`threadtone labels`: people's labels in and out, and how far they agree."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+from enum import StrEnum
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Final
+
+import typer
+
+from ..core.comments import MAX_LABEL_LENGTH, Unreadable, storable
+from ..core.errors import ThreadtoneError
+from .options import DbOption, open_database, settings_from
+from .terminal import print_json, print_table, say, warn
+
+if TYPE_CHECKING:
+    from ..learning.label_files import Entry
+
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+_FAULTS_SHOWN: Final = 20
+
+commands = typer.Typer(no_args_is_help=True, help="Import, export and count people's labels.")
+
+
+class Side(StrEnum):
+    train = "train"
+    test = "test"
+
+
+@commands.command()
+def status(as_json: JsonOption = False, db: DbOption = None) -> None:
+    """Count the labels, and those that are new since the last retraining."""
+    from ..learning.material import label_status
+
+    settings = settings_from(db=db)
+    with open_database(settings) as database:
+        found = label_status(database, settings.retrain_min_new)
+    if as_json:
+        print_json(asdict(found))
+        return
+    say(f"{found.labels:,} labels: {found.train:,} for training, {found.test:,} for testing.")
+    say(f"{found.new:,} are new since the last retraining, which takes {found.needed:,}.")
+    if found.undecided:
+        say(f"{found.undecided:,} more comments have blind labels and no decision.")
+
+
+@commands.command("import")
+def import_files(
+    files: Annotated[list[Path], typer.Argument(help="JSON Lines, or SemEval's JSON if the name ends in .json.")],
+    person: Annotated[str, typer.Option(help="Who made the labels that name nobody.")] = "import",
+    platform: Annotated[str, typer.Option(help="The platform of comments that name none.")] = "unknown",
+    blind: Annotated[bool, typer.Option("--blind", help="Store them as votes of the first round.")] = False,
+    db: DbOption = None,
+) -> None:
+    """Store labels, and those of their comments that the database lacks. Safe to repeat."""
+    from ..learning.importing import import_labels
+
+    if not 0 < len(person := storable(person).strip()) <= MAX_LABEL_LENGTH:
+        raise ThreadtoneError(f"--person takes a name of 1 to {MAX_LABEL_LENGTH} characters.")
+    settings, counts = settings_from(db=db), Counter[str]()
+
+    def refuse(fault: Unreadable) -> None:
+        counts["refused"] += 1
+        if counts["refused"] <= _FAULTS_SHOWN:
+            warn(f"{fault.source}: {fault.reason}")
+
+    def entries() -> Iterator["Entry"]:
+        for path in files:
+            for item in _read(path, platform):
+                if isinstance(item, Unreadable):
+                    refuse(item)
+                else:
+                    yield replace(item, blind=item.blind or blind)
+
+    with open_database(settings) as database:
+        for outcome in import_labels(database, entries(), person, settings.blind_labels):
+            if isinstance(outcome, Unreadable):
+                refuse(outcome)
+            else:
+                counts[outcome] += 1
+    erased = f", {counts['erased']:,} left out because their comments were erased" * bool(counts["erased"])
+    say(f"{counts['new']:,} labels stored, {counts['unchanged']:,} unchanged, {counts['refused']:,} refused{erased}.")
+    raise typer.Exit(1 if counts["refused"] else 0)
+
+
+def _read(path: Path, platform: str) -> Iterator["Entry | Unreadable"]:
+    from ..learning.label_files import entry_from, is_semeval, semeval_entries
+    from ..sources.jsonl import read_jsonl
+
+    try:
+        if is_semeval(path):
+            yield from semeval_entries(path, platform)
+        else:
+            yield from read_jsonl(path, partial(entry_from, platform=platform))
+    except ThreadtoneError as error:
+        yield Unreadable("Not read", str(error), "")
+    except RecursionError:
+        yield Unreadable("Not read", f"{path} is nested too deeply to be SemEval's JSON.", "")
+
+
+@commands.command("export")
+def export_file(
+    file: Annotated[Path, typer.Argument(help="A .jsonl file for all, or .json for SemEval's decided opinions.")],
+    split: Annotated[Side | None, typer.Option(help="Only this side.")] = None,
+    db: DbOption = None,
+) -> None:
+    """Write the labels with their comments."""
+    from ..learning.label_files import is_semeval, write_labels
+    from ..storage.labels import decided, load_labels
+
+    if file.suffix.lower() not in (".json", ".jsonl"):
+        raise ThreadtoneError(f"Cannot tell the format of {file}. End its name in .jsonl, or in .json for SemEval's.")
+    with open_database(settings_from(db=db), create=False) as database:
+        labels = [label for label in load_labels(database) if split in (None, label.split)]
+    labels = decided(labels) if is_semeval(file) else labels
+    write_labels(file, labels)
+    say(f"{len(labels):,} labels written to {file}.")
+
+
+@commands.command("agreement")
+def show_agreement(as_json: JsonOption = False, db: DbOption = None) -> None:
+    """Fleiss' kappa among the blind labels, and TAE against the decisions, for each label."""
+    from ..core.agreement import agreement
+    from ..storage.labels import load_labels, rounds_of
+
+    with open_database(settings_from(db=db), create=False) as database:
+        found = agreement(rounds_of(load_labels(database)))
+    if as_json:
+        print_json([asdict(each) for each in found])
+    elif found:
+        rows = [(e.label, e.comments, e.decided, *(v and round(v, 2) for v in (e.kappa, e.tae))) for e in found]
+        print_table(("label", "comments", "decided", "kappa", "TAE"), rows)
+    else:
+        say("No comment has two blind labels yet. Make them on the dashboard's Review page, or import with --blind.")

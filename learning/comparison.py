@@ -1,0 +1,82 @@
+"""Two models' figures on the same comments, and whether they show a real gain."""
+
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+from typing import Final
+
+import numpy as np
+
+from ..core.analysis import FLAGS, Model
+from ..models.corpora.examples import Example
+from ..models.metrics.evaluation import Evaluation, evaluate
+from ..storage.checks import Figures
+
+OWN, SHIPPED = "own", "shipped"
+HEADLINES: Final = {"opinions": ("verdict_f1", "tuple_f1", "subject_f1"), "subtext": ("subtext_auc", "sarcasm_auc")}
+"""A gain must show in one of these means. Among a dozen single figures, one would often rise by chance."""
+SMALLEST_GAIN: Final = 1.0
+
+_FEWEST_CASES: Final = 10
+_SETS: Final = {OWN: "your test labels", SHIPPED: "the shipped test set"}
+
+
+def score(model: Model, examples: Sequence[Example]) -> Evaluation:
+    return evaluate(examples, list(model.pipe(example.passage for example in examples)))
+
+
+def figures_of(found: Evaluation, baseline: Evaluation | None = None) -> dict[str, dict[str, float]]:
+    """Each task's figure and, against a baseline, its change with a 95% interval by paired bootstrap."""
+    tasks = _measurable(found)
+    values = _with_headlines(found.figures(), tasks)
+    if baseline is None or not values:
+        return {name: {"value": round(value, 2)} for name, value in values.items()}
+    before = _with_headlines(baseline.figures(), tasks)
+    draws = [
+        _with_headlines({name: one[name] - other[name] for name in one}, tasks)
+        for one, other in zip(found.resamples(), baseline.resamples(), strict=True)
+    ]
+    figures = {}
+    for name, value in values.items():
+        low, high = np.percentile([draw[name] for draw in draws if name in draw], [2.5, 97.5]).tolist()
+        row = {"value": value, "baseline": before[name], "change": value - before[name], "low": low, "high": high}
+        figures[name] = {key: round(number, 2) for key, number in row.items()}
+    return figures
+
+
+def judge(figures: Figures, tolerance: float) -> tuple[bool, str]:
+    """Whether the model gains on the user's labels with no task clearly worse on either set, and why."""
+    worse = [
+        f"{_change(name, row)} on {_SETS[where]}"
+        for where, tasks in figures.items()
+        for name, row in tasks.items()
+        # Few labels give wide intervals, which must not hide a fall in what the model is for.
+        if row["change"] < -tolerance and (row["high"] < 0 or (where, name) == (OWN, "opinions"))
+    ]
+    if worse:
+        return False, f"Worse: {'; '.join(worse)}."
+    headlines = {name: row for name, row in figures[OWN].items() if name in HEADLINES}
+    changes = "; ".join(_change(name, row) for name, row in headlines.items()) or "they hold too few opinions to tell"
+    if any(row["low"] > 0 and row["change"] >= SMALLEST_GAIN for row in headlines.values()):
+        return True, f"A real gain on {_SETS[OWN]}, with no task clearly worse: {changes}."
+    return False, f"No real gain on {_SETS[OWN]}: {changes}."
+
+
+def _measurable(evaluation: Evaluation) -> list[str]:
+    """The bootstrap cannot show how uncertain a figure is that rests on a handful of cases."""
+    labelled = evaluation.counts[:, :, 1, 1].sum(0)
+    cases = dict(zip(("verdict_f1", "tuple_f1", "subject_f1", "flipped_f1"), labelled, strict=True))
+    for flag, truths in zip(FLAGS, evaluation.truths.T, strict=True):
+        cases[f"{flag}_auc"] = min((truths == 1).sum(), (truths == 0).sum())
+    for task, marks in zip(("emotion", "attitude"), evaluation.choices.T, strict=True):
+        cases[f"{task}_accuracy"] = np.isfinite(marks).sum()
+    return [name for name, count in cases.items() if count >= _FEWEST_CASES]
+
+
+def _with_headlines(figures: Mapping[str, float], tasks: Sequence[str]) -> dict[str, float]:
+    kept = {name: figures[name] for name in tasks if name in figures}
+    parts = {headline: [kept[name] for name in names if name in kept] for headline, names in HEADLINES.items()}
+    return {headline: fmean(values) for headline, values in parts.items() if values} | kept
+
+
+def _change(name: str, row: Mapping[str, float]) -> str:
+    return f"{name} {row['change']:+.1f} ({row['low']:+.1f} to {row['high']:+.1f})"

@@ -1,0 +1,80 @@
+"""Whether the model's answers on recent comments differ from those on earlier ones. It needs no labels."""
+
+import math
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Any, Final, NamedTuple
+
+from sqlalchemy import Row
+
+from ..storage.checks import Drift, list_drifts, save_check
+from ..storage.database import Database
+from ..storage.windows import commonest_version, latest_time, thread_sums
+
+FEWEST_COMMENTS, FEWEST_THREADS = 100, 5
+_STANDARD_ERRORS: Final = 3
+_EARLIEST_YEAR: Final = 1970
+"""Exports write the year 1 for an unknown time."""
+
+
+class _Measure(NamedTuple):
+    part: str
+    whole: str
+    smallest_change: float
+    """In a large feed every change is significant."""
+
+
+_MEASURES: Final = {
+    "confidence": _Measure("confidence", "opinions", 0.03),
+    "opinion_rate": _Measure("with_opinion", "comments", 0.05),
+    "subtext_rate": _Measure("with_subtext", "judged", 0.03),
+}
+
+
+def check_drift(db: Database, recent: timedelta, reference: timedelta) -> Drift:
+    """Compare the latest comments with those just before, as one model read them, and store what is found."""
+    with db.read() as connection:
+        end = latest_time(connection)
+        if end is None or end.year < _EARLIEST_YEAR:
+            return Drift("", False, "Nothing to compare: no analysed comment has a time.", [])
+        start = end - recent
+        version = commonest_version(connection, start, end) or ""
+        windows = (
+            thread_sums(connection, version, start - reference, start),
+            thread_sums(connection, version, start, end),
+        )
+    sizes = [sum(row.comments for row in rows) for rows in windows]
+    compared = f"{sizes[1]:,} comments from {start:%Y-%m-%d} to {end:%Y-%m-%d} against {sizes[0]:,} before"
+    if min(sizes) < FEWEST_COMMENTS or min(map(len, windows)) < FEWEST_THREADS:
+        needed = f"Each window needs {FEWEST_COMMENTS} in {FEWEST_THREADS} threads, all read by the model {version}"
+        return Drift(version, False, f"Too few to compare: {compared}. {needed}; `threadtone reanalyze` may help.", [])
+    measures = [found for name in _MEASURES if (found := _compared(name, *windows))]
+    moved = ", ".join(f"{m['name']} from {m['reference']:.1%} to {m['recent']:.1%}" for m in measures if m["drifted"])
+    reason = f"Drift in {moved}: {compared}. Label some recent ones." if moved else f"No drift: {compared}."
+    drift = Drift(version, bool(moved), reason, measures)
+    if list_drifts(db)[-1:] != [drift]:
+        save_check(db, drift)
+    return drift
+
+
+def _compared(name: str, reference: Sequence[Row[Any]], recent: Sequence[Row[Any]]) -> dict[str, Any] | None:
+    measure = _MEASURES[name]
+    before, now = _ratio(reference, measure), _ratio(recent, measure)
+    if before is None or now is None:
+        return None
+    margin = max(_STANDARD_ERRORS * math.sqrt(before[1] + now[1]), measure.smallest_change)
+    figures = {"reference": round(before[0], 4), "recent": round(now[0], 4), "margin": round(margin, 4)}
+    return {"name": name, **figures, "drifted": abs(now[0] - before[0]) > margin}
+
+
+def _ratio(rows: Sequence[Row[Any]], measure: _Measure) -> tuple[float, float] | None:
+    """Its value and variance, with threads as the units: comments of one thread are alike, and one loud thread is
+    not a change in the feed."""
+    pairs = [(float(getattr(row, measure.part)), whole) for row in rows if (whole := int(getattr(row, measure.whole)))]
+    if len(pairs) < FEWEST_THREADS:
+        return None
+    parts, wholes = map(sum, zip(*pairs, strict=True))
+    # The jackknife, which unlike the usual formula is not fooled when one thread is most of a window.
+    without = [(parts - part) / (wholes - whole) for part, whole in pairs]
+    mean = sum(without) / len(without)
+    return parts / wholes, sum((each - mean) ** 2 for each in without) * (len(pairs) - 1) / len(pairs)

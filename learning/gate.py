@@ -1,0 +1,98 @@
+"""The gate: a candidate is promoted only on a real gain, and the reason is stored either way."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..core.analysis import Model
+from ..core.errors import ThreadtoneError
+from ..core.settings import Settings
+from ..models.manifest import read_manifest
+from ..storage.checks import Figures, Outcome, Verdict, list_verdicts, save_check, standings
+from ..storage.database import Database
+from ..storage.labels import Label
+from ..storage.registry import find_version, promoted_versions
+from . import material
+from .comparison import OWN, SHIPPED, figures_of, judge, score
+from .material import example_of, fingerprint, settled_labels
+from .versions import Place, folder_of, load, promote_if_sound
+
+
+@dataclass(frozen=True, slots=True)
+class Gated:
+    verdict: Verdict | None
+    """None when there is neither a candidate nor a test label."""
+    promoted: bool = False
+
+
+def run_gate(db: Database, settings: Settings, name: str | None = None, *, promote: bool = False) -> Gated:
+    """Judge the named version, or the candidate. With neither, score the current model. Safe to repeat."""
+    over, test = promoted_versions(db), held_out(db, settings)
+    current = folder_of(db, over[0]) if over else settings.model
+    candidates = (each.version for each in standings(db) if each.status == "candidate")
+    candidate = find_version(db, name) if name else next(candidates, None)
+    if candidate is None and not test:
+        return Gated(None)
+    baseline = read_manifest(current).version
+    if candidate is None or candidate.version == baseline:
+        return Gated(_scored(db, settings, current, baseline, test))
+    verdict = _judged(db, settings, candidate.version, current, baseline, test)
+    if not promote or verdict.outcome != "passed":
+        return Gated(verdict)
+    promoted = promote_if_sound(db, settings, verdict.version, verdict.reason, over=over)
+    if not promoted and promoted_versions(db)[:1] != [verdict.version]:
+        raise ThreadtoneError(f"The current model changed while {verdict.version} was judged. Evaluate it again.")
+    return Gated(verdict, promoted)
+
+
+def held_out(db: Database, settings: Settings) -> list[Label]:
+    """Corrections are made where the current model errs, which flatters any other. They count only until there are
+    enough labels that were drawn at random or imported."""
+    test = settled_labels(db).test
+    sampled = [label for label in test if label.sampled]
+    return sampled if len(sampled) >= settings.gate_min_labels else list(test)
+
+
+def compare(model: Model, baseline: Model | None, test: Sequence[Label]) -> Figures:
+    sets = {OWN: [example_of(label) for label in test], SHIPPED: material.shipped("test")}
+    return {
+        name: figures_of(score(model, examples), score(baseline, examples) if baseline else None)
+        for name, examples in sets.items()
+    }
+
+
+def _scored(db: Database, settings: Settings, place: Place, version: str, test: Sequence[Label]) -> Verdict:
+    stamp = fingerprint(test)
+    if earlier := _earlier(db, version, None, stamp):
+        return earlier
+    reason = f"There is no candidate. The current model was scored on {len(test):,} test labels."
+    verdict = Verdict(version, None, "scored", reason, compare(load(place, settings), None, test), stamp)
+    save_check(db, verdict)
+    return verdict
+
+
+def _judged(
+    db: Database, settings: Settings, version: str, current: Place, baseline: str, test: Sequence[Label]
+) -> Verdict:
+    stamp = fingerprint(test)
+    earlier = _earlier(db, version, baseline, stamp)
+    outcome: Outcome = "waiting"
+    figures: Figures = {}
+    reason = f"The gate needs {settings.gate_min_labels:,} test labels, and has {len(test):,}. Label more comments."
+    if len(test) >= settings.gate_min_labels:
+        known = earlier.figures if earlier else None
+        figures = known or compare(load(folder_of(db, version), settings), load(current, settings), test)
+        passed, reason = judge(figures, settings.gate_tolerance)
+        outcome = "passed" if passed else "rejected"
+        picked = "" if all(label.sampled for label in test) else ", not all drawn at random"
+        reason += f" Judged on {len(test):,} test labels{picked}."
+    verdict = Verdict(version, baseline, outcome, reason, figures, stamp)
+    if earlier is None or earlier.outcome != outcome:
+        save_check(db, verdict)
+    return verdict
+
+
+def _earlier(db: Database, *key: str | None) -> Verdict | None:
+    alike = (
+        each for each in reversed(list_verdicts(db)) if (each.version, each.baseline, each.test_fingerprint) == key
+    )
+    return next(alike, None)

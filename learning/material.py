@@ -1,0 +1,81 @@
+"""The comments that retraining learns from, and those that the gate tests on."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from hashlib import sha256
+from typing import Self, get_args
+
+from ..core.analysis import FLAGS
+from ..models.corpora.examples import Example, Split, example_from
+from ..models.corpora.written import Part, written
+from ..storage.database import Database
+from ..storage.labels import Label, decided, load_labels
+from ..storage.registry import last_retrained_label
+from ..storage.splits import pin_splits
+
+
+@dataclass(frozen=True, slots=True)
+class Labels:
+    """The decided labels, by their use."""
+
+    all: Sequence[Label]
+    train: Sequence[Label]
+    test: Sequence[Label]
+
+    @classmethod
+    def of(cls, labels: Sequence[Label]) -> Self:
+        train = [label for label in labels if label.split == "train"]
+        # A text that was posted twice may be in a thread of each side.
+        learnt = {label.passage.text for label in train}
+        test = [label for label in labels if label.split == "test" and label.passage.text not in learnt]
+        return cls(labels, train, test)
+
+    def newer_than(self, last_label: int) -> int:
+        return sum(label.pk > last_label for label in self.all)
+
+
+@dataclass(frozen=True, slots=True)
+class Status:
+    labels: int
+    new: int
+    """Since the last retraining."""
+    needed: int
+    ready: bool
+    train: int
+    test: int
+    undecided: int
+    """Comments with blind labels and no decision."""
+
+
+def label_status(db: Database, needed: int) -> Status:
+    stored = load_labels(db)
+    labels = Labels.of(decided(stored))
+    new = labels.newer_than(last_retrained_label(db))
+    undecided = len({label.comment_pk for label in stored}) - len(labels.all)
+    return Status(len(labels.all), new, needed, new >= max(needed, 1), len(labels.train), len(labels.test), undecided)
+
+
+def settled_labels(db: Database) -> Labels:
+    """No label is used before its side is fixed for good."""
+    pks = {label.comment_pk for label in decided(load_labels(db))}
+    pin_splits(db, pks)
+    return Labels.of(decided(load_labels(db, pks)))
+
+
+def example_of(label: Label) -> Example:
+    """A label with no flag and no `about`, such as SemEval's, says nothing of names: it does not deny them."""
+    analysis = label.analysis
+    named = any(getattr(analysis, flag) is not None for flag in FLAGS) or any(o.about for o in analysis.opinions)
+    return replace(example_from(label.passage, analysis), named=named)
+
+
+def fingerprint(labels: Iterable[Label]) -> str:
+    """The same for the same comments, context and labels, in any order and any database."""
+    return sha256("".join(sorted(ascii((each.passage, each.analysis)) for each in labels)).encode()).hexdigest()[:16]
+
+
+@cache
+def shipped(split: Split, parts: tuple[Part, ...] = get_args(Part)) -> list[Example]:
+    """The labelled comments that come with the package."""
+    return [example for part in parts for example in written(part, split)]

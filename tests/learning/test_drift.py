@@ -1,0 +1,53 @@
+import json
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from threadtone import Comment
+from threadtone.storage.checks import list_drifts
+from threadtone.streams.batch import BatchStep
+
+from fake import FakeModel
+
+END = datetime(2026, 3, 1, tzinfo=UTC)
+
+
+def comments(name, days_ago, judging, threads=40, size=400):
+    """`judging` in ten hold an opinion."""
+    return [
+        Comment(
+            id=f"{name}{n}",
+            thread_id=f"{name}-{n * threads // size}",
+            text=f"{name}{n} {'is' if n % 10 < judging else 'was'} good",
+            created_at=END - timedelta(days=days_ago, minutes=n),
+        )
+        for n in range(size)
+    ]
+
+
+@pytest.fixture
+def drift(cli, db_url, step):
+    step.process(comments("old", 10, judging=3) + comments("ancient", 60, judging=10, size=100))
+    return lambda code=0: json.loads(cli("drift", "--json", "--fail", "--db", db_url, code=code).stdout)
+
+
+def test_a_changed_opinion_rate_is_drift_and_is_stored_once(db, step, drift):
+    step.process(comments("new", 0, judging=6))
+    measures = {each["name"]: each for each in drift(code=3)["measures"]}
+    assert (measures["opinion_rate"]["reference"], measures["opinion_rate"]["recent"]) == (0.3, 0.6)
+    assert {name: each["drifted"] for name, each in measures.items()} == {
+        "confidence": False,
+        "opinion_rate": True,
+        "subtext_rate": False,
+    }
+    assert [drift(code=3)["reason"]] == [each.reason for each in list_drifts(db)]
+
+
+def test_one_loud_thread_is_no_drift(step, drift):
+    step.process(comments("new", 0, judging=3) + comments("loud", 0, judging=10, threads=1))
+    assert drift()["reason"].startswith("No drift")
+
+
+def test_a_change_of_model_is_not_taken_for_a_change_of_the_feed(db, drift):
+    BatchStep(db, lambda: FakeModel("fake-2")).process(comments("new", 0, judging=9))
+    assert drift()["reason"].startswith("Too few")

@@ -1,0 +1,94 @@
+import json
+from pathlib import Path
+
+import pytest
+from sqlalchemy import update
+
+from threadtone import Comment
+from threadtone.learning.versions import folder_of, import_version
+from threadtone.storage.backfill import count_stale
+from threadtone.storage.learning_tables import model_files
+from threadtone.storage.registry import promote, promoted_versions, roll_back
+from threadtone.streams.batch import BatchStep
+from threadtone.streams.rollout import Rollout, backfill
+
+from fake import POISON, FakeModel
+
+MAKERS = "SELECT DISTINCT made_by FROM results"
+
+
+def damage(db):
+    with db.write() as connection:
+        connection.execute(update(model_files).values(content=b"not a network"))
+
+
+def test_a_model_moves_between_databases_with_its_history(cli, settings, better):
+    cli("models", "import", better.folder)
+    cli("models", "export", better.version[:5], "copy")
+    assert {path.name: path.read_bytes() for path in Path("copy").iterdir()} == {
+        path.name: path.read_bytes() for path in better.folder.iterdir()
+    }
+    (listed,) = json.loads(cli("models", "list", "--json").stdout)
+    assert (listed["version"], listed["parent"], listed["status"]) == (better.version, better.parent, "candidate")
+    assert "exists already" in cli("models", "export", better.version, "copy", code=1).output
+    assert "no version zz" in cli("models", "promote", "zz", code=1).output
+
+
+def test_rollbacks_retrace_the_promotions(cli, db, settings):
+    for name in "abca":
+        promote(db, name, "")
+    assert [roll_back(db) for _ in range(3)] == [("a", "c"), ("c", "b"), ("b", None)]
+    assert "nothing to roll back" in cli("models", "rollback", code=1).output
+
+
+def test_analyze_takes_the_promoted_model_unless_one_is_named(cli, rows, jsonl, settings, better, other_machine):
+    cli("models", "import", better.folder)
+    cli("models", "promote", better.version)
+    other_machine()
+    cli("analyze", jsonl({"id": "a", "text": "The kettle broke again"}))
+    assert rows(MAKERS) == [(better.version,)]
+    cli("reanalyze", "--model", settings.model)
+    assert rows(MAKERS) == [(better.parent,)]
+
+
+def test_a_damaged_model_is_refused_and_the_old_one_goes_on(
+    cli, db, step, rows, jsonl, settings, better, other_machine, caplog
+):
+    import_version(db, settings, better.folder)
+    damage(db)
+    assert "fails its checksum" in cli("models", "promote", better.version, code=1).output
+    assert promoted_versions(db) == []
+
+    promote(db, better.version, "It was sound then.")
+    other_machine()
+    Rollout(settings)(step)
+    assert (step.model.version, "model refused" in caplog.text) == ("fake-1", True)
+    assert "is damaged" in cli("analyze", jsonl({"id": "a", "text": "Hi"})).stderr
+    assert rows(MAKERS) == [(better.parent,)]
+
+    cli("models", "import", better.folder)
+    (folder_of(db, better.version) / "tiny.safetensors").write_bytes(b"a bad disk")
+    Rollout(settings)(step)
+    assert step.model.version == better.version
+
+
+@pytest.fixture
+def newer(db, step):
+    step.process([Comment(id=f"c{n}", text=f"pot{n} is good") for n in range(600)] + [Comment(id="x", text=POISON)])
+    return BatchStep(db, lambda: FakeModel("fake-2"))
+
+
+def test_a_backfill_resumes_beside_live_traffic_and_counts_nothing_twice(db, rows, label, newer):
+    label([{"id": "c1", "text": "pot1 is good", "opinions": []}])
+    assert sum(tally.analyzed for tally in backfill(newer, limit=100)) == 100
+    for number, _ in enumerate(backfill(newer)):
+        newer.process([Comment(id=f"c{number + 2}", text="edit is fine", edited_at="2026-01-01")])
+        assert rows("SELECT COUNT(*), COUNT(DISTINCT comment_id) FROM opinion_facts") == [(599, 599)]
+    assert (count_stale(db, "fake-2"), len(newer.model.seen)) == (0, 601)
+    assert sorted(rows(MAKERS)) == [("fake-2",), ("someone",)]
+
+
+def test_a_backfill_ends_when_another_model_is_promoted(db, newer):
+    for _ in backfill(newer):
+        promote(db, "fake-3", "")
+    assert count_stale(db, "fake-2") == 600 - 256

@@ -1,0 +1,85 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import pytest
+
+from threadtone.learning.material import fingerprint, settled_labels
+from threadtone.learning.retraining import retrain
+from threadtone.learning.versions import folder_of, working
+from threadtone.models.manifest import read_manifest, write_manifest
+from threadtone.models.spec import network_bytes, read_spec, read_weights
+from threadtone.models.training import fitting
+from threadtone.storage.checks import standings
+from threadtone.storage.registry import find_version, promote, promoted_versions
+
+only_sqlite = pytest.mark.parametrize("new_db_url", ["sqlite"], indirect=True)
+
+
+@pytest.fixture
+def quick(settings):
+    return settings.model_copy(update={"retrain_steps": 2})
+
+
+@pytest.fixture
+def taught(monkeypatch):
+    """The corpora of each training."""
+    seen, fit = [], fitting.fit
+    monkeypatch.setattr(fitting, "fit", lambda *given, **named: seen.append(given[2].corpora) or fit(*given, **named))
+    return seen
+
+
+def test_scheduled_commands_succeed_with_nothing_to_do(cli, settings):
+    def printed(*arguments):
+        assert cli(*arguments).stdout
+        return json.loads(cli(*arguments, "--json").stdout)
+
+    assert printed("labels", "status").items() >= {"new": 0, "ready": False}.items()
+    assert printed("retrain")["trained"] is False
+    assert printed("evaluate", "--promote").items() >= {"outcome": "nothing", "promoted": False}.items()
+    assert printed("reanalyze").items() >= {"analyzed": 0, "remaining": 0}.items()
+    assert printed("drift", "--fail")["drifted"] is False
+
+
+def test_retraining_waits_for_enough_new_labels_and_never_reads_a_test_comment(db, label, feed, quick, taught):
+    label(feed(49))
+    assert "49 labels are new" in retrain(db, quick).reason
+    label(feed(60))
+    first = retrain(db, quick)
+    assert not retrain(db, quick).trained
+    promote(db, first.version, "")
+    label(feed(110))
+    second, labels = retrain(db, quick), settled_labels(db)
+
+    assert [list(corpora) for corpora in taught] == [["new", "replay"], ["new", "earlier", "replay"]]
+    read = {example.passage for name in ("new", "earlier") for example in taught[1][name].examples}
+    assert read == {each.passage for each in labels.train}
+    assert labels.test
+    assert read.isdisjoint(each.passage for each in labels.test)
+    stored = find_version(db, second.version)
+    assert (stored.parent, stored.data_fingerprint) == (first.version, fingerprint(labels.train))
+    assert stored.recipe["tiny"]["steps"] == 2
+
+
+@only_sqlite
+def test_only_networks_that_got_labels_change(db, label, feed, quick, tiny_model, tmp_path, taught):
+    source, paths = tiny_model / "tiny.safetensors", [tmp_path / "han.safetensors", tmp_path / "rest.safetensors"]
+    for path, script in zip(paths, ("Han", None), strict=True):
+        path.write_bytes(network_bytes(replace(read_spec(source), script=script), read_weights(source)))
+    before = write_manifest(tmp_path / "default.json", paths)
+    label(feed(60))
+    made = retrain(db, quick.model_copy(update={"model": str(tmp_path)}))
+    after = read_manifest(folder_of(db, made.version))
+    assert [a.sha256 == b.sha256 for a, b in zip(before.networks, after.networks, strict=True)] == [True, False]
+
+
+def test_two_retrainings_at_once_leave_one_working_candidate(db, label, feed, quick):
+    label(feed(60))
+    with ThreadPoolExecutor(2) as pool:
+        made = list(pool.map(lambda _: retrain(db, quick), range(2)))
+    (version,) = {each.version for each in made if each.trained}
+    assert [(each.version.origin, each.status) for each in standings(db)] == [
+        ("base", "base"),
+        ("retrained", "candidate"),
+    ]
+    assert (working(folder_of(db, version), quick).version, promoted_versions(db)) == (version, [])
