@@ -50,7 +50,7 @@ def analyze(
         raise ThreadtoneError("Name a file of comments, or try `threadtone analyze --sample`.")
     settings = settings_from(db=db, model=model, device=device, encoders=encoders, author_names=author_names)
     with open_database(settings) as database:
-        step = BatchStep(database, lambda: load_model(settings))
+        step = BatchStep(database, lambda: load_model(settings, database))
         sources.reader.ledger.stored = partial(stored_comments, database)
         all_read = store_all(step, sources)
         if retry:

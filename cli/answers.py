@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
 from threading import Lock
 from typing import TYPE_CHECKING, Annotated
 
@@ -173,20 +172,23 @@ def dashboard(
     with listen(host, port) as listener, _open(settings, create=True) as database:
         with progress_bar() as bar:
             bar.add_task("Reading the database", total=None)
-            site = Site(database, _analyzer(settings))
+            site = Site(database, _analyzer(database, settings))
         say(f"The dashboard of {database.name} is at {address_of(listener)} until you press Ctrl-C.")
         with upkeep(site, theme_step(database, settings).catch_up), suppress(KeyboardInterrupt):
             web_server(site, access).run([listener])
 
 
-def _analyzer(settings: "Settings") -> "Analyze":
-    """It loads the model when a text first comes, and takes one request at a time."""
+def _analyzer(database: "Database", settings: "Settings") -> "Analyze":
+    """It loads the model when a text first comes, follows promotions, and takes one request at a time."""
+    from ..streams.batch import BatchStep
     from ..streams.isolation import analyze_each
+    from ..streams.rollout import Rollout
 
-    model, turn = cache(lambda: load_model(settings)), Lock()
+    step, rollout, turn = BatchStep(database, lambda: load_model(settings)), Rollout(settings), Lock()
 
     def analyze(passages: Sequence[Passage]) -> list[Analysis | Exception]:
         with turn:
-            return analyze_each(model(), passages)
+            rollout(step)
+            return analyze_each(step.model, passages)
 
     return analyze

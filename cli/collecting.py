@@ -139,8 +139,8 @@ def _run(
             need_kafka_extra()
             destination = ToKafka(settings)
         else:
-            step = BatchStep(stack.enter_context(open_database(settings)), lambda: load_model(settings))
-            destination = ToDatabase(step)
+            store = stack.enter_context(open_database(settings))
+            destination = ToDatabase(BatchStep(store, lambda: load_model(settings, store)))
         direct = destination if isinstance(destination, ToDatabase) else None
         collectors = [Collector(request, settings, web, destination, _report, tag) for request in requests]
         if watch:
@@ -148,7 +148,8 @@ def _run(
             watches = [Watch(collector, database) for collector in collectors]
         if watch and not once:
             _report(f"Watching {', '.join(request.name for request in requests)}. Ctrl-C stops.", False)
-            return _watch(_start([each.run for each in watches]), web.stopping, direct.step if direct else None)
+            threads = _start([each.run for each in watches])
+            return _watch(threads, web.stopping, direct.step if direct else None, settings)
         for thread in _start([each.round for each in watches] if watch else [each.collect for each in collectors]):
             thread.join()
         if direct:
@@ -166,14 +167,16 @@ def _start(jobs: Sequence[Callable[[], object]]) -> list[Thread]:
     return threads
 
 
-def _watch(threads: Sequence[Thread], stopping: Event, step: "BatchStep | None") -> bool:
+def _watch(threads: Sequence[Thread], stopping: Event, step: "BatchStep | None", settings: "Settings") -> bool:
     """Analyse what the sources store, until a signal. False if no source is left."""
     from ..storage.database import DatabaseUnavailableError
+    from ..streams.rollout import Rollout
 
+    rollout = Rollout(settings)
     with _signals() as received:
         while not received and any(thread.is_alive() for thread in threads):
             try:
-                for _ in step.catch_up() if step else ():
+                for _ in rollout.catch_up(step) if step else ():
                     if received:
                         break
                 stopping.wait(0.5)

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from importlib.util import find_spec
+from pathlib import Path
 from textwrap import indent
 from typing import TYPE_CHECKING, Annotated
 
@@ -93,7 +94,22 @@ def _device(settings: "Settings") -> str:
 def _model(settings: "Settings") -> str:
     from ..streams.isolation import analyze_each
 
-    model = load_model(settings)
+    promoted = _promoted(settings)
+    model = load_model(settings.model_copy(update={"model": str(promoted)}) if promoted else settings)
     getattr(model, "warm_up", lambda: None)()
     analyze_each(model, [Passage("This works well.")])
-    return f"{settings.model}, version {model.version}, reads a sentence"
+    return f"{'the promoted model' if promoted else settings.model}, version {model.version}, reads a sentence"
+
+
+def _promoted(settings: "Settings") -> Path | None:
+    """The folder of the promoted model, if workers would take one."""
+    from ..learning.versions import folder_of
+    from ..storage.registry import promoted_versions
+
+    try:
+        db = open_database(settings, create=False)
+    except ThreadtoneError:  # The database's own check reports this.
+        return None
+    with db:
+        versions = promoted_versions(db) if settings.follow_promotions else []
+        return folder_of(db, versions[0]) if versions else None

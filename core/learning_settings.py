@@ -7,7 +7,7 @@ class LearningSettings(BaseModel):
     blind_labels: int = Field(3, ge=2)
     """How many people label a comment in the first of two rounds."""
     retrain_min_new: int = Field(50, ge=0)
-    retrain_steps: int = Field(256, ge=1)
+    retrain_steps: int = Field(150, ge=1)
     """The most steps of 16 comments, for all networks together."""
     retrain_learning_rate: float = Field(4e-4, gt=0, le=1)
     gate_min_labels: int = Field(20, ge=10)

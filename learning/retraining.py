@@ -34,6 +34,7 @@ FEWEST_LABELS: Final = 10
 SEED: Final = 1
 
 _NEW_WEIGHT: Final = 2
+_TOKEN_DROPOUT: Final = 0.03
 _CALIBRATED_ON: Final = 600
 
 Progress = Callable[[str, "Report"], None]
@@ -128,7 +129,7 @@ def _stage(corpora: dict[str, list[Example]], steps: int, rate: float) -> Stage:
     weights = {"new": _NEW_WEIGHT * len(corpora["new"]), "earlier": len(corpora["earlier"])}
     shares = {name: (1 - REPLAY_SHARE) * weight / sum(weights.values()) for name, weight in weights.items()}
     drawn = {name: round(share, 6) for name, share in (shares | {"replay": REPLAY_SHARE}).items() if corpora[name]}
-    return Stage(drawn, steps, BATCH_SIZE, rate, head_learning_rate=2 * rate, checks=1)
+    return Stage(drawn, steps, BATCH_SIZE, rate, 2 * rate, _TOKEN_DROPOUT, encoder_dropout=False, checks=1)
 
 
 def _recipe(lesson: _Lesson) -> dict[str, Any]:
