@@ -12,11 +12,11 @@ from starlette.exceptions import HTTPException
 from ..core.comments import storable
 from ..core.errors import ModelError, ThreadtoneError
 from ..storage.database import DatabaseUnavailableError
-from . import analyzing, comments, corrections, overview, subject
+from . import analyzing, comments, corrections, overview, review, subject, versions
 from .guard import Access, Guard
 from .site import Site
 
-ROUTERS: Final = (overview.router, subject.router, comments.router, corrections.router, analyzing.router)
+ROUTERS: Final = [page.router for page in (overview, subject, comments, corrections, analyzing, review, versions)]
 
 _FAULTS_SHOWN: Final = 3
 

@@ -15,7 +15,7 @@ from .site import Site, TheSite, text_digest
 
 MAX_OPINIONS: Final = 1_000
 
-_Pk = Annotated[int, Path(ge=0, lt=2**63)]
+Pk = Annotated[int, Path(ge=0, lt=2**63)]
 _Offsets = tuple[int, int]
 _Flag = Literal["yes", "no", "unsure"] | None
 _FLAG_VALUES: Final = {"yes": PRESENT, "no": ABSENT, "unsure": UNSURE, None: None}
@@ -45,13 +45,28 @@ class Draft(BaseModel):
 
 
 @router.get("/{pk}")
-def draft(site: TheSite, pk: _Pk) -> dict[str, Any]:
+def draft(site: TheSite, pk: Pk) -> dict[str, Any]:
     """The current result as a draft, which confirms it if it is sent back unchanged."""
-    card = _card(site, pk)
-    analysis = card.analysis or Analysis()
+    card = card_of(site, pk)
+    return draft_of(card.text, card.analysis or Analysis())
+
+
+@router.post("/{pk}", status_code=204)
+def correct(site: TheSite, pk: Pk, draft: Draft) -> None:
+    card = card_of(site, pk)
+    save_label(site.db, card.platform, card.id, label_of(card, draft), storable(draft.person))
+
+
+@router.post("/{pk}/withdraw", status_code=204)
+def withdraw(site: TheSite, pk: Pk) -> None:
+    card = card_of(site, pk)
+    withdraw_label(site.db, card.platform, card.id)
+
+
+def draft_of(text: str, analysis: Analysis) -> dict[str, Any]:
     return {
-        "text": card.text,
-        "digest": text_digest(card.text),
+        "text": text,
+        "digest": text_digest(text),
         "opinions": [
             asdict(each) | {role: (span := getattr(each, role)) and (span.start, span.end) for role in ROLES}
             for each in analysis.opinions
@@ -62,24 +77,15 @@ def draft(site: TheSite, pk: _Pk) -> dict[str, Any]:
     }
 
 
-@router.post("/{pk}", status_code=204)
-def correct(site: TheSite, pk: _Pk, draft: Draft) -> None:
-    card = _card(site, pk)
+def label_of(card: Card, draft: Draft) -> Analysis:
     if draft.digest != text_digest(card.text):
         raise HTTPException(409, "This comment was edited meanwhile. Reload the page, and correct the new text.")
     flags: dict[str, Any] = {flag: _FLAG_VALUES[answer] for flag, answer in draft.flags.items()}
     opinions = tuple(_opinion(card.text, each) for each in draft.opinions)
-    label = Analysis(opinions, emotion=draft.emotion, attitude=draft.attitude, **flags)
-    save_label(site.db, card.platform, card.id, label, storable(draft.person))
+    return Analysis(opinions, emotion=draft.emotion, attitude=draft.attitude, **flags)
 
 
-@router.post("/{pk}/withdraw", status_code=204)
-def withdraw(site: TheSite, pk: _Pk) -> None:
-    card = _card(site, pk)
-    withdraw_label(site.db, card.platform, card.id)
-
-
-def _card(site: Site, pk: int) -> Card:
+def card_of(site: Site, pk: int) -> Card:
     with site.db.read() as connection:
         for card in load_cards(connection, [pk]):
             if not card.deleted:

@@ -12,6 +12,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ..core.analysis import ATTITUDES, EMOTIONS, FLAGS, POLARITIES, Analysis, Passage
+from ..core.learning_settings import LearningSettings
 from ..storage.database import Database
 from . import marking
 from .facts import Facts
@@ -26,12 +27,15 @@ NAVIGATION: Final = {
     "/threads": "Threads",
     "/comments": "Search",
     "/try": "Try",
+    "/review": "Review",
+    "/models": "Models",
 }
 
 
 class Site:
-    def __init__(self, db: Database, analyze: Analyze) -> None:
+    def __init__(self, db: Database, analyze: Analyze, learning: LearningSettings | None = None) -> None:
         self.db, self.analyze, self.facts = db, analyze, Facts(db)
+        self.learning = learning or LearningSettings()
         self.themes_fault: str | None = None
 
     @contextmanager

@@ -1,9 +1,12 @@
 """The tables of the learning loop. Labels themselves are rows of `results`."""
 
-from sqlalchemy import BigInteger, Boolean, Column, ForeignKey, LargeBinary, Table, Text
+from sqlalchemy import BigInteger, Boolean, Column, ForeignKey, Index, LargeBinary, Table, Text, text
 
 from .sql import Json, Pk, Time
-from .tables import metadata
+from .tables import metadata, results
+
+_LABEL = text("source = 'person'")
+Index("results_by_people", results.c.comment_pk, sqlite_where=_LABEL, postgresql_where=_LABEL)
 
 # A labelled comment's side, kept because its thread may become known, or change, later. `sampled` says that it was
 # not chosen for the model's answer on it.

@@ -10,7 +10,7 @@ const source = form.elements.text;
 const FIELDS = ["polarity", "meant", "about", "compared_to"];
 let comment, draft;
 
-const address = (element) => `/corrections/${element.dataset.pk}`;
+const address = (element) => element.dataset.address ?? `/corrections/${element.dataset.pk}`;
 const fetchDraft = async (element) => (await send(address(element))).json();
 
 const COMMENT_ACTIONS = {
@@ -21,7 +21,8 @@ const COMMENT_ACTIONS = {
     for (const [name, value] of Object.entries({ ...draft.flags, emotion: draft.emotion, attitude: draft.attitude })) {
       form.elements[name].value = value ?? "";
     }
-    form.elements.person.value = localStorage.person ?? "";
+    form.elements.person.value = element.dataset.person ?? localStorage.person ?? "";
+    form.elements.person.readOnly = "person" in element.dataset;
     form.querySelector(".opinions").replaceChildren(...draft.opinions.map(opinionFields));
     output.value = "";
     dialog.showModal();
@@ -91,7 +92,16 @@ async function save() {
   await redraw(comment);
 }
 
+// A comment leaves the review queue where it stood, and the others stay put until all are done.
+function dequeue(turn) {
+  const next = turn.nextElementSibling;
+  turn.remove();
+  if (!document.querySelector(".queued")) return location.reload();
+  next.querySelector("button")?.focus();
+}
+
 async function redraw(element) {
+  if (element.closest(".queued")) return dequeue(element.closest(".queued"));
   const fresh = (await freshPage()).getElementById(element.id);
   if (!fresh) return location.reload();
   element.replaceWith(Object.assign(fresh, { open: true }));

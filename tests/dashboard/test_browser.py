@@ -129,3 +129,20 @@ def test_no_page_scrolls_sideways_on_a_phone(page, step, launch):
         page.goto(path)
         page.evaluate("document.querySelectorAll('details').forEach((each) => (each.open = true))")
         assert (path, page.evaluate("document.documentElement.scrollWidth")) == (path, 360)
+
+
+def test_a_blind_label_is_made_and_then_adopted_from_the_review_queue(page, step, rows):
+    step.process([Comment(id="1", text="tea is good")])
+    page.goto("/review")
+    page.get_by_role("link", name="Label blind").click()
+    page.get_by_label("Labelling as").fill("voter")
+    page.keyboard.press("Enter")
+    page.get_by_role("button", name="Label", exact=True).click()
+    expect(page.get_by_label("Your name")).to_have_value("voter")
+    select(page, "is good")
+    page.get_by_role("button", name="Add opinion").click()
+    page.get_by_role("button", name="Save label").click()
+    page.get_by_role("link", name="Decide (1)").click()
+    page.get_by_role("button", name="Adopt").click()
+    expect(page.locator(".empty")).to_contain_text("Nothing to decide")
+    assert rows("SELECT made_by, expression FROM opinion_facts") == [("voter", "is good")]

@@ -13,6 +13,8 @@ _TIME = sa.DateTime(timezone=True)
 
 
 def upgrade() -> None:
+    label = sa.text("source = 'person'")
+    op.create_index("results_by_people", "results", ["comment_pk"], sqlite_where=label, postgresql_where=label)
     comment = sa.ForeignKey("comments.pk", ondelete="CASCADE")
     op.create_table(
         "label_splits",

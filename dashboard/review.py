@@ -1,0 +1,99 @@
+"""The review queue: one person corrects the model, or several label blind and then one decides."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Annotated, Any, Final, Literal
+
+from fastapi import APIRouter, HTTPException, Query
+from fastapi.responses import HTMLResponse
+
+from ..core.analysis import ABSENT, FLAGS, Analysis
+from ..core.comments import MAX_LABEL_LENGTH, storable
+from ..storage.cards import load_cards
+from ..storage.labels import Label, load_labels, save_blind
+from ..storage.results import save_label
+from ..storage.review import awaiting_vote, count_decided, note_drawn, undecided, unlabelled
+from .corrections import Draft, Pk, card_of, draft_of, label_of
+from .filters import Filters
+from .site import TheSite
+
+PAGE: Final = 12
+
+_ABSENT_FLAGS: Final[dict[str, Any]] = dict.fromkeys(FLAGS, ABSENT)
+_BLANK: Final = Analysis(**_ABSENT_FLAGS)
+
+router = APIRouter(prefix="/review")
+
+
+class Place(Filters):
+    """The queue heeds no filter, but passes them on to the next page."""
+
+    round: Literal["single", "blind", "decide"] = "single"
+    person: str = ""
+
+
+@router.get("")
+def queue(site: TheSite, place: Annotated[Place, Query()]) -> HTMLResponse:
+    person, wanted = storable(place.person).strip()[:MAX_LABEL_LENGTH], site.learning.blind_labels
+    with site.db.read() as connection:
+        queued = open_ = undecided(connection)
+        if place.round == "single":
+            queued = unlabelled(connection)
+        elif place.round == "blind":
+            queued = awaiting_vote(connection, person, wanted) + unlabelled(connection) if person else []
+        shown = dict(queued[(place.page - 1) * PAGE : place.page * PAGE])
+        cards, counts = load_cards(connection, list(shown)), count_decided(connection)
+    votes = _votes(load_labels(site.db, shown)) if place.round == "decide" else {}
+    values = {"cards": cards, "why": shown, "votes": votes, "more": len(queued) > place.page * PAGE}
+    return site.render("review.html", place, **values, person=person, counts=(*counts, len(open_)), rules=site.learning)
+
+
+@router.get("/single/{pk}")
+def models_draft(site: TheSite, pk: Pk) -> dict[str, Any]:
+    card = card_of(site, pk)
+    return draft_of(card.text, card.analysis or _BLANK)
+
+
+@router.get("/unseen/{pk}")
+@router.get("/blind/{pk}")
+def blank_draft(site: TheSite, pk: Pk) -> dict[str, Any]:
+    return draft_of(card_of(site, pk).text, _BLANK)
+
+
+@router.post("/single/{pk}", status_code=204)
+@router.post("/unseen/{pk}", status_code=204)
+def label(site: TheSite, pk: Pk, draft: Draft) -> None:
+    card = card_of(site, pk)
+    analysis = label_of(card, draft)
+    note_drawn(site.db, pk)
+    save_label(site.db, card.platform, card.id, analysis, storable(draft.person))
+
+
+@router.post("/blind/{pk}", status_code=204)
+def vote(site: TheSite, pk: Pk, draft: Draft) -> None:
+    card = card_of(site, pk)
+    analysis = label_of(card, draft)
+    note_drawn(site.db, pk)
+    save_blind(site.db, card.platform, card.id, analysis, storable(draft.person), wanted=site.learning.blind_labels)
+
+
+@router.get("/decide/{pk}/{vote}")
+def votes_draft(site: TheSite, pk: Pk, vote: Pk) -> dict[str, Any]:
+    for each in load_labels(site.db, [pk]):
+        if each.pk == vote:
+            return draft_of(each.passage.text, each.analysis)
+    raise HTTPException(409, "This label was changed meanwhile, or its comment was. Reload the page.")
+
+
+@router.post("/decide/{pk}/{vote}", status_code=204)
+def decide(site: TheSite, pk: Pk, draft: Draft) -> None:
+    card = card_of(site, pk)
+    save_label(site.db, card.platform, card.id, label_of(card, draft), storable(draft.person))
+
+
+def _votes(labels: Sequence[Label]) -> dict[int, list[Label]]:
+    votes = defaultdict(list)
+    for each in labels:
+        if each.blind:
+            votes[each.comment_pk].append(each)
+    return votes
