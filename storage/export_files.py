@@ -102,11 +102,8 @@ def _write_lines(path: Path, rows: Rows, written: Written) -> None:
 
 
 def _write_parquet(path: Path, rows: Rows, written: Written) -> None:
-    try:
-        import pyarrow
-        from pyarrow.parquet import ParquetWriter
-    except ImportError:
-        raise ThreadtoneError("Parquet needs pyarrow: pip install pyarrow") from None
+    import pyarrow
+    from pyarrow.parquet import ParquetWriter
 
     types = {"integer": pyarrow.int64(), "real": pyarrow.float64(), "flag": pyarrow.bool_()}
     types |= {"time": pyarrow.timestamp("us", "UTC"), "day": pyarrow.date32()}
