@@ -9,7 +9,19 @@ import typer
 from typer.core import TyperGroup
 
 from ..core.errors import ThreadtoneError
-from . import analysis, answers, benchmark, collecting, learning, outputs, reading, streaming, training
+from . import (
+    analysis,
+    answers,
+    benchmark,
+    collecting,
+    dags,
+    forgetting,
+    learning,
+    outputs,
+    reading,
+    streaming,
+    training,
+)
 from .terminal import warn
 
 
@@ -42,7 +54,7 @@ app.command()(analysis.analyze)
 app.command()(analysis.predict)
 app.command()(reading.show)
 app.command()(reading.sql)
-for module in (collecting, streaming, answers, outputs, learning, training, benchmark):
+for module in (collecting, streaming, answers, outputs, forgetting, learning, dags, training, benchmark):
     app.add_typer(module.commands)
 
 

@@ -3,12 +3,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
-import typer
 from sqlalchemy import inspect, update
-from typer.testing import CliRunner
 
-from threadtone import ThreadtoneError
-from threadtone.cli.forgetting import commands
 from threadtone.storage.tables import results
 
 pytestmark = pytest.mark.usefixtures("fake_loads")
@@ -32,14 +28,9 @@ BROKEN = {
 
 
 @pytest.fixture
-def forget(db_url):
-    app = typer.Typer()
-    app.add_typer(commands)
-
-    def run(*flags, db=db_url):
-        result = CliRunner().invoke(app, ["forget", "--db", db, *flags], catch_exceptions=False)
-        assert result.exit_code == 0, result.output
-        return result.output
+def forget(cli, db_url):
+    def run(*flags, db=db_url, code=0):
+        return cli("forget", "--db", db, *flags, code=code).output
 
     return run
 
@@ -134,6 +125,5 @@ def test_a_name_is_found_in_a_row_of_another_encoding(cli, forget, rows, db_url)
 )
 def test_a_doubtful_request_erases_nothing(cli, jsonl, forget, rows, db_url, flags, message):
     cli("analyze", jsonl(FEED[0], FEED[0] | {"platform": "other"}), "--db", db_url)
-    with pytest.raises(ThreadtoneError, match=message):
-        forget(*flags)
+    assert message in forget(*flags, code=1)
     assert rows("SELECT id FROM comments WHERE deleted") == []
