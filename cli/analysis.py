@@ -26,6 +26,8 @@ from .options import (
 from .terminal import print_json, print_table, progress_bar, say, warn
 
 if TYPE_CHECKING:
+    from ..core.settings import Settings
+    from ..storage.database import Database
     from ..streams.batch import BatchStep
 
 _PREDICT_BATCH: Final = 2_048
@@ -44,19 +46,25 @@ def analyze(
     """Store comments and analyse them. Safe to interrupt and to repeat."""
     from ..storage.lookup import stored_comments
     from ..storage.pending import retry_failed
-    from ..streams.batch import BatchStep
 
     if not sources and not retry:
         raise ThreadtoneError("Name a file of comments, or try `threadtone analyze --sample`.")
     settings = settings_from(db=db, model=model, device=device, encoders=encoders, author_names=author_names)
     with open_database(settings) as database:
-        step = BatchStep(database, lambda: load_model(settings, database))
+        step = batch_step(settings, database)
         sources.reader.ledger.stored = partial(stored_comments, database)
         all_read = store_all(step, sources)
         if retry:
             retry_failed(database)
         analyze_pending(step)
     raise typer.Exit(0 if all_read else 1)
+
+
+def batch_step(settings: "Settings", database: "Database") -> "BatchStep":
+    from ..streams.batch import BatchStep
+    from ..streams.themes import themes_from
+
+    return BatchStep(database, lambda: load_model(settings, database), themes_from(database, settings))
 
 
 def store_all(step: "BatchStep", sources: Mapping[str, Iterable[Comment | Unreadable]]) -> bool:

@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from ..core.settings import Settings
     from ..dashboard.site import Analyze
     from ..storage.database import Database
-    from ..streams.themes import ThemeStep
 
 commands = typer.Typer()
 subjects = typer.Typer(help="Say which names mean the same thing. A change applies at once.", no_args_is_help=True)
@@ -25,17 +24,6 @@ commands.add_typer(subjects, name="subjects")
 commands.add_typer(themes, name="themes")
 
 Name = Annotated[str, typer.Argument(help="The subject's name.")]
-
-
-def theme_step(database: "Database", settings: "Settings") -> "ThemeStep":
-    from ..streams.themes import Embedder, ThemeStep
-
-    def load() -> Embedder:
-        from ..models.meanings import load_embedder
-
-        return load_embedder(settings.model, settings.encoders)
-
-    return ThemeStep(database, load)
 
 
 def _open(settings: "Settings", *, create: bool = False) -> "Database":
@@ -127,12 +115,13 @@ def show(name: Name, db: DbOption = None, model: ModelOption = None, encoders: E
     """Print what a subject is praised and blamed for. Opinions that lack a theme get one first."""
     from ..storage.queries import THEMES
     from ..storage.subjects import find_subject
+    from ..streams.themes import themes_from
 
     settings = settings_from(db=db, model=model, encoders=encoders)
     with _open(settings) as database:
         with database.read() as connection:
             _, name = find_subject(connection, name)
-        theme_step(database, settings).catch_up()
+        themes_from(database, settings).catch_up()
         say(f"The commonest themes of {name}")
         for heading, meant in (("\nPraised:", "positive"), ("\nBlamed:", "negative")):
             _print_query(database, heading, THEMES, subject=name, meant=meant)
@@ -165,6 +154,7 @@ def dashboard(
     from ..dashboard.guard import Access
     from ..dashboard.server import address_of, listen, upkeep, web_server
     from ..dashboard.site import Site
+    from ..streams.themes import themes_from
 
     settings = settings_from(db=db, model=model, device=device, encoders=encoders)
     password = settings.dashboard_password
@@ -172,9 +162,9 @@ def dashboard(
     with listen(host, port) as listener, _open(settings, create=True) as database:
         with progress_bar() as bar:
             bar.add_task("Reading the database", total=None)
-            site = Site(database, _analyzer(database, settings))
+            site = Site(database, _analyzer(database, settings), settings)
         say(f"The dashboard of {database.name} is at {address_of(listener)} until you press Ctrl-C.")
-        with upkeep(site, theme_step(database, settings).catch_up), suppress(KeyboardInterrupt):
+        with upkeep(site, themes_from(database, settings).catch_up), suppress(KeyboardInterrupt):
             web_server(site, access).run([listener])
 
 

@@ -3,6 +3,7 @@
 import signal
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from itertools import chain
 from pathlib import Path
 from threading import Event, Thread
 from typing import TYPE_CHECKING, Annotated
@@ -11,7 +12,7 @@ import typer
 
 from ..core.comments import Comment
 from ..core.errors import ThreadtoneError
-from .analysis import analyze_pending
+from .analysis import analyze_pending, batch_step
 from .doctor import need_kafka_extra
 from .options import (
     AuthorNamesOption,
@@ -19,10 +20,10 @@ from .options import (
     DeviceOption,
     EncodersOption,
     ModelOption,
-    load_model,
     open_database,
     settings_from,
 )
+from .outputs import report_alerts
 from .terminal import console, literal, say, warn
 
 if TYPE_CHECKING:
@@ -125,7 +126,6 @@ def _run(
 ) -> bool:
     """Each source runs in a thread of its own, so that one's waiting holds up no other. False if one failed."""
     from ..sources.platforms import Web
-    from ..streams.batch import BatchStep
     from ..streams.collecting import Collector
     from ..streams.destinations import Destination, ToDatabase, ToFile, ToKafka
     from ..streams.watching import Watch
@@ -139,8 +139,7 @@ def _run(
             need_kafka_extra()
             destination = ToKafka(settings)
         else:
-            store = stack.enter_context(open_database(settings))
-            destination = ToDatabase(BatchStep(store, lambda: load_model(settings, store)))
+            destination = ToDatabase(batch_step(settings, stack.enter_context(open_database(settings))))
         direct = destination if isinstance(destination, ToDatabase) else None
         collectors = [Collector(request, settings, web, destination, _report, tag) for request in requests]
         if watch:
@@ -168,17 +167,21 @@ def _start(jobs: Sequence[Callable[[], object]]) -> list[Thread]:
 
 
 def _watch(threads: Sequence[Thread], stopping: Event, step: "BatchStep | None", settings: "Settings") -> bool:
-    """Analyse what the sources store, until a signal. False if no source is left."""
+    """Analyse what the sources store and check the alerts, until a signal. False if no source is left."""
     from ..storage.database import DatabaseUnavailableError
+    from ..streams.alerts import alerts_from
     from ..streams.rollout import Rollout
 
-    rollout = Rollout(settings)
+    rollout, alerts = Rollout(settings), alerts_from(settings)
     with _signals() as received:
         while not received and any(thread.is_alive() for thread in threads):
             try:
-                for _ in rollout.catch_up(step) if step else ():
-                    if received:
-                        break
+                if step:
+                    # After each batch too, since a busy feed may never let the queue run dry.
+                    for _ in chain(rollout.catch_up(step), [None]):
+                        if received:
+                            break
+                        report_alerts(alerts.check_if_due(step.db))
                 stopping.wait(0.5)
             except DatabaseUnavailableError as error:
                 warn(str(error))

@@ -20,10 +20,10 @@ from ..storage.episodes import Episode, advance_episode, claim, owed_deliveries,
 from .alert_messages import Message, compose
 from .alert_rules import Gauge, advance
 from .logs import log
+from .themes import themes_from
 
 if TYPE_CHECKING:
     from .batch import BatchStep
-    from .themes import Embedder, ThemeStep
 
 _SEND_SECONDS: Final = 30
 # After a large import, an alert must not wait for every old opinion's theme.
@@ -138,18 +138,7 @@ class Alerts:
 
 def alerts_from(settings: Settings) -> Alerts:
     """The encoder of themes is loaded only if a message is due while some opinion lacks its theme."""
-
-    def embedder() -> "Embedder":
-        from ..models.meanings import load_embedder
-
-        return load_embedder(settings.model, settings.encoders)
-
-    @cache
-    def themes(db: Database) -> "ThemeStep":
-        from .themes import ThemeStep
-
-        return ThemeStep(db, embedder)
-
+    themes = cache(lambda db: themes_from(db, settings))
     return Alerts(settings, lambda db: themes(db).catch_up(_THEME_BATCHES))
 
 

@@ -2,6 +2,7 @@
 
 from ..core.analysis import Model
 from ..core.settings import Settings
+from .alerts import alerts_from
 from .broker import Broker, broker_from
 from .decoding import MessageReader, message_reader
 from .rollout import Rollout
@@ -18,4 +19,5 @@ def make_worker(settings: Settings, broker: Broker | None = None, read: MessageR
 
     worker = Worker(settings, broker or broker_from(settings), read or message_reader(settings), load_model)
     worker.every(settings.rollout_seconds, Rollout(settings))
+    worker.every(settings.alert_seconds, alerts_from(settings))
     return worker

@@ -1,7 +1,6 @@
 """The batch step: store comments, find their context, run the model, store the results."""
 
 import logging
-import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import astuple, dataclass
@@ -13,7 +12,7 @@ from ..core.batches import batched
 from ..core.comments import Comment, Unreadable
 from ..core.errors import ModelError
 from ..storage.comments import save_comments
-from ..storage.database import Database
+from ..storage.database import Database, DatabaseUnavailableError
 from ..storage.pending import load_tasks, next_pending, outdated_by
 from ..storage.results import save_if_current
 from ..storage.subjects import finish_recount
@@ -58,13 +57,18 @@ class BatchStep:
         """Loaded only once something is out of date. Assign another between batches to switch."""
         return self._load_model()
 
+    def warm_up(self) -> None:
+        """Load the models now, so that no batch waits for them."""
+        getattr(self.model, "warm_up", lambda: None)()
+        self._with_themes(lambda themes: themes.warm_up())
+
     def process(self, items: Sequence[Comment | Unreadable]) -> Tally:
         """Store `items`, and analyse whatever they leave out of date. After a crash, repeat the call."""
         tally, pks = self._store(items)
         for batch in batched(outdated_by(self.db, pks), LARGEST_MODEL_BATCH):
             tally += self.analyze(batch)
         if tally.analyzed:
-            self._find_themes(batches=1)
+            self._with_themes(lambda themes: themes.catch_up(batches=1))
         return tally
 
     def store(self, items: Iterable[Comment | Unreadable]) -> Iterator[Tally]:
@@ -85,7 +89,7 @@ class BatchStep:
             last = pks[-1]
             yield tally
         if time.monotonic() - began >= THEMES_AFTER_SECONDS:
-            self._find_themes(batches=sys.maxsize)
+            self._with_themes(lambda themes: themes.catch_up())
 
     def analyze(self, pks: Sequence[int]) -> Tally:
         """Run the model on these stored comments, outside any transaction."""
@@ -98,14 +102,18 @@ class BatchStep:
         analyzed = save_if_current(self.db, model.version, dict(zip(tasks, outcomes, strict=True)))
         return Tally(analyzed=analyzed, failed=sum(isinstance(outcome, Exception) for outcome in outcomes))
 
-    def _find_themes(self, batches: int) -> None:
-        """Without their encoder the analysis goes on, and the opinions wait for a process that has it."""
+    def _with_themes(self, work: Callable[["ThemeStep"], object]) -> None:
+        """If their encoder fails the analysis goes on, and the opinions wait for a process in which it works."""
         try:
             if self._themes:
-                self._themes.catch_up(batches)
-        except ModelError as error:
+                work(self._themes)
+        except DatabaseUnavailableError:
+            raise
+        except Exception as error:
             self._themes = None
-            logging.getLogger(__name__).warning("Opinions get no themes until this is mended: %s", error)
+            # A library's message may quote a comment.
+            cause = str(error) if isinstance(error, ModelError) else type(error).__name__
+            logging.getLogger(__name__).warning("Opinions get no themes until this is mended: %s", cause)
 
     def _store(self, items: Sequence[Comment | Unreadable]) -> tuple[Tally, list[int]]:
         unreadable = [item for item in items if isinstance(item, Unreadable)]

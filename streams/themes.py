@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.names import MAX_KEY_LENGTH, name_key
+from ..core.settings import Settings
 from ..storage.database import Database
 from ..storage.themes import NewTheme, Placing, load_centres, next_unthemed, save_placings
 
@@ -48,6 +49,9 @@ class ThemeStep:
     def _embedder(self) -> Embedder:
         """Loaded only once an opinion lacks a theme."""
         return self._load_embedder()
+
+    def warm_up(self) -> None:
+        self._embedder(["works well"])
 
     def catch_up(self, batches: int = sys.maxsize) -> int:
         """Give a theme to each opinion that awaits one, in at most so many batches. Return how many got one."""
@@ -89,6 +93,15 @@ class ThemeStep:
             centres = np.vstack([centres, *(np.frombuffer(row.centre, np.float32) for row in rows)])
             self._known[meant] = ids, centres
         return ids, centres
+
+
+def themes_from(db: Database, settings: Settings) -> ThemeStep:
+    def load() -> Embedder:
+        from ..models.meanings import load_embedder
+
+        return load_embedder(settings.model, settings.encoders)
+
+    return ThemeStep(db, load)
 
 
 def phrase_of(expression: str, target: str | None, about: str | None) -> str:

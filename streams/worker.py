@@ -22,6 +22,7 @@ from .logs import log
 from .messages import analysis_message
 from .monitor import Monitor
 from .producer import Record, Sender
+from .themes import themes_from
 
 PASSING_FAULTS: Final = (DatabaseUnavailableError, BrokerError)
 _OUTPUT_BATCH: Final = 1_000
@@ -82,9 +83,9 @@ class Worker:
             db = stack.enter_context(Database(settings.db, author_names=settings.author_names))
             self.broker.ensure_topics(settings.kafka_output_topic, settings.kafka_dead_letter_topic)
             self._sender = stack.enter_context(closing(Sender(self.broker)))
-            self.step = BatchStep(db, self._load_model)
+            self.step = BatchStep(db, self._load_model, themes_from(db, settings))
             self._run_timers()
-            getattr(self.step.model, "warm_up", lambda: None)()
+            self.step.warm_up()
             self._show_model()
             self._opened = stack.pop_all()
         self.monitor.note_progress()

@@ -18,7 +18,7 @@ from threadtone.cli.main import app
 from threadtone.storage.database import Database
 from threadtone.streams.batch import BatchStep
 
-from fake import FakeModel
+from fake import FakeModel, load_embedder
 
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 settings.load_profile("seeded")
@@ -110,6 +110,7 @@ def fake_loads(monkeypatch, model):
         return model
 
     monkeypatch.setitem(sys.modules, "threadtone.models.analyzer", SimpleNamespace(load_analyzer=load_analyzer))
+    monkeypatch.setitem(sys.modules, "threadtone.models.meanings", SimpleNamespace(load_embedder=load_embedder))
     return loads
 
 

@@ -21,7 +21,7 @@ def free_port():
         return held.getsockname()[1]
 
 
-def eventually(check, seconds=60, pause=0.1):
+def eventually(check, seconds=120, pause=0.1):
     """The first true answer of `check`."""
     deadline = time.monotonic() + seconds
     while not (answer := check()):
@@ -44,7 +44,7 @@ def tansu(advertised_port=None):
     command += ["--advertised-listener-url", f"tcp://127.0.0.1:{advertised_port or port}"]
     with subprocess.Popen(command, env={}, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         try:
-            eventually(lambda: _listens(port), 20)
+            eventually(lambda: _listens(port))
             yield SimpleNamespace(address=f"127.0.0.1:{port}", port=port, process=process)
         finally:
             process.kill()

@@ -64,13 +64,16 @@ def test_only_a_long_import_ends_by_finding_themes(db, model, rows, monkeypatch,
     assert len(rows(THEMES)) == themes
 
 
-def test_analysis_goes_on_without_the_encoder_of_themes(db, model, rows, caplog):
+@pytest.mark.parametrize(
+    ("error", "logged"), [(ModelError("no encoder"), "no encoder"), (KeyError("bad"), ": KeyError\n")]
+)
+def test_analysis_goes_on_without_the_encoder_of_themes(db, model, rows, caplog, error, logged):
     def missing():
-        raise ModelError("no encoder")
+        raise error
 
     step = batch.BatchStep(db, lambda: model, ThemeStep(db, missing))
     assert [step.process(said("bad", first=number)).analyzed for number in (0, 1)] == [1, 1]
-    assert caplog.text.count("no encoder") == 1
+    assert caplog.text.count(logged) == 1
     assert ThemeStep(db, FakeEmbedder).catch_up() == 2
 
 

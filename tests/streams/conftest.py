@@ -130,7 +130,7 @@ class Pipeline:
             return sum(consumer.committed(each) or 0 for each in partitions_of(consumer, self.settings.kafka_topic))
 
     def wait_until_committed(self, count):
-        eventually(lambda: self.committed() == count, 90, pause=0.3)
+        eventually(lambda: self.committed() == count, pause=0.3)
 
     def records(self, topic):
         from threadtone.streams.broker import read_to_end

@@ -29,8 +29,8 @@ def test_kill_9_in_mid_batch_again_and_again_loses_nothing(assert_as_analyze, pi
     rows = feed(700)
     pipeline.send(rows)
     pipeline.stored()
-    # Storing, saving results and clearing the outbox each commit, so these die in each of the three.
-    for commits in (61, 8, 3):
+    # A batch commits its comments, results, themes and output in turn, so these die at different stages.
+    for commits in (61, 10, 7):
         worker = pipeline.start(FAKE_INTERRUPT=f"SIGKILL {commits}")
         assert worker.popen.wait(60) == -signal.SIGKILL
         assert worker.events("batch")

@@ -1,6 +1,7 @@
 """The commands round the worker, and what a worker shows of itself."""
 
 import json
+import logging
 import time
 from contextlib import closing
 from pathlib import Path
@@ -8,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
-from servers import free_port
+from servers import eventually, free_port
 
 from threadtone import Comment, ThreadtoneError
 from threadtone.storage.database import Database
@@ -157,6 +158,20 @@ def test_chores_run_between_batches_and_may_switch_the_model_or_fail(worker, mod
     assert calls == ["timer"]
 
 
+@pytest.fixture
+def rule(pipeline):
+    volume = {"name": "talk", "subject": "tea", "measure": "volume", "level": 1, "min_authors": 1}
+    pipeline.set(alerts=json.dumps([volume]), alert_seconds=1)
+
+
+def test_a_worker_finds_themes_and_checks_the_alerts(rule, worker, pipeline, caplog):
+    caplog.set_level(logging.INFO, "threadtone.worker")
+    worker.open()
+    worker.take({"id": "1", "text": "tea is good", "author": "one", "created_at": time.time() - 5})
+    assert pipeline.rows("SELECT COUNT(theme_id) FROM opinion_facts") == [(1,)]
+    eventually(lambda: worker.tick() or '"rule": "talk", "fired": true' in caplog.text)
+
+
 def test_a_result_too_large_for_the_output_topic_is_named_there(worker, pipeline):
     worker.open()
     worker.take({"id": "big", "text": "a is b " * 10_000}, {"id": "small", "text": "a is b", "author": "someone"})
@@ -219,7 +234,8 @@ def test_the_example_attaches_to_an_app_of_the_user_s_own(pipeline, new_broker, 
 WITH_FAKE_MODEL = """
 import runpy, sys, types
 sys.path.insert(0, "{tests}")
-from fake import FakeModel
+from fake import FakeModel, load_embedder
+sys.modules["threadtone.models.meanings"] = types.SimpleNamespace(load_embedder=load_embedder)
 sys.modules["threadtone.models.analyzer"] = types.SimpleNamespace(load_analyzer=lambda *_, **__: FakeModel())
 app = runpy.run_path("{example}")["app"]
 app.conf.broker_session_timeout, app.conf.broker_heartbeat_interval = 3, 0.5

@@ -157,6 +157,9 @@ def test_a_watch_outlasts_faults_and_a_kill_and_ends_on_a_signal(site, start, ro
     down.broken = Reply({}, 429, {"Retry-After": 600})
     feed.drop_after = 2
     monkeypatch.setenv("THREADTONE_WATCH_SECONDS", "0.2")
+    monkeypatch.setenv("THREADTONE_ALERT_SECONDS", "1")
+    rule = 'name = "talk"\nsubject = "Tea"\nmeasure = "volume"\nlevel = 1\nmin_authors = 1\nwindow = "365d"'
+    Path("threadtone.toml").write_text(f"[[alerts]]\n{rule}")
     command = [sys.executable, root / "tests/fake.py", "collect", "youtube", "hackernews", "bluesky:kettle", "--watch"]
 
     def wait_for(*targets):
@@ -175,6 +178,7 @@ def test_a_watch_outlasts_faults_and_a_kill_and_ends_on_a_signal(site, start, ro
     with subprocess.Popen([*command, "--db", db_url], stderr=subprocess.PIPE, text=True) as second:
         try:
             wait_for("kettle", "Tea", "spout", "handle", "cord")
+            eventually(lambda: rows("SELECT * FROM alert_episodes"))
             second.send_signal(signal.SIGTERM)
             said = second.communicate(timeout=20)[1]
         finally:
