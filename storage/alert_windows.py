@@ -91,6 +91,6 @@ class Windows:
     def text_of(self, remark: Remark) -> str:
         return self._connection.scalar(_TEXT, {"pk": remark.comment_pk}) or ""
 
-    def _run(self, query: str, start: datetime, end: datetime, **types: Any) -> CursorResult[Any]:
+    def _run(self, query: str, start: datetime, end: datetime, **types: Any) -> CursorResult[*tuple[Any, ...]]:
         statement = text(query).bindparams(bindparam("start", type_=Time), bindparam("end", type_=Time))
         return self._connection.execute(statement.columns(**types), {"key": self._key, "start": start, "end": end})

@@ -58,7 +58,7 @@ def load_labels(db: Database, pks: Collection[int] | None = None) -> list[Label]
 
 def comments_named(db: Database, ids: Collection[str]) -> dict[tuple[str, str], Row[Any]]:
     """By platform and id."""
-    chosen = select(comments.c["pk", "platform", "id", "text", "deleted"]).where(among(comments.c.id, "ids"))
+    chosen = select(*comments.c["pk", "platform", "id", "text", "deleted"]).where(among(comments.c.id, "ids"))
     with db.read() as connection:
         return {(row.platform, row.id): row for row in connection.execute(chosen, {"ids": ids})}
 

@@ -16,8 +16,8 @@ Key = tuple[str, str]
 
 TEST_SHARE: Final = 0.2
 
-_PLACES: Final = select(comments.c["pk", "platform", "id", "thread_id", "parent_id"])
-_PINNED: Final = select(label_splits.c["comment_pk", "split"]).where(among(label_splits.c.comment_pk, "pks"))
+_PLACES: Final = select(*comments.c["pk", "platform", "id", "thread_id", "parent_id"])
+_PINNED: Final = select(*label_splits.c["comment_pk", "split"]).where(among(label_splits.c.comment_pk, "pks"))
 
 
 def chance(*names: str) -> float:
