@@ -4,7 +4,14 @@ DEMO := --db build/demo.db
 TYPED := build/typed/threadtone
 PACKAGES := $(filter-out api,$(patsubst %/__init__.py,%,$(wildcard */__init__.py)))
 
-.PHONY: install demo test lint types
+# Only the first group of tests imports torch, and the second mostly waits for its broker.
+MODEL_TESTS := tests/models tests/learning tests/api
+STREAM_TESTS := tests/streams
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q -rsfE --tb=short -p no:cacheprovider
+CHECKS := test-streams test-models test-rest types
+SYNC := $(if $(filter output-sync,$(.FEATURES)),--output-sync --no-print-directory)
+
+.PHONY: install demo test lint $(CHECKS)
 
 install: .venv/installed
 
@@ -25,8 +32,17 @@ demo: install
 	$(BIN)/threadtone show earbuds $(DEMO)
 	$(BIN)/threadtone sql "SELECT comment_id, about, target, expression, meant FROM opinion_facts WHERE thread_id = 'editor'" $(DEMO)
 
-test: lint types .venv/test-broker
-	$(BIN)/python tests/servers.py $(BIN)/pytest -rsfE
+test: lint .venv/test-broker
+	$(BIN)/python tests/servers.py $(MAKE) --keep-going --jobs 3 $(SYNC) $(CHECKS)
+
+test-models: install
+	$(PYTEST) $(MODEL_TESTS)
+
+test-streams: install
+	$(PYTEST) $(STREAM_TESTS)
+
+test-rest: install
+	$(PYTEST) $(addprefix --ignore=,$(MODEL_TESTS) $(STREAM_TESTS))
 
 lint: install
 	$(BIN)/ruff check .
