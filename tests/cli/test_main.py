@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -27,11 +28,15 @@ def test_every_command_has_help_and_is_in_the_docs(cli, docs, name):
     assert COMMANDS[name].help
     assert [parameter.name for parameter in COMMANDS[name].params if not parameter.help] == []
     assert "Usage" in cli(*name.split()[1:], "--help").stdout
-    assert name in docs
+    assert name in docs or f"`{name.removeprefix('threadtone ')}" in docs
+    flags = [parameter.opts[0] for parameter in COMMANDS[name].params if parameter.opts[0].startswith("--")]
+    assert [flag for flag in flags if not re.search(rf"{flag}(?![\w-])", docs)] == []
 
 
 def test_every_setting_is_in_the_docs(docs):
-    assert [name for name in Settings.model_fields if f"THREADTONE_{name.upper()}" not in docs] == []
+    assert [
+        name for name in Settings.model_fields if not re.search(rf"THREADTONE_{name.upper()}\b|`{name}`", docs)
+    ] == []
 
 
 def test_help_imports_nothing_heavy():
