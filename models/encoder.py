@@ -24,12 +24,17 @@ def load_transformer(folder: Path) -> Any:
         raise ModelError(f"Cannot load a BERT or RoBERTa encoder from {folder}: {error}") from error
 
 
+def first_position(transformer: Any) -> int:
+    """BERT counts positions from 0, and RoBERTa from after its padding token."""
+    return getattr(transformer.embeddings, "padding_idx", -1) + 1
+
+
 class Encoder(nn.Module):
     def __init__(self, spec: Spec, folder: Path) -> None:
         super().__init__()
         base = load_transformer(folder)
         base.encoder.layer = base.encoder.layer[: spec.layers]
-        self.transformer = base
+        self.transformer, self._first_position = base, first_position(base)
         if spec.rank:
             adapters = LoraConfig(
                 r=spec.rank, lora_alpha=2 * spec.rank, target_modules=["query", "key", "value", "dense"]
@@ -46,8 +51,16 @@ class Encoder(nn.Module):
         if hasattr(self.transformer, "merge_and_unload"):
             self.transformer = self.transformer.merge_and_unload()
 
-    def forward(self, ids: Tensor, mask: Tensor, firsts: Tensor) -> Tensor:
-        """`ids` and `mask` are [windows, tokens]; `firsts` indexes them flattened. Gives [len(firsts), width]."""
-        # Given a mask of this shape, transformers does not wait for the device to look for padding in it.
-        tokens = self.transformer(input_ids=ids, attention_mask=mask[:, None, None, :]).last_hidden_state
+    def forward(self, ids: Tensor, positions: Tensor, firsts: Tensor) -> Tensor:
+        """`ids` and `positions` are [rows, tokens]; `firsts` indexes them flattened. Gives [len(firsts), width].
+
+        A row holds several windows. Each begins at a position of 0, and its tokens attend only to each other.
+        """
+        windows = (positions == 0).cumsum(1)
+        tokens = self.transformer(
+            input_ids=ids,
+            position_ids=positions + self._first_position,
+            token_type_ids=torch.zeros_like(ids),
+            attention_mask=windows[:, None, :, None] == windows[:, None, None, :],
+        ).last_hidden_state
         return self.norm(self.projection(tokens.flatten(0, 1)[firsts]))

@@ -9,6 +9,7 @@ from ...core.errors import ThreadtoneError
 from . import opinions, subtext
 from .examples import Example, Split
 from .files import CorpusFiles
+from .joined import joined
 from .standoff import relabelled
 from .written import Part, written
 
@@ -25,13 +26,14 @@ def _multipico_posts(files: CorpusFiles, split: Split) -> Iterator[Example]:
     return (Example(Passage(text), language=language) for text, language in posts if text)
 
 
-OWN: Final = ("natural", "rich", "pairs", "relabelled")
+OWN: Final = ("natural", "rich", "pairs", "joined", "relabelled")
 """Labelled by the project's own rules, which are the ones that a trained model follows."""
 
 READERS: Final[dict[str, Callable[[CorpusFiles, Split], Iterable[Example]]]] = {
     "natural": partial(_written, "natural"),
     "rich": partial(_written, "rich"),
     "pairs": partial(_written, "pairs"),
+    "joined": lambda _, split: joined(written("natural", split)),
     "relabelled": relabelled,
     "dmaste": opinions.dmaste,
     "diaasq": opinions.diaasq,

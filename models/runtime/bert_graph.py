@@ -15,13 +15,14 @@ from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, nn
 
 from ...core.errors import ModelError
+from ..encoder import first_position
 from ..windows import WINDOW_TOKENS
 
 OPSET = 17
 _FUSED = "com.microsoft"
 # With larger weights, products overflow on x86 processors without VNNI. ONNX Runtime's own guard halves the speed.
 _LARGEST_WEIGHT = 64
-_FIRST_POSITION = {"bert": 0, "roberta": 2, "xlm-roberta": 2}
+_ARCHITECTURES = ("bert", "roberta", "xlm-roberta")
 
 
 class _Graph:
@@ -59,10 +60,10 @@ def bert_graph(
 ) -> onnx.ModelProto:
     """Takes `tokens` [1, t, hidden] from the token table, and the indices `firsts` [n]. Gives those tokens' vectors."""
     config, embeddings = transformer.config, transformer.embeddings
-    if config.model_type not in _FIRST_POSITION or config.hidden_act != "gelu":
+    if config.model_type not in _ARCHITECTURES or config.hidden_act != "gelu":
         raise ModelError(f"The int8 engine runs BERT and RoBERTa encoders, not {config.model_type}.")
     graph = _Graph(_damping(transformer, samples))
-    positions = _array(embeddings.position_embeddings.weight)[_FIRST_POSITION[config.model_type] :][:WINDOW_TOKENS]
+    positions = _array(embeddings.position_embeddings.weight)[first_position(transformer) :][:WINDOW_TOKENS]
     positions = positions + _array(embeddings.token_type_embeddings.weight)[0]
     x = graph.add("Slice", positions, np.array([0]), graph.add("Shape", "tokens", start=1, end=2))
     x = graph.norm("tokens", embeddings.LayerNorm, skip=x)

@@ -59,11 +59,9 @@ class Feed(Dataset[Batch | None]):
             return None
         packing, random = Packing(readings), np.random.default_rng([*self._seed, step])
         windows = list(packing.encoder_batches(self._budget))
-        for ids, mask, _ in windows:
+        for ids, positions, _ in windows:
             dropped = torch.from_numpy(random.random(ids.shape) < self._stage.token_dropout)
-            ids[dropped & mask & (ids != self._tokenizer.opening) & (ids != self._tokenizer.closing)] = (
-                self._tokenizer.blank
-            )
+            ids[dropped & (positions > 0) & (ids != self._tokenizer.closing)] = self._tokenizer.blank
         conventions = [corpus.convention for corpus, each in zip(corpora, comments, strict=True) for _ in each]
         layout = packing.layout(np.arange(len(readings)))
         return Batch(windows, layout, torch.tensor(conventions), targets_of(examples, comments))

@@ -20,8 +20,8 @@ from .recipe import Stage
 from .targets import Targets
 
 _WARM_UP, _WEIGHT_DECAY, _CLIP = 0.06, 0.01, 1.0
-_GPU_TOKENS, _CPU_TOKENS = 32_768, 768
-_GPU_LOADERS: Final = 2
+_GPU_TOKENS, _CPU_TOKENS = 32_768, 2_048
+_GPU_LOADERS: Final = 3
 _CHOOSING: Final = ("verdict_f1", "tuple_f1", "subject_f1", "subtext_auc", "sarcasm_auc")
 
 
