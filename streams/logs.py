@@ -24,6 +24,8 @@ def log_as_json() -> None:
     handler.setFormatter(JsonFormatter())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.captureWarnings(True)
+    # It warns of each pause of 0.1 s, which is usual beside a model.
+    logging.getLogger("kafka.net.selector").setLevel(logging.ERROR)
     _LOGGER.setLevel(logging.INFO)
 
 

@@ -51,7 +51,8 @@ class ThemeStep:
         return self._load_embedder()
 
     def warm_up(self) -> None:
-        self._embedder(["works well"])
+        """Load the encoder, and the library that clusters."""
+        _cluster(self._embedder(["works well", "breaks"]))
 
     def catch_up(self, batches: int = sys.maxsize) -> int:
         """Give a theme to each opinion that awaits one, in at most so many batches. Return how many got one."""
