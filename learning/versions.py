@@ -107,7 +107,7 @@ def export_version(db: Database, name: str, folder: Path) -> str:
             (made := Path(scratch, "model")).mkdir()
             _write(db, version, made)
             kept = {field: getattr(version, field) for field in _History.model_fields}
-            (made / HISTORY).write_text(json.dumps(kept, indent=2) + "\n", encoding="utf-8")
+            (made / HISTORY).write_text(json.dumps(kept, indent=2, sort_keys=True) + "\n", encoding="utf-8")
             made.replace(folder)
     except OSError as error:
         raise ThreadtoneError(f"Cannot write {folder}: {error.strerror}.") from None

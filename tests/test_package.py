@@ -1,6 +1,8 @@
 """The shape of the package: which folder may import which, and what the wheel holds."""
 
 import ast
+import json
+import os
 import shutil
 import subprocess
 import sys
@@ -86,3 +88,17 @@ def test_the_wheel_analyses_its_sample_outside_the_checkout(built, root):
     printed = subprocess.check_output([sys.executable, "-B", "-c", code, "analyze", "--sample"], text=True)
     assert printed.startswith(str(built[1]))
     assert "27 analysed" in printed
+
+
+def test_the_wheel_retrains_with_its_own_comments_and_fetches_no_corpus(built, cli, jsonl, tiny_model, tmp_path):
+    cli("labels", "import", jsonl(*({"id": n, "text": f"Thanks {n}", "opinions": []} for n in range(50))))
+    code = (
+        f"import sys; sys.path.insert(0, {str(built[1])!r}); sys.modules['pooch'] = None; "
+        "import threadtone.models.corpora.written as used; print(used.FOLDER); "
+        "from threadtone.cli.main import main; main()"
+    )
+    command = [sys.executable, "-B", "-c", code, "retrain", "--steps", "2", "--model", tiny_model]
+    variables = os.environ | {"XDG_CACHE_HOME": str(tmp_path), "HF_HUB_OFFLINE": "1", "OMP_NUM_THREADS": "1"}
+    assert subprocess.check_output(command, text=True, env=variables).startswith(str(built[1]))
+    _, candidate = json.loads(cli("models", "list", "--json").stdout)
+    assert candidate["recipe"]["tiny"]["comments"]["replay"] > 5_000

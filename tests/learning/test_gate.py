@@ -49,16 +49,18 @@ def test_only_a_real_gain_with_no_task_clearly_worse_passes(own, shipped, passed
 
 
 @only_sqlite
-def test_a_model_trained_on_shuffled_labels_is_rejected(cli, db, label, feed, settings):
+def test_a_model_trained_on_shuffled_labels_is_rejected(cli, db, label, feed, settings, better, monkeypatch):
+    monkeypatch.setenv("THREADTONE_MODEL", str(better.folder))
     lines = feed(150)
     train = [line for line in lines if split_of("unknown", line["thread_id"]) == "train"]
     shuffled = random.Random(0).sample([line["opinions"] for line in train], len(train))
     for line, opinions in zip(train, shuffled, strict=True):
         line["opinions"] = [o for o in opinions if max(o["target"]["end"], o["expression"]["end"]) <= len(line["text"])]
     label(lines)
-    assert json.loads(cli("retrain", "--json").stdout)["trained"]
+    assert json.loads(cli("retrain", "--steps", 40, "--json").stdout)["trained"]
     printed = json.loads(cli("evaluate", "--promote", "--json").stdout)
     assert (printed["outcome"], printed["promoted"], promoted_versions(db)) == ("rejected", False, [])
+    assert printed["reason"].startswith("Worse: opinions")
     assert [each.reason for each in list_verdicts(db)] == [printed["reason"]]
     assert "rejected" in cli("models", "list").stdout
 

@@ -52,7 +52,9 @@ def test_semeval_goes_in_and_out_and_says_nothing_of_names(labels, db):
     assert not example_of(*load_labels(db)).named
     labels("export", "out.json")
     covered = opinion | {"Polar_expression": [["not very soft"], ["11:24"]]}
-    assert json.loads(Path("out.json").read_text()) == [sentences[0] | {"sent_id": "hotels::s/1", "opinions": [covered]}]
+    assert json.loads(Path("out.json").read_text()) == [
+        sentences[0] | {"sent_id": "hotels::s/1", "opinions": [covered]}
+    ]
     assert "1 unchanged" in labels("import", "out.json")
 
 

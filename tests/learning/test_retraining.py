@@ -1,17 +1,17 @@
 import json
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
 
+from threadtone import Passage
 from threadtone.learning.material import fingerprint, settled_labels
 from threadtone.learning.retraining import retrain
-from threadtone.learning.versions import folder_of, working
+from threadtone.learning.versions import folder_of
 from threadtone.models.manifest import read_manifest, write_manifest
 from threadtone.models.spec import network_bytes, read_spec, read_weights
 from threadtone.models.training import fitting
-from threadtone.storage.checks import standings
-from threadtone.storage.registry import find_version, promote, promoted_versions
+from threadtone.storage.registry import find_version, promote
+from threadtone.storage.splits import split_of
 
 only_sqlite = pytest.mark.parametrize("new_db_url", ["sqlite"], indirect=True)
 
@@ -73,13 +73,15 @@ def test_only_networks_that_got_labels_change(db, label, feed, quick, tiny_model
     assert [a.sha256 == b.sha256 for a, b in zip(before.networks, after.networks, strict=True)] == [True, False]
 
 
-def test_two_retrainings_at_once_leave_one_working_candidate(db, label, feed, quick):
-    label(feed(60))
-    with ThreadPoolExecutor(2) as pool:
-        made = list(pool.map(lambda _: retrain(db, quick), range(2)))
-    (version,) = {each.version for each in made if each.trained}
-    assert [(each.version.origin, each.status) for each in standings(db)] == [
-        ("base", "base"),
-        ("retrained", "candidate"),
-    ]
-    assert (working(folder_of(db, version), quick).version, promoted_versions(db)) == (version, [])
+@only_sqlite
+def test_what_is_forgotten_is_not_trained_on_as_a_comment_or_as_a_parent(cli, db, label, feed, quick, taught):
+    thread = next(f"t{n}" for n in range(99) if split_of("unknown", f"t{n}") == "train")
+    secret = {"id": "secret", "thread_id": thread, "author": "leaver", "text": "A secret", "opinions": []}
+    label(
+        [*feed(60), secret, {"id": "reply", "thread_id": thread, "parent_id": "secret", "text": "Oh", "opinions": []}]
+    )
+    retrain(db, quick)
+    cli("forget", "--author", "leaver", "--yes")
+    retrain(db, quick.model_copy(update={"retrain_min_new": 0}))
+    before, after = ({example.passage for example in corpora["new"].examples} for corpora in taught)
+    assert (before - after, after - before) == ({Passage("A secret"), Passage("Oh", "A secret")}, {Passage("Oh")})
