@@ -15,7 +15,7 @@ RUN case "$DEVICE" in \
 COPY . .
 RUN pip install --constraint constraints.txt ".[kafka,postgres]"
 
-FROM python:3.11-slim-bookworm
+FROM python:3.11-slim-bookworm AS threadtone
 COPY --from=build /opt/threadtone /opt/threadtone
 RUN useradd --uid 10001 --create-home threadtone && install -d -o threadtone /home/threadtone/.cache
 USER 10001
@@ -23,3 +23,19 @@ WORKDIR /home/threadtone
 ENV PATH=/opt/threadtone/bin:$PATH PYTHONUNBUFFERED=1
 ENTRYPOINT ["threadtone"]
 CMD ["worker"]
+
+# With --target airflow: the same image, and Airflow in an environment of its own.
+FROM threadtone AS airflow
+USER 0
+COPY docker/airflow /opt/airflow
+RUN /usr/local/bin/python -m venv /opt/airflow/venv \
+    && /opt/airflow/venv/bin/pip install --no-cache-dir --requirement /opt/airflow/requirements.txt \
+    && threadtone dags /opt/airflow/dags \
+    && install -d -o threadtone /home/threadtone/airflow
+USER 10001
+ENV AIRFLOW_HOME=/home/threadtone/airflow AIRFLOW__CORE__DAGS_FOLDER=/opt/airflow/dags
+ENTRYPOINT ["/opt/airflow/venv/bin/python", "/opt/airflow/serve.py"]
+CMD []
+
+# The last stage is the default.
+FROM threadtone

@@ -105,6 +105,30 @@ services:
     volumes: ["models:/home/threadtone/.cache"]
     restart: unless-stopped
 
+  airflow:
+    profiles: [airflow]
+    build:
+      <<: *build
+      target: airflow
+    environment:
+      <<: *settings
+      THREADTONE_SOURCES: ${THREADTONE_SOURCES:-}
+      # The workers analyse what is collected.
+      THREADTONE_COLLECT_PUBLISH: "true"
+      AIRFLOW__API__HOST: 0.0.0.0
+    depends_on:
+      kafka: {condition: service_healthy}
+      postgres: {condition: service_healthy}
+    ports: ["127.0.0.1:${AIRFLOW_PORT:-8080}:8080"]
+    volumes: ["airflow:/home/threadtone/airflow", "models:/home/threadtone/.cache"]
+    init: true
+    restart: unless-stopped
+    healthcheck:
+      test: [CMD, /opt/airflow/venv/bin/airflow, jobs, check, --job-type, SchedulerJob]
+      interval: 60s
+      timeout: 60s
+      start_period: 5m
+
   grafana-role:
     profiles: [grafana]
     image: postgres:15
@@ -133,6 +157,7 @@ services:
     restart: unless-stopped
 
 volumes:
+  airflow:
   grafana:
   kafka:
   postgres:

@@ -37,10 +37,11 @@ def test_each_command_and_setting_of_our_services_exists(services, cli, monkeypa
     ]
     assert len(ours) >= 2
     for service in ours:
-        cli(*service["command"], "--help")
+        if service["build"].get("target") != "airflow":
+            cli(*service["command"], "--help")
         for name, value in service["environment"].items():
             monkeypatch.setenv(name, value or "")
-            assert hasattr(load_settings(), name.removeprefix("THREADTONE_").lower())
+            assert name.startswith("AIRFLOW__") or hasattr(load_settings(), name.removeprefix("THREADTONE_").lower())
 
 
 def test_the_image_gets_every_folder_of_the_package_and_does_not_run_as_root(root):
