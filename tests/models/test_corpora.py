@@ -10,9 +10,12 @@ import pytest
 from threadtone import Passage, ThreadtoneError
 from threadtone.models.corpora import standoff
 from threadtone.models.corpora.catalog import READERS, catalog
+from threadtone.models.corpora.examples import example_from
 from threadtone.models.corpora.files import Address, CorpusFiles, fetch
+from threadtone.models.corpora.joined import joined
 from threadtone.models.corpora.notation import analysis_from
 from threadtone.models.corpora.written import read_threads, written
+from threadtone.models.metrics.evaluation import truth
 
 PARTS = ("natural", "rich", "pairs")
 
@@ -89,3 +92,21 @@ def test_a_corpus_is_fetched_only_with_its_checksum(served, tmp_path, file):
 def test_a_folder_that_lacks_a_corpus_says_which(tmp_path):
     with pytest.raises(ThreadtoneError, match="opinions/norec/dev"):
         catalog(CorpusFiles(tmp_path))("norec", "dev")
+
+
+def test_joined_comments_keep_their_opinions_and_any_flag():
+    def example(text, opinions, flags="", parent="Foldo is out"):
+        passage = Passage(text, parent)
+        return example_from(passage, analysis_from({"opinions": opinions, "flags": flags, "emotion": "none"}, passage))
+
+    [whole] = joined(
+        [
+            example("I love it.", [["love", "+", "it", "Foldo", "I"]]),
+            example("What a treat", [["a treat", "+>-"]], "sarcasm"),
+            example("Thanks", [], parent="Another parent"),
+        ]
+    )
+    text = whole.passage.text
+    words = {tuple(text[a:b] for a, b in (*o.holder, *o.expression, *o.target)) for o in whole.opinions}
+    assert words == {("I", "love", "it"), ("a treat",)}
+    assert (truth(whole, "sarcasm"), truth(whole, "metaphor"), "emotion" in whole.labels) == (1, 0, False)

@@ -1,0 +1,157 @@
+"""The figures of the model card: a model on held-out comments, each figure with its 95% bootstrap interval.
+
+    python benchmarks/accuracy.py [--model NAME] [--data FOLDER] [PART...]
+
+`sets` scores the project's own test splits. `context` gives sarcasm the true parent and a shuffled one. `pairs`
+compares replies that differ only in the parent. `calibration` bins the probabilities. `int8` compares the engines on
+the dev split.
+"""
+
+import argparse
+import json
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from random import Random
+
+import numpy as np
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.pipeline import make_pipeline
+
+from threadtone.models.analyzer import Analyzer, load_analyzer
+from threadtone.models.corpora.catalog import Corpora, catalog
+from threadtone.models.corpora.examples import Example, Split
+from threadtone.models.corpora.files import CorpusFiles
+from threadtone.models.metrics.evaluation import Evaluation, evaluate, truth
+
+SETS = ("natural", "rich", "relabelled")
+FLAGS = ("subtext", "sarcasm")
+Figures = dict[str, object]
+
+
+@dataclass
+class Bench:
+    model: str
+    corpora: Corpora
+
+    @cached_property
+    def analyzer(self) -> Analyzer:
+        return load_analyzer(self.model, device="cpu")
+
+    def examples(self, names: Sequence[str], split: Split) -> list[Example]:
+        return [example for name in names for example in self.corpora(name, split)]
+
+    def evaluation(self, examples: Sequence[Example], analyzer: Analyzer | None = None) -> Evaluation:
+        return evaluate(examples, list((analyzer or self.analyzer).pipe(example.passage for example in examples)))
+
+
+def sets(bench: Bench) -> Figures:
+    report, baselines = Figures(), {flag: _bag_of_characters(bench.examples(SETS, "train"), flag) for flag in FLAGS}
+    for name in SETS:
+        groups = defaultdict[str | None, list[Example]](list)
+        for example in bench.corpora(name, "test"):
+            groups[example.language if example.language in ("en", "zh") else "other"].append(example)
+        for language, examples in groups.items():
+            found = bench.evaluation(examples)
+            figures, intervals = found.figures(), found.intervals()
+            report[f"{name} {language}"] = {
+                "comments": len(examples),
+                **{figure: _shown(value, intervals[figure]) for figure, value in figures.items()},
+                **{f"{flag}_auc_tfidf": baselines[flag](examples) for flag in FLAGS if f"{flag}_auc" in figures},
+            }
+    return report
+
+
+def context(bench: Bench) -> Figures:
+    """Parents are shuffled among the replies of one language, so that a wrong language gives nothing away."""
+    report = Figures()
+    for name in ("multipico", "fanchuan", "pairs"):
+        replies = [example for example in bench.corpora(name, "test") if example.passage.parent]
+        parents = defaultdict[str | None, list[str | None]](list)
+        for example in Random(0).sample(replies, len(replies)):
+            parents[example.language].append(example.passage.parent)
+        shuffled = [replace(e, passage=replace(e.passage, parent=parents[e.language].pop())) for e in replies]
+        true, control = bench.evaluation(replies), bench.evaluation(shuffled)
+        gains = [
+            a["sarcasm_auc"] - b["sarcasm_auc"] for a, b in zip(true.resamples(), control.resamples(), strict=True)
+        ]
+        one, other = (each.figures()["sarcasm_auc"] for each in (true, control))
+        report[name] = {
+            "replies": len(replies),
+            "true_parent": round(one, 1),
+            "shuffled_parent": round(other, 1),
+            "gain": _shown(one - other, np.percentile(gains, [2.5, 97.5]).tolist()),
+        }
+    return report
+
+
+def pairs(bench: Bench) -> Figures:
+    trained = {example.passage.text for example in bench.examples((*SETS, "pairs"), "train")}
+    scores, examples = defaultdict[str, dict[float, float]](dict), bench.corpora("pairs", "test")
+    for example, analysis in zip(examples, bench.analyzer.pipe(e.passage for e in examples), strict=True):
+        if example.passage.parent and example.passage.text not in trained:
+            scores[example.passage.text][truth(example, "sarcasm")] = analysis.sarcasm or 0
+    wins = np.array([both[1] > both[0] for both in scores.values() if 0 in both and 1 in both]) * 100
+    draws = np.random.default_rng(0).choice(wins, (1_000, len(wins))).mean(1)
+    return {"pairs": len(wins), "sarcastic_higher": _shown(wins.mean(), np.percentile(draws, [2.5, 97.5]).tolist())}
+
+
+def calibration(bench: Bench) -> Figures:
+    examples, report = bench.examples(("natural", "relabelled"), "test"), Figures()
+    analyses = list(bench.analyzer.pipe(example.passage for example in examples))
+    for flag in FLAGS:
+        rows = np.array([(getattr(a, flag) or 0, truth(e, flag)) for e, a in zip(examples, analyses, strict=True)])
+        rows = rows[~np.isnan(rows[:, 1])]
+        bins = np.minimum(rows[:, 0] * 5, 4).astype(int)
+        report[flag] = [
+            {
+                "comments": len(part),
+                "mean_probability": round(part[:, 0].mean(), 2),
+                "share": round(part[:, 1].mean(), 2),
+            }
+            for part in (rows[bins == number] for number in np.unique(bins))
+        ]
+    return report
+
+
+def int8(bench: Bench) -> Figures:
+    examples, exact = bench.examples(SETS, "dev"), load_analyzer(bench.model, device="cpu", float32=True)
+    fast, slow = bench.evaluation(examples).figures(), bench.evaluation(examples, exact).figures()
+    return {name: {"int8": round(fast[name], 1), "float32": round(slow[name], 1)} for name in fast}
+
+
+def _bag_of_characters(train: Sequence[Example], flag: str) -> Callable[[Sequence[Example]], float]:
+    """A baseline that reads no context. Gives the function that scores its AUC."""
+
+    def columns(examples: Sequence[Example]) -> tuple[list[str], list[float]]:
+        sure = [example for example in examples if not np.isnan(truth(example, flag))]
+        return [example.passage.text for example in sure], [truth(example, flag) for example in sure]
+
+    vectors = TfidfVectorizer(analyzer="char_wb", ngram_range=(1, 4), min_df=2, sublinear_tf=True)
+    fitted = make_pipeline(vectors, LogisticRegression(class_weight="balanced", max_iter=500)).fit(*columns(train))
+
+    def auc(examples: Sequence[Example]) -> float:
+        texts, truths = columns(examples)
+        return round(100 * roc_auc_score(truths, fitted.decision_function(texts)), 1)
+
+    return auc
+
+
+def _shown(value: float, interval: Sequence[float]) -> str:
+    return f"{value:.1f} ({interval[0]:.1f} to {interval[1]:.1f})"
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (sets, context, pairs, calibration, int8)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("parts", nargs="*", default=list(parts), metavar="PART")
+    parser.add_argument("--model", default="default")
+    parser.add_argument("--data", type=Path, help="a folder of the public corpora, in place of fetching them")
+    options = parser.parse_args()
+    bench = Bench(options.model, catalog(CorpusFiles(options.data)))
+    for name in options.parts:
+        print(json.dumps({name: parts[name](bench)}, indent=2), flush=True)
