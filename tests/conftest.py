@@ -5,23 +5,30 @@ import os
 import socket
 import sys
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from pathlib import Path
+from secrets import token_hex
 from types import SimpleNamespace
 from uuid import uuid4
 
 import pytest
 from hypothesis import HealthCheck, settings
-from sqlalchemy import make_url
+from sqlalchemy import event, inspect, make_url
+from typer.main import get_command
 from typer.testing import CliRunner
 
 from threadtone.cli.main import app
 from threadtone.storage.database import Database
+from threadtone.storage.schema import migrate
 from threadtone.streams.batch import BatchStep
 
 from fake import FakeModel, load_embedder
 
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 settings.load_profile("seeded")
+
+# The runner would build every command anew for each call.
+_built_once = cache(get_command)
 
 
 @pytest.fixture(autouse=True)
@@ -31,6 +38,32 @@ def _no_outside_settings(monkeypatch, tmp_path):
     for name in list(os.environ):
         if name.startswith("THREADTONE_") and not name.startswith(("THREADTONE_TEST_", "THREADTONE_ENCODERS")):
             monkeypatch.delenv(name)
+
+
+@pytest.fixture(scope="session")
+def _migration_scripts():
+    return {}
+
+
+@pytest.fixture(autouse=True)
+def _quick_migrations(monkeypatch, _migration_scripts):
+    """Alembic runs once for each kind of database. Later empty ones get the same statements, in a tenth of the time."""
+
+    def replay(connection):
+        if inspect(connection).get_table_names():
+            migrate(connection)
+        elif script := _migration_scripts.get(connection.dialect.name):
+            for statement, parameters in script:
+                connection.exec_driver_sql(statement, parameters)
+            connection.exec_driver_sql(f"UPDATE meta SET value = '{token_hex(32)}' WHERE name = 'author_key'")
+        else:
+            ran = []
+            event.listen(connection, "before_cursor_execute", lambda _, __, *call: ran.append(call[:2]))
+            migrate(connection)
+            changes = [call for call in ran if not call[0].lstrip().startswith(("SELECT", "PRAGMA"))]
+            _migration_scripts[connection.dialect.name] = changes
+
+    monkeypatch.setattr("threadtone.storage.database.migrate", replay)
 
 
 @pytest.fixture(scope="session")
@@ -123,8 +156,9 @@ def tiny_model(tmp_path_factory):
 
 
 @pytest.fixture
-def cli():
+def cli(monkeypatch):
     """`cli("sql", "SELECT 1")` runs a command in this process. What would be a traceback fails the test."""
+    monkeypatch.setattr("typer.testing._get_command", _built_once)
 
     def run(*arguments, code=0):
         result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)

@@ -15,6 +15,11 @@ from threadtone.storage.schema import VERSION_TABLE
 from threadtone.storage.tables import metadata
 
 
+@pytest.fixture
+def _quick_migrations():
+    """Here every database goes through Alembic."""
+
+
 def execute(db, *statements):
     with db.write() as connection:
         for statement in statements:

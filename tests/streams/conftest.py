@@ -6,7 +6,7 @@ import random
 import signal
 import subprocess
 import sys
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, build_opener
@@ -65,7 +65,7 @@ class Process:
         return eventually(seen, pause=0.02)[-1]
 
     def failure(self):
-        assert self.popen.wait(60) == 1
+        assert self.popen.wait(120) == 1
         return self.path.read_text()
 
     def get(self, path, port=None):
@@ -78,7 +78,7 @@ class Process:
 
     def stop(self):
         self.popen.send_signal(signal.SIGTERM)
-        return self.popen.wait(60)
+        return self.popen.wait(120)
 
     def kill(self):
         self.popen.kill()
@@ -90,6 +90,7 @@ class Pipeline:
 
     def __init__(self, root, tmp_path, monkeypatch, stack):
         self._root, self._folder, self._monkeypatch, self._stack = root, tmp_path, monkeypatch, stack
+        self._producers = {}
 
     def set(self, **settings):
         for name, value in settings.items():
@@ -111,26 +112,36 @@ class Pipeline:
         self._stack.callback(lambda: (process.kill(), print(process.path.read_text()[-4_000:])))
         return process
 
-    def send(self, values, partition=None, **options):
+    def send(self, values, partition=None, compression=None):
         """As a foreign producer would, with no regard for threads."""
         from kafka import KafkaProducer
 
-        topic = self.settings.kafka_topic
-        self.broker.ensure_topics(topic)
-        with closing(KafkaProducer(**self.broker.options(), linger_ms=5, **options)) as producer:
-            encoded = [json.dumps(value).encode() if isinstance(value, dict) else value for value in values]
-            futures = [producer.send(topic, value, b"%d" % n, partition=partition) for n, value in enumerate(encoded)]
-            return [future.get(30) for future in futures]
+        settings = self.settings
+        topic, key = settings.kafka_topic, (settings.kafka, compression)
+        # A client takes long to make, so each lasts as long as the test.
+        if key not in self._producers:
+            self.broker.ensure_topics(topic)
+            self._producers[key] = KafkaProducer(**self.broker.options(), linger_ms=5, compression_type=compression)
+            self._stack.callback(self._producers[key].close, timeout=5)
+        producer = self._producers[key]
+        encoded = [json.dumps(value).encode() if isinstance(value, dict) else value for value in values]
+        futures = [producer.send(topic, value, b"%d" % n, partition=partition) for n, value in enumerate(encoded)]
+        return [future.get(60) for future in futures]
 
     def committed(self):
         """The sum of the group's offsets, which is the number of messages that it is done with."""
-        from threadtone.streams.broker import partitions_of
-
         with self.broker.reader(self.settings.kafka_group) as consumer:
-            return sum(consumer.committed(each) or 0 for each in partitions_of(consumer, self.settings.kafka_topic))
+            return self._committed(consumer, self.settings.kafka_topic)
 
     def wait_until_committed(self, count):
-        eventually(lambda: self.committed() == count, pause=0.3)
+        topic = self.settings.kafka_topic
+        with self.broker.reader(self.settings.kafka_group) as consumer:
+            eventually(lambda: self._committed(consumer, topic) == count, pause=0.3)
+
+    def _committed(self, consumer, topic):
+        from threadtone.streams.broker import partitions_of
+
+        return sum(consumer.committed(each) or 0 for each in partitions_of(consumer, topic))
 
     def records(self, topic):
         from threadtone.streams.broker import read_to_end

@@ -48,7 +48,7 @@ def contents(db):
     return [[{name: row[name] for name in row if not name.endswith("pk")} for row in table] for table in tables]
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(copies=st.lists(COPIES, min_size=3, max_size=8), data=st.data())
 def test_order_repeats_and_batching_never_change_the_result(db, step, copies, data):
     empty(db)

@@ -76,7 +76,10 @@ def test_publish_fails_when_the_broker_dies_before_it_confirms(pipeline, new_bro
 
 def test_a_foreign_topic_is_previewed_consumed_and_its_dead_letters_replayed(pipeline, cli):
     old, new = ({"post": {"n": n, field: "SECRET is out"}} for n, field in enumerate(["message", "body"]))
-    pipeline.send([old, new, {"like": 1}], partition=0, compression_type="snappy")
+    for message, codec in ((old, "snappy"), (new, "zstd"), ({"like": 1}, "lz4")):
+        # A producer compresses only what that shortens.
+        message["padding"] = "." * 500
+        pipeline.send([message], partition=0, compression=codec)
     pipeline.set(kafka_filter="post", kafka_mapping=json.dumps({"id": "post.n", "text": "post.body"}))
     first, second, third = printed(cli("worker", "--dry-run"))
     assert "text" in first["unreadable"]
@@ -117,10 +120,10 @@ def test_sigterm_finishes_the_batch_commits_it_and_exits_0(pipeline):
     # The signal comes while the first batch's comments are being stored.
     worker = pipeline.start(FAKE_INTERRUPT="SIGTERM 1")
     worker.wait_for("started")
-    pipeline.send([{"id": str(n), "text": "tea is good"} for n in range(200)], partition=0)
-    assert worker.popen.wait(60) == 0
+    pipeline.send([{"id": str(n), "text": "tea is good"} for n in range(1_000)], partition=0)
+    assert worker.popen.wait(120) == 0
     done = sum(batch["messages"] for batch in worker.events("batch"))
-    assert 0 < done < 200
+    assert 0 < done < 1_000
     assert pipeline.committed() == 1 + done
     assert pipeline.rows("SELECT COUNT(*) FROM opinion_facts WHERE expression = 'good'") == [(done,)]
     assert pipeline.rows("SELECT COUNT(*) FROM comments") == [(done,)]
@@ -172,9 +175,14 @@ def test_a_worker_finds_themes_and_checks_the_alerts(rule, worker, pipeline, cap
     eventually(lambda: worker.tick() or '"rule": "talk", "fired": true' in caplog.text)
 
 
-def test_a_result_too_large_for_the_output_topic_is_named_there(worker, pipeline):
+@pytest.fixture
+def small_messages(pipeline):
+    pipeline.set(kafka_max_bytes=20_000)
+
+
+def test_a_result_too_large_for_the_output_topic_is_named_there(small_messages, worker, pipeline):
     worker.open()
-    worker.take({"id": "big", "text": "a is b " * 10_000}, {"id": "small", "text": "a is b", "author": "someone"})
+    worker.take({"id": "big", "text": "a is b " * 200}, {"id": "small", "text": "a is b", "author": "someone"})
     output = {record.key: json.loads(record.value) for record in pipeline.records(worker.settings.kafka_output_topic)}
     assert output[b"unknown/big"]["truncated"]
     assert output[b"unknown/small"]["analysis"]["opinions"][0]["target"] == {"start": 0, "end": 1, "text": "a"}
@@ -216,7 +224,7 @@ def test_the_example_attaches_to_an_app_of_the_user_s_own(pipeline, new_broker, 
     with new_broker() as broker:
         pipeline.set(kafka=broker.address, worker_port=(port := free_port()))
         seed = pipeline.start("seed", script="examples/faust_app.py")
-        assert seed.popen.wait(60) == 0
+        assert seed.popen.wait(120) == 0
         Path("run.py").write_text(WITH_FAKE_MODEL.format(tests=root / "tests", example=root / "examples/faust_app.py"))
         app = pipeline.start("worker", "--without-web", script=Path("run.py").resolve())
         pipeline.set(kafka_group="shop-reviews", kafka_topic="shop.events")

@@ -23,6 +23,9 @@ def _no_real_platform(_no_outside_settings, monkeypatch, closed_port):
     monkeypatch.setenv("THREADTONE_COLLECT_RETRY_SECONDS", "0.005")
     monkeypatch.setenv("THREADTONE_COLLECT_REQUESTS_PER_SECOND", "10000")
     monkeypatch.setenv("no_proxy", "*")
+    # Each client would load every authority's certificate, and none needs one.
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setenv("SSL_CERT_DIR", str(Path.cwd()))
 
 
 @pytest.fixture
