@@ -85,7 +85,9 @@ def measure(paths: list[Path], count: int, seconds: float) -> dict[str, object]:
     if len(later) < 20:
         raise SystemExit(f"The files hold {len(feed):,} comments. Give more, or lower --comments.")
     with servers() as other:
-        # The first run downloads and builds what it must. The second shows what a start costs.
+        # These first runs download and build what they must. The last shows what a start costs.
+        with running_worker():
+            pass
         _, start = (analyze_seconds([Comment(id=name, text="This works well.")], other) for name in "ab")
         analyze_rate = count / (analyze_seconds(backlog, other) - start)
         with running_worker() as port, psycopg.connect(os.environ["THREADTONE_DB"], autocommit=True) as sql:
