@@ -7,6 +7,7 @@ import shlex
 import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import timedelta
 from tempfile import TemporaryFile
 from typing import Any, Final, NamedTuple
 
@@ -18,7 +19,7 @@ DAG_OPTIONS: Final[dict[str, Any]] = {
     "catchup": False,
     "max_active_runs": 1,
     "tags": ["threadtone"],
-    "default_args": {"owner": "threadtone", "retries": 2},
+    "default_args": {"owner": "threadtone", "retries": 2, "retry_delay": timedelta(minutes=5)},
 }
 
 # Airflow's keys and its other connections are none of the command's business, and its modules would shadow ours.

@@ -19,11 +19,13 @@ def airflow(root, tmp_path_factory):
     if not python.exists():
         pytest.skip("Airflow is not installed: make install-airflow")
     assert CliRunner().invoke(app, ["dags", str(home / "dags" / "threadtone")]).exit_code == 0
+    # dag.test() waits out the pause before a retry.
+    with (home / "dags/threadtone/threadtone_command.py").open("a") as copy:
+        copy.write('DAG_OPTIONS["default_args"]["retry_delay"] = timedelta(milliseconds=1)\n')
     environment = {name: value for name, value in os.environ.items() if not name.startswith(("AIRFLOW", "THREADTONE"))}
     environment |= {
         "AIRFLOW_HOME": str(home),
         "AIRFLOW__CORE__LOAD_EXAMPLES": "false",
-        "AIRFLOW__CORE__DEFAULT_TASK_RETRY_DELAY": "0",
         "AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION": "false",
         "OMP_NUM_THREADS": "1",
         "XDG_CACHE_HOME": str(home / "cache"),
