@@ -4,14 +4,13 @@ DEMO := --db build/demo.db
 TYPED := build/typed/threadtone
 PACKAGES := $(filter-out api,$(patsubst %/__init__.py,%,$(wildcard */__init__.py)))
 
-# Only the first group of tests imports torch, and the second mostly waits for its broker.
-MODEL_TESTS := tests/models tests/learning tests/api tests/dags
-STREAM_TESTS := tests/streams
+# The groups run side by side. A test that imports torch belongs in the first, where that is paid for already.
+MODEL_TESTS := tests/models tests/learning tests/api tests/cli/test_benchmark.py
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q -rsfE --tb=short -p no:cacheprovider
-CHECKS := test-streams test-models test-rest types
+CHECKS := test-models test-rest test-dags test-streams types
 SYNC := $(if $(filter output-sync,$(.FEATURES)),--output-sync --no-print-directory)
 
-.PHONY: install install-airflow airflow demo test lint $(CHECKS)
+.PHONY: install install-airflow airflow demo reproduce test lint $(CHECKS)
 
 install: .venv/installed
 
@@ -45,18 +44,26 @@ demo: install
 	$(BIN)/threadtone show kettle $(DEMO)
 	$(BIN)/threadtone show earbuds $(DEMO)
 	$(BIN)/threadtone sql "SELECT comment_id, about, target, expression, meant FROM opinion_facts WHERE thread_id = 'editor'" $(DEMO)
+	@printf '\nTo open the dashboard, run this and go to http://127.0.0.1:8050/\n\n    %s\n' '$(BIN)/threadtone dashboard $(DEMO)'
+
+# ROW may hold shell patterns. docs/papers.md lists the rows, and the flags that ARGS can hold.
+reproduce: install
+	set -f; $(BIN)/python benchmarks/reproduce.py $(ROW) $(ARGS)
 
 test: lint .venv/test-broker
-	$(BIN)/python tests/servers.py $(MAKE) --keep-going --jobs 3 $(SYNC) $(CHECKS)
+	$(BIN)/python tests/servers.py $(MAKE) --keep-going --jobs 4 $(SYNC) $(CHECKS)
 
-test-models: install install-airflow
+test-models: install
 	$(PYTEST) $(MODEL_TESTS)
 
+test-dags: install install-airflow
+	$(PYTEST) tests/dags
+
 test-streams: install
-	$(PYTEST) $(STREAM_TESTS)
+	$(PYTEST) tests/streams
 
 test-rest: install
-	$(PYTEST) $(addprefix --ignore=,$(MODEL_TESTS) $(STREAM_TESTS))
+	$(PYTEST) $(addprefix --ignore=,$(MODEL_TESTS) tests/dags tests/streams)
 
 lint: install
 	$(BIN)/ruff check .
