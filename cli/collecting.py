@@ -67,8 +67,8 @@ def collect(
 
     if output and (publish or kafka):
         raise ThreadtoneError("Comments go to one place. Leave out either --output, or --publish and --kafka.")
-    if watch and until:
-        raise ThreadtoneError("--watch follows what is new, and --until rules that out. Leave out one of them.")
+    if (watch or once) and until:
+        raise ThreadtoneError("--watch and --once follow what is new, and --until rules that out. Leave out one.")
     Comment(id="checks the tag", tag=tag)
     flags = _query(search, community, since, until)
     shared = {"db": db, "model": model, "device": device, "encoders": encoders, "author_names": author_names}

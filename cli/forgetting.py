@@ -13,7 +13,7 @@ from .options import DbOption, open_database, settings_from
 from .terminal import say, warn
 
 if TYPE_CHECKING:
-    from ..storage.forgetting import Found
+    from ..storage.forgetting import Found, Selection
 
 commands = typer.Typer()
 
@@ -49,11 +49,11 @@ def forget(
     # A name is looked for both as it is and hashed, whichever way the writers stored it.
     with open_database(settings_from(db=db, author_names=False), create=False) as database:
         if dry_run or (sys.stdin.isatty() and not yes):
-            _report("Would erase", found := forgetting.find(database, selection))
+            _report("Would erase", selection, found := forgetting.find(database, selection))
             if dry_run or not (found.comments or found.unreadable):
                 return
             typer.confirm("This cannot be undone. Erase them?", abort=True)
-        _report("Erased", found := forgetting.forget(database, selection))
+        _report("Erased", selection, found := forgetting.forget(database, selection))
         if found.comments and (waiting := count_pending(database)):
             say(f"{waiting:,} await analysis, such as replies that lost their context: threadtone analyze --retry")
 
@@ -81,10 +81,14 @@ def _cutoff(older_than: str | None, before: str | None) -> datetime | None:
     raise ThreadtoneError(f"{older_than or before!r} is no age or date. Write --older-than 30d or --before 2026-03-02.")
 
 
-def _report(verb: str, found: "Found") -> None:
+def _report(verb: str, selection: "Selection", found: "Found") -> None:
     where = ", ".join(f"{count:,} on {platform}" for platform, count in found.comments.items())
     total = sum(found.comments.values())
     say(f"{verb} {total:,} comments{where and f' ({where})'} and {len(found.unreadable):,} unreadable rows.")
+    if selection.author and not total:
+        warn("No comment fits. Letter case counts, and where an export has an account's id, that is the author.")
+    elif selection.thread and not total:
+        warn("No comment fits. Give the thread's id, as `comments.thread_id` has it, and not its address.")
     if found.spared:
         say(f"{found.spared:,} are spared, as labelled or as a label's context. --include-labelled erases them too.")
     if found.undated:

@@ -15,7 +15,10 @@ Copy = dict[str, Any]
 _FIELDS: Final = tuple(field.name for field in fields(Comment))
 _VALUES: Final = attrgetter(*_FIELDS)
 # A bare edit or deletion leaves these out, so each comes from the best copy that has it.
-_INHERITED: Final = ("thread_id", "parent_id", "created_at", "community", "tag", "title", "url", "author", "score")
+_INHERITED: Final = (
+    *("thread_id", "parent_id", "created_at", "community", "tag"),
+    *("title", "url", "author", "score", "extra"),
+)
 _ERASED: Final = {"text": "", "title": None, "url": None, "author": None, "score": None, "extra": None}
 _DAWN: Final = datetime.min.replace(tzinfo=UTC)
 _TICK: Final = timedelta(microseconds=1)

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Final
 
+from .cells import is_nothing
 from .file_options import FIELDS, FileOptions
-from .presets import POST_TEXTS, PRESETS, USUAL_NAMES, Preset
+from .presets import COMMENT_MARKS, POST_TEXTS, PRESETS, USUAL_NAMES, Preset
 from .rows import Row
 
 _NO_PRESET: Final = Preset("usual names", "")
@@ -33,6 +34,7 @@ _POST_TEXTS: Final = _keys(POST_TEXTS)
 _TEXTS: Final = frozenset(
     [*_USUAL["text"], *_POST_TEXTS, *(key for preset in PRESETS for key in _keys(preset.columns.get("text", "")))]
 ) - {"comments"}
+_COMMENT_MARKS: Final = frozenset(_keys(COMMENT_MARKS))
 _KNOWN: Final = _TEXTS.union(*_USUAL.values())
 _MARKS: Final = [(frozenset(_keys(preset.marks)), preset) for preset in PRESETS]
 
@@ -45,6 +47,8 @@ class Layout:
     kept: tuple[str, ...]
     rivals: tuple[str, ...]
     """Other columns that could be the text."""
+    comment_marks: tuple[str, ...]
+    """In a table that has the columns of posts too, those that make a row a comment."""
 
     @property
     def is_own(self) -> bool:
@@ -53,10 +57,6 @@ class Layout:
     @property
     def has_text(self) -> bool:
         return "text" in self.columns or self.preset.posts or self.is_own
-
-
-def is_text_column(name: str) -> bool:
-    return column_key(name) in _TEXTS
 
 
 def count_known(names: Iterable[str], options: FileOptions) -> int:
@@ -72,15 +72,27 @@ def columns_of(row: Row) -> str:
 
 
 def layout_for(row: Row, options: FileOptions) -> Layout:
-    return _layout(tuple(row.record), row.is_json, tuple(options.columns.items()), tuple(options.keep))
+    flags = (row.is_json, tuple(options.columns.items()), tuple(options.keep))
+    layout = _layout(tuple(row.record), *flags)
+    if layout.comment_marks and all(is_nothing(row.record[name]) for name in layout.comment_marks):
+        return _layout(tuple(name for name in row.record if name not in layout.comment_marks), *flags)
+    return layout
 
 
 @lru_cache(maxsize=256)
 def _layout(names: tuple[str, ...], is_json: bool, named: tuple[tuple[str, str], ...], keep: tuple[str, ...]) -> Layout:
     by_key = {column_key(name): name for name in reversed(names)}
     chosen = {field: name if name in names else by_key.get(column_key(name)) for field, name in named}
-    preset = _preset(by_key, is_json, has_text=bool(chosen.get("text")))
-    if preset.posts:
+    named_text = chosen.get("text")
+    preset = _preset(by_key, is_json, has_text=bool(named_text), posts_too=True)
+    marks = [
+        name for key, name in by_key.items() if key in _COMMENT_MARKS or (name == named_text and key not in _TEXTS)
+    ]
+    if not preset.posts:
+        marks = []
+    elif marks:
+        preset = _preset(by_key, is_json, has_text=bool(named_text), posts_too=False)
+    else:
         # The flags describe the comments, and a file of posts beside them has other columns.
         chosen = {field: name for field, name in chosen.items() if name}
     free = {key: name for key, name in by_key.items() if name not in chosen.values()}
@@ -90,24 +102,25 @@ def _layout(names: tuple[str, ...], is_json: bool, named: tuple[tuple[str, str],
 
     text = columns["text"]
     is_guess = text and "text" not in chosen and "text" not in preset.columns and preset is _NO_PRESET
-    rivals = [name for name in names if name != text and is_text_column(name.partition(" (")[0])] if is_guess else []
+    rivals = [name for name in names if is_guess and name != text and column_key(name.partition(" (")[0]) in _TEXTS]
     mapped = {field: name for field, name in columns.items() if name}
     kept = [name for name in names if _is_kept(name, keep, is_mapped=name in mapped.values())]
-    return Layout(preset, mapped, tuple(kept), tuple(rivals))
+    return Layout(preset, mapped, tuple(kept), tuple(rivals), tuple(marks))
 
 
-def _preset(by_key: Mapping[str, str], is_json: bool, has_text: bool) -> Preset:
+def _preset(by_key: Mapping[str, str], is_json: bool, has_text: bool, posts_too: bool) -> Preset:
     keys = by_key.keys()
     for marks, preset in _MARKS:
         # Our own shape may carry Reddit's fields along.
-        if marks <= keys and not (is_json and {"id", "text"} <= keys and marks & {"body", "selftext"}):
+        is_carried = is_json and {"id", "text"} <= keys and marks & {"body", "selftext"}
+        if marks <= keys and not is_carried and (posts_too or not preset.posts):
             return preset
     has_text = has_text or not keys.isdisjoint(set(_USUAL["text"]) - {"comments"})
     if is_json and "id" in keys and ("text" in keys or ("deleted" in keys and not has_text)):
         return _OWN
     is_titled = _first(_USUAL["title"], by_key) and _first(_USUAL["thread_id"] + _USUAL["id"], by_key)
     # An unknown column may be a comment's text, and the title that of its thread.
-    if is_titled and not has_text and (_first(_POST_TEXTS, by_key) or keys <= _KNOWN):
+    if posts_too and is_titled and not has_text and (_first(_POST_TEXTS, by_key) or keys <= _KNOWN):
         return _POSTS
     return _NO_PRESET
 

@@ -78,7 +78,10 @@ class FileReader:
         for batch in chain([first], batches):
             yield from self._converted(path, batch, converter, note)
         if converter.clock.met_no_zone and self._options.timezone is None:
-            note("times with no zone are read as UTC. If they are local, add --timezone, such as Asia/Shanghai.")
+            note(
+                "times with no zone are read as UTC. If they are local, add --timezone, such as Asia/Shanghai, and "
+                "use a new database: stored times are not corrected."
+            )
         if fault:
             raise fault[0]
 
@@ -86,7 +89,7 @@ class FileReader:
         self, path: Path, batch: Sequence[Row | Unreadable], converter: Converter, note: Note
     ) -> list[Comment | Unreadable]:
         items: list[Comment | Unreadable] = []
-        doubtful: dict[int, Entry] = {}
+        entries: dict[int, Entry] = {}
         for row in batch:
             if isinstance(row, Unreadable):
                 items.append(row)
@@ -103,10 +106,13 @@ class FileReader:
                 self._titled.add(comment.platform)
             elif layout.preset.titles_apart and comment.thread_id:
                 self._untitled.setdefault(path, comment)
-            if not layout.preset.sound_ids:
-                doubtful[len(items)] = Entry(comment, layout.is_own)
+            elif layout.preset.titles_apart and "thread_id" not in layout.columns:
+                note(
+                    "names no thread, so its comments get no title. Give --thread ID, and a file of posts with that id."
+                )
+            entries[len(items)] = Entry(comment, layout.is_own or layout.preset.sound_ids)
             items.append(comment)
-        for at, comment in zip(doubtful, self.ledger.settle(list(doubtful.values()), note), strict=True):
+        for at, comment in zip(entries, self.ledger.settle(list(entries.values()), note), strict=True):
             items[at] = comment
         return items
 
@@ -120,6 +126,8 @@ class FileReader:
         layout, columns = layouts[at], f"Its columns are: {columns_of(rows[at])}."
         self.on_table(rows[at], layout)
         if layout.preset.posts:
+            if len({str(row.record.get(layout.columns.get("id", ""))) for row in rows}) <= len(rows) / 2:
+                note(f"is read as posts, but their ids repeat. {columns} For comments, add --column text=NAME.")
             return
         keys = {column_key(part) for row in rows for name in row.record for part in (name, name.partition(".")[0])}
         for name in options.columns.values():

@@ -53,7 +53,7 @@ def tables_in(path: Path, options: FileOptions, note: Note) -> Iterator[Table]:
         elif start.startswith(_PARQUET):
             from .parquet import parquet_rows
 
-            yield unnested(parquet_rows(_seekable(file, name, stack), name))
+            yield unnested(parquet_rows(_seekable(file, name, stack), name), options)
         else:
             yield _text_rows(pieces_of(file, options.encoding), path, options, note)
 
@@ -79,11 +79,11 @@ def _text_rows(pieces: Iterator[str], path: Path, options: FileOptions, note: No
         raise ThreadtoneError(f"{name} is not {options.encoding.upper()} text: {ENCODING_ADVICE}.")
     is_too_long = bool(head) and len(head[-1]) > MAX_LINE_LENGTH
     if _DOCUMENT.match(start) or (is_too_long and _WRAPPER.match(start) and "\n" not in start):
-        return unnested(document_rows(pieces, name))
+        return unnested(document_rows(pieces, name), options)
     endings = {ending.lower() for ending in path.suffixes[-2:]}
     has_objects = endings.isdisjoint({".csv", ".tsv"}) and any(line.startswith('{"') for line in head[:5])
     if has_objects or start.startswith('{"') or endings & {".jsonl", ".ndjson", ".json"}:
-        return unnested(jsonl_rows(pieces, name, ENCODING_ADVICE))
+        return unnested(jsonl_rows(pieces, name, ENCODING_ADVICE), options)
     return delimited_rows(head, pieces, name, options, note)
 
 

@@ -71,7 +71,7 @@ def _row(cells: Cells, names: list[str]) -> Row | Unreadable:
     row = Row(cells.source, dict(zip(names, values, strict=False)), cells.written)
     if len(values) < len(names) or not all(map(_is_blank, values[len(names) :])):
         return row.unreadable(
-            f"has {len(values)} cells where the header has {len(names)}; "
+            f"the header has {len(names)} cells, and this row {len(values)}; "
             "give each column a cell, and put quotes round any that holds a separator or a line break"
         )
     return row

@@ -7,7 +7,7 @@ tells it apart, so that reading a file again gives the same ids. The record of i
 import sqlite3
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from hashlib import blake2b
 from typing import Any, Final, NamedTuple
 from zlib import crc32
@@ -19,6 +19,7 @@ Stored = Callable[[str, Collection[str]], Iterable[Any]]
 """Given a platform and ids, the stored rows that have them, with a Comment's attributes."""
 
 _WIDEST_ZONE: Final = 14 * 3_600
+_ZONE_STEP: Final = 900
 _SCOPED: Final = (
     "ids such as {id} occur in more than one thread. Later threads get ids like {new}, so that no comment is lost."
 )
@@ -29,6 +30,13 @@ _SHARED: Final = (
 _RIVALS: Final = (
     "id {id} has two texts, and no time says which is later, so one is kept. "
     "Give an edit an edited_at, and another comment another id."
+)
+_ERASED: Final = (
+    "ids such as {id} belong to deleted comments, so those rows are not stored. "
+    "If they are other comments, give this file a --platform of its own."
+)
+_REZONED: Final = (
+    "ids such as {id} are stored with the time of another zone, which is kept. Correct it in a new database."
 )
 
 
@@ -46,8 +54,8 @@ class _Marks(NamedTuple):
 
 class Entry(NamedTuple):
     comment: Comment
-    is_own: bool
-    """It is in our own shape, where a repeated id is meant as a copy."""
+    is_sound: bool
+    """A repeated id is meant as a copy, as in our own shape or a platform's."""
 
 
 class Ledger:
@@ -65,12 +73,13 @@ class Ledger:
             CREATE TABLE made (id PRIMARY KEY, times) WITHOUT ROWID;
             """
         )
-        self._is_scoped = False
+        self._is_scoped = self._has_seconds = False
         self._told: set[str] = set()
 
     def next_file(self) -> None:
         self._db.execute("DELETE FROM made")
         self._told.clear()
+        self._has_seconds = False
 
     def close(self) -> None:
         self._db.close()
@@ -78,8 +87,11 @@ class Ledger:
     def make_id(self, fields: Mapping[str, Any]) -> str:
         """An id for a row that has none. Two rows saying "+1" are two comments, unless author and second agree."""
         author, time = fields.get("author"), fields.get("created_at")
-        id_ = _digest(fields.get("thread_id"), author, time, fields.get("text"))
-        if author and time and (time.hour or time.minute or time.second):
+        thread = fields.get("thread_id") or (fields.get("url"), fields.get("title"))
+        id_ = _digest(thread, fields.get("parent_id"), author, time, fields.get("text"))
+        # Excel saves times to the minute.
+        self._has_seconds |= bool(time and time.second)
+        if author and time and self._has_seconds:
             return id_
         counting = "INSERT INTO made VALUES (?, 1) ON CONFLICT (id) DO UPDATE SET times = times + 1 RETURNING times"
         (times,) = self._db.execute(counting, [id_]).fetchone()
@@ -101,13 +113,20 @@ class Ledger:
                     comments[at] = replace(comment, id=_in_thread(comment, comment.id))
                     self._tell(note, _SCOPED, comment, comments[at])
                     scoped.append(at)
-                elif owner is not marks and _is_another(marks, owner, entries[at].is_own):
+                elif owner is not marks and _is_another(marks, owner, entries[at].is_sound):
                     digest = _digest(comment.thread_id, comment.author, comment.created_at, comment.text)
                     comments[at] = replace(comment, id=f"{comment.id[:200]}~{digest}")
                     self._tell(note, _SHARED, comment, comments[at])
                 elif _differ(marks.text, owner.text) and not _is_dated_apart(marks, owner):
                     self._tell(note, _RIVALS, comment, comment)
-                elif owner is marks or (owner.is_stored and owner.text is not None):
+                elif owner.is_stored and owner.text is None:
+                    if not comment.deleted:
+                        self._tell(note, _ERASED, comment, comment)
+                # Among such copies a digest would decide, and mix the two zones.
+                elif comment.created_at and not entries[at].is_sound and (shift := _zone_shift(marks, owner)):
+                    comments[at] = replace(comment, created_at=comment.created_at + timedelta(seconds=shift))
+                    self._tell(note, _REZONED, comment, comment)
+                elif owner is marks or owner.is_stored:
                     owners[key] = marks
                     claimed.append((*key, *marks))
             self._db.executemany("INSERT OR REPLACE INTO owners VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", claimed)
@@ -139,21 +158,33 @@ class Ledger:
         return owners
 
 
-def _is_another(one: _Marks, owner: _Marks, is_own: bool) -> bool:
+def _is_another(one: _Marks, owner: _Marks, is_sound: bool) -> bool:
     if _differ(one.thread, owner.thread):
         return True
-    if one.text is None:
-        return False
-    if owner.text is None:
-        # A tombstone has only its time to go by, and no change of --timezone may bring a deleted comment back.
-        apart = abs(one.created - owner.created) if one.created and owner.created else 0
-        return not is_own and apart > _WIDEST_ZONE
-    other_text = one.text != owner.text and not (is_own and one.edited != owner.edited)
-    differences = other_text + _differ(one.author, owner.author) + _differ(one.created, owner.created)
-    if differences != 1 or is_own or _is_dated_apart(one, owner):
+    if one.text is None or owner.text is None:
+        # A deletion has only its time to go by, and no change of --timezone may bring a deleted comment back.
+        return not is_sound and abs(_seconds_apart(one, owner)) > _WIDEST_ZONE
+    other_text = one.text != owner.text and not (is_sound and one.edited != owner.edited)
+    other_time = _differ(one.created, owner.created)
+    differences = other_text + other_time + _differ(one.author, owner.author)
+    if differences != 1 or is_sound:
         return differences > 1
-    # A stored time differs when the same file is read again with another --timezone.
-    return other_text or not owner.is_stored
+    if other_time:
+        return not _zone_shift(one, owner)
+    # An edit, or a change of name, needs a time that both share. A bare date is too little, unless an edit is stated.
+    if one.created is None or owner.created is None:
+        return True
+    return one.edited == owner.edited and (one.observed == owner.observed or one.created % _ZONE_STEP == 0)
+
+
+def _zone_shift(one: _Marks, owner: _Marks) -> int:
+    """The seconds to the stored time, if reading a file again with another --timezone would explain them."""
+    apart = _seconds_apart(one, owner)
+    return apart if owner.is_stored and apart % _ZONE_STEP == 0 and abs(apart) <= _WIDEST_ZONE else 0
+
+
+def _seconds_apart(one: _Marks, owner: _Marks) -> int:
+    return owner.created - one.created if one.created and owner.created else 0
 
 
 def _is_dated_apart(one: _Marks, other: _Marks) -> bool:

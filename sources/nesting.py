@@ -4,20 +4,24 @@ from collections.abc import Iterator
 from typing import Any, Final
 
 from ..core.comments import Unreadable
-from .columns import is_text_column
+from .columns import Layout, column_key, layout_for
+from .file_options import FileOptions
 from .rows import Record, Row, Table
 
-_REPLY_LISTS: Final = frozenset({"replies", "children", "comments", "sub_comments"})
-_ROW_LISTS: Final = _REPLY_LISTS | {"data", "items", "results", "rows", "records", "posts", "hits", "hotcomments"}
+_REPLY_LISTS: Final = frozenset({"replies", "children", "comments", "subcomments", "childcomments", "responses"})
+_ROW_LISTS: Final = _REPLY_LISTS | {
+    *("data", "items", "results", "rows", "records", "list", "hits"),
+    *("posts", "reviews", "messages", "tweets", "hotcomments"),
+}
 _DEEPEST_COLUMN: Final = 4
 
 
 def holds_rows(key: str) -> bool:
-    return key.rpartition(".")[2].lower() in _ROW_LISTS
+    return column_key(key.rpartition(".")[2]) in _ROW_LISTS
 
 
-def unnested(table: Table) -> Table:
-    """Each row made flat, and then the rows inside it. A wrapper that holds nothing but rows is left out."""
+def unnested(table: Table, options: FileOptions) -> Table:
+    """Each row made flat, and then the rows inside it. A mere wrapper is left out, but may name their thread."""
     for first in table:
         if isinstance(first, Unreadable) or {dict, list}.isdisjoint(map(type, first.record.values())):
             yield first
@@ -25,26 +29,38 @@ def unnested(table: Table) -> Table:
         stack = [first]
         while stack:
             row = stack.pop()
-            lists = _flatten(row)
-            if not lists or any(map(is_text_column, row.record)):
+            # Reddit's API wraps each thing.
+            wrapped = row.record.keys() == {"kind", "data"} and isinstance(row.record["data"], dict)
+            row.record = flat = dict(_columns(row.record["data"] if wrapped else row.record, "", 1))
+            lists = [key for key, value in flat.items() if _are_records(value) and (holds_rows(key) or len(flat) == 1)]
+            outer, thread = row.outer, row.thread
+            if lists:
+                bare = Row(row.source, {key: flat[key] for key in flat if key not in lists}, is_json=True)
+                layout = layout_for(bare, options)
+                if _is_comment(layout, lists):
+                    outer, thread = row, {}
+                    lists = [key for key in lists if not _REPLY_LISTS.isdisjoint(map(column_key, key.split(".")))]
+                else:
+                    thread = thread | _thread_of(flat, layout)
+            inner = [item for key in lists for item in flat.pop(key)]
+            if not inner or outer is row:
                 yield row
-                outer: Row | None = row
-            else:
-                outer = row.outer
-            stack += [Row(first.source, item, is_json=True, outer=outer) for item in reversed(lists)]
+            stack += [Row(first.source, item, is_json=True, outer=outer, thread=thread) for item in reversed(inner)]
 
 
-def _flatten(row: Row) -> list[Record]:
-    """Make `row` flat, and take out of it the records that are rows of their own."""
-    # Reddit's API wraps each thing.
-    wrapped = row.record.keys() == {"kind", "data"} and isinstance(row.record["data"], dict)
-    row.record = flat = dict(_columns(row.record["data"] if wrapped else row.record, "", 1))
-    lists = [key for key, value in flat.items() if _are_records(value)]
-    if lists and any(map(is_text_column, flat)):
-        lists = [key for key in lists if key.rpartition(".")[2].lower() in _REPLY_LISTS]
-    elif len(flat) > 1:
-        lists = [key for key in lists if holds_rows(key)]
-    return [item for key in lists for item in flat.pop(key)]
+def _is_comment(layout: Layout, lists: list[str]) -> bool:
+    # An API's envelope has a `message` too, and `comments` may be a count.
+    if column_key(layout.columns.get("text", "")) in ("message", "comments"):
+        return "data" not in lists and ("id" in layout.columns or "author" in layout.columns)
+    return layout.has_text
+
+
+def _thread_of(wrapper: Record, layout: Layout) -> Record:
+    stated = {name: wrapper[column] for name, column in layout.columns.items() if wrapper[column]}
+    # With no title, an id or an address may be the request's.
+    if "title" in stated:
+        stated.setdefault("thread_id", stated.get("id") or stated.get("url"))
+    return {name: stated[name] for name in ("thread_id", "title") if stated.get(name)}
 
 
 def _columns(record: Record, prefix: str, depth: int) -> Iterator[tuple[str, Any]]:

@@ -5,7 +5,7 @@ Names match whatever their case, spaces and punctuation. Where a file has severa
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Final
+from typing import Any, Final
 
 USUAL_NAMES: Final = {
     "id": "comment_id cid rpid reply_id tweet_id message_id review_id utterance_id 评论id 评论编号 id id_str _id 编号",
@@ -28,19 +28,21 @@ USUAL_NAMES: Final = {
     "community": "community subreddit thread_subreddit meta.subreddit forum 社区 版块 超话",
     # An account's id outlasts a change of name.
     "author": """
-        author author_id user_id user.id author.id user.user_id author_channel_id speaker 用户id 用户uid 发送者uid
+        comment_author author author_id user_id user.id author.id user.user_id author_channel_id speaker
+        用户id 用户uid 发送者uid
         author_name author_display_name author.name username user user.name screen_name nickname user_nickname
         user.nickname commenter by 用户名 用户昵称 发送者昵称 昵称 评论者 评论人 作者 用户
     """,
     "score": """
-        score meta.score like_count comment_like_count liked_count likes votes upvotes voteup_count points like
-        点赞数 点赞量 点赞 赞同数 获赞数
+        comment_score comment_like_count score meta.score like_count liked_count likes votes upvotes voteup_count
+        points like 点赞数 点赞量 点赞 赞同数 获赞数
     """,
     # Unix times come before written ones, which seldom name their zone.
     "created_at": """
+        comment_created_utc comment_created_at comment_published_at
         created_at created_utc timestamp 发送时间戳 时间戳 create_time ctime publish_time published_at created
         created_time creation_date created_date date_created posted_at posted published comment_time comment_date
-        comment_published_at datetime date time 评论时间 发送时间 发布时间 创建时间 回复时间 评论日期 时间 日期
+        datetime date time 评论时间 发送时间 发布时间 创建时间 回复时间 评论日期 时间 日期
     """,
     "edited_at": "edited_at updated_at edited 编辑时间 修改时间",
     "observed_at": """
@@ -53,6 +55,11 @@ USUAL_NAMES: Final = {
 }
 # In a table of posts that has none of the names above for its text.
 POST_TEXTS: Final = "selftext content_text desc description 简介 描述"
+# A table with one of these holds comments, whatever it repeats of their posts.
+COMMENT_MARKS: Final = """
+    comment_id comment comment_text comment_content comment_body body text_original text_display
+    评论id 评论内容 评论正文
+"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,10 +74,12 @@ class Preset:
     markup: str = "plain"
     posts: bool = False
     """Each row is a post, and its id is its thread's."""
+    escaped: bool = False
+    """Its plain text has entities such as `&#39;`."""
     titles_apart: bool = False
     """The titles are in a second file."""
     sound_ids: bool = False
-    """The ids are the platform's own, so rows that share one are copies of one comment."""
+    """The ids are the platform's own, so rows that share one are meant as copies."""
     path_mark: str | None = None
     """An id is its parent's, then this mark, then a part of its own."""
 
@@ -84,12 +93,20 @@ _YOUTUBE_API: Final = {
     ]
 }
 _YOUTUBE_POSTS: Final = {"id": "video_id", "text": "description"}
+_BILIBILI: Final[dict[str, Any]] = {"platform": "bilibili", "escaped": True, "titles_apart": True}
 
 PRESETS: Final = (
     Preset("Reddit posts", "selftext title", "reddit", {"id": "id post_id", "text": "selftext"}, "markdown", True),
     Preset("Reddit comments", "body link_id", "reddit", _REDDIT, "markdown", titles_apart=True, sound_ids=True),
     Preset("Reddit comments", "body subreddit", "reddit", _REDDIT, "markdown", titles_apart=True),
     Preset("Reddit comments", "body created_utc parent_id", "reddit", _REDDIT, "markdown", titles_apart=True),
+    Preset(
+        "Reddit comments beside their posts",
+        "selftext title comment_id",
+        "reddit",
+        {"thread_id": "link_id post_id submission_id id"},
+        "markdown",
+    ),
     Preset("ConvoKit, Reddit", "meta.subreddit text", "reddit", {"thread_id": "conversation_id root"}, "markdown"),
     Preset("ConvoKit", "root reply_to text", columns={"thread_id": "root"}),
     Preset(
@@ -107,6 +124,7 @@ PRESETS: Final = (
         "cid text votes",
         "youtube",
         {"created_at": "time_parsed"},
+        titles_apart=True,
         sound_ids=True,
         path_mark=".",
     ),
@@ -115,7 +133,7 @@ PRESETS: Final = (
     Preset("YouTube comments", "text_original", "youtube", titles_apart=True),
     Preset("YouTube comments", "text_display", "youtube", {"text": "text_display"}, "html", titles_apart=True),
     Preset("YouTube videos", "video_id title channel_title", "youtube", _YOUTUBE_POSTS, posts=True),
-    Preset("MediaCrawler, Bilibili", "comment_id video_id content create_time", "bilibili", titles_apart=True),
+    Preset("MediaCrawler, Bilibili", "comment_id video_id content create_time", **_BILIBILI),
     Preset(
         "MediaCrawler, Bilibili videos",
         "video_id title desc create_time",
@@ -150,11 +168,11 @@ PRESETS: Final = (
     Preset(
         "Bilibili crawler",
         "comment_id comment_name comment_content comment_time",
-        "bilibili",
-        {"id": "", "author": "comment_id"},
+        columns={"id": "", "author": "comment_id"},
+        **_BILIBILI,
     ),
-    Preset("Bilibili, Chinese headers", "评论id 根评论id 发送者uid", "bilibili"),
-    Preset("Bilibili API", "rpid oid content.message", "bilibili", {"author": "mid"}, titles_apart=True),
-    Preset("NetEase Music", "comment_id content liked_count time", "netease"),
-    Preset("NetEase Music", "歌曲id 评论内容", "netease"),
+    Preset("Bilibili, Chinese headers", "评论id 根评论id 发送者uid", **_BILIBILI),
+    Preset("Bilibili API", "rpid oid content.message", columns={"author": "mid"}, **_BILIBILI),
+    Preset("NetEase Music", "comment_id content liked_count time", "netease", titles_apart=True),
+    Preset("NetEase Music", "歌曲id 评论内容", "netease", titles_apart=True),
 )

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, Final
+from xml.sax.saxutils import unescape
 
 from ..core.comments import Comment, comment_from
 from ..core.errors import ThreadtoneError
@@ -22,6 +23,12 @@ _IDS: Final = ("id", "thread_id", "parent_id")
 _TIMES: Final = ("created_at", "edited_at", "observed_at")
 _REPLY_PREFIX: Final = re.compile(r"(?:\s*回[复覆] ?@[^:：\n]{1,40}[:：]\s*)+")
 _LIKE_AN_ID: Final = re.compile(r"[!-~]{1,200}")
+# html.unescape would also rewrite the `&copy=1` of an address.
+_QUOTES: Final = {"&#39;": "'", "&#34;": '"', "&quot;": '"'}
+_NO_ID: Final = (
+    "rows with no id get one made from their thread, parent, author, time and text. A row of another file that "
+    "agrees in all of these is taken for the same comment; --thread tells them apart."
+)
 _SPREADSHEET_ERRORS: Final = ("#NAME?", "#VALUE!", "#REF!", "#ERROR!")
 _LOST: Final = {
     "id": "a spreadsheet has rounded ids in {column}, as it makes 5.2412E+15. Those rows get ids made from their "
@@ -55,13 +62,13 @@ class Converter:
 
     def convert(self, row: Row, layout: Layout) -> Comment:
         """Raises ThreadtoneError with the reason why `row` is no comment."""
-        fields = self._cells(row, layout)
+        fields = row.thread | self._cells(row, layout)
         self._place(fields, row, layout)
         self._words(fields, row, layout)
         self._extras(fields, row, layout)
         if "id" not in fields:
             if "id" not in layout.columns or is_nothing(row.record[layout.columns["id"]]):
-                self._note("rows with no id get one made from their thread, author, time and text.")
+                self._note(_NO_ID)
             fields["id"] = self._ledger.make_id(fields)
         row.comment = comment_from(fields)
         return row.comment
@@ -113,7 +120,9 @@ class Converter:
 
     def _place(self, fields: Record, row: Row, layout: Layout) -> None:
         preset, options = layout.preset, self._options
-        fields.setdefault("platform", options.platform or preset.platform)
+        outer = row.outer and row.outer.comment
+        fields.setdefault("platform", outer.platform if outer else options.platform or preset.platform)
+        fields.setdefault("thread_id", (outer and outer.thread_id) or options.thread)
         parent = fields.get("parent_id")
         is_ours = layout.is_own and layout.columns.get("parent_id") == "parent_id"
         means_none = not is_ours and (parent in ("-1", "root") or (parent == "0" and not self._has_id_zero))
@@ -130,10 +139,8 @@ class Converter:
             scope = f"{fields.get('thread_id') or ''}/" if not preset.sound_ids else ""
             above = path.rpartition(preset.path_mark)[0]
             fields |= {"id": scope + path, "parent_id": scope + above if above else None}
-        if outer := row.outer and row.outer.comment:
-            inherited = {"platform": outer.platform, "thread_id": outer.thread_id, "parent_id": outer.id}
-            fields |= {name: value for name, value in inherited.items() if not fields.get(name)}
-        fields["thread_id"] = fields.get("thread_id") or options.thread
+        if outer and not fields.get("parent_id"):
+            fields["parent_id"] = outer.id
 
     def _words(self, fields: Record, row: Row, layout: Layout) -> None:
         preset, text = layout.preset, fields.get("text")
@@ -157,6 +164,8 @@ class Converter:
             fields |= reddit_words(fields)
         elif markup != "plain":
             fields["text"] = plain_text(text, markup)
+        elif preset.escaped and not self._options.markup and isinstance(text, str):
+            fields["text"] = unescape(text, _QUOTES)
         if isinstance(fields["text"], str) and (prefix := _REPLY_PREFIX.match(fields["text"])):
             fields["text"] = fields["text"][prefix.end() :]
         opens_thread = preset.platform == "reddit" and fields.get("title") and fields.get("id") == fields["thread_id"]
@@ -172,5 +181,5 @@ class Converter:
             extra = {"extra": extra}
         added = {name: value for name in layout.kept if (value := row.record[name]) is not None and value != ""}
         if self._options.tag:
-            fields["tag"] = added["tag"] = self._options.tag
+            fields["tag"] = self._options.tag
         fields["extra"] = (extra or {}) | added if added else extra

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from typing import Any, Final
 from xml.sax.saxutils import unescape
 
-from ..core.comments import Comment, comment_from
 from ..core.markup import markdown_to_text
 
 _GONE: Final = ("[deleted]", "[removed]", "[ Removed by Reddit ]")
@@ -14,30 +13,6 @@ _SPOILER: Final = re.compile(r">!([^\n<>]+)!<")
 _POST_ADDRESS: Final = re.compile(r"/comments/(\w+)")
 # RedditExtractoR keeps only the low byte of a curly quote or a dash.
 _CUT_PUNCTUATION: Final = re.compile("[\x13\x14\x18\x19\x1c\x1d]")
-
-
-def reddit_comment(record: Mapping[str, Any]) -> Comment:
-    """Read a comment or a post as the API gives it."""
-    is_post = "selftext" in record
-    edited = record.get("edited")
-    fields = {
-        "platform": "reddit",
-        "id": record.get("id"),
-        "thread_id": record.get("id" if is_post else "link_id"),
-        "parent_id": record.get("parent_id"),
-        "title": record.get("title") if is_post else None,
-        "text": (record["selftext"] or "") if is_post else record["body"],
-        "community": record.get("subreddit"),
-        "author": record.get("author"),
-        "score": record.get("score"),
-        "url": record.get("permalink"),
-        "created_at": record.get("created_utc"),
-        # Old dumps say only `true`.
-        "edited_at": record.get("created_utc") if edited is True else edited or None,
-        "observed_at": record.get("retrieved_on") or record.get("retrieved_utc"),
-    }
-    fields |= reddit_place(fields) | reddit_words(fields)
-    return comment_from(fields | {"text": post_text(fields["title"], fields["text"])} if is_post else fields)
 
 
 def reddit_place(fields: Mapping[str, Any]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Final
 
-from sqlalchemy import ColumnElement, Connection, Row, and_, delete, exists, false, func, or_, select
+from sqlalchemy import ColumnElement, Connection, Row, and_, delete, exists, false, func, or_, select, update
 
 from ..core.batches import batched
 from ..core.comments import Comment
@@ -14,6 +14,7 @@ from . import traces
 from .comments import save_comments
 from .database import Database
 from .sql import among
+from .subject_tables import phrases, themes
 from .tables import comments, results, unreadable
 
 _BATCH: Final = 2_000
@@ -78,11 +79,23 @@ def forget(db: Database, selection: Selection) -> Found:
             connection.execute(delete(unreadable).where(among(unreadable.c.digest, "digests")), {"digests": digests})
     for rows in _batches(db, selection):
         save_comments(db, [Comment(platform=row.platform, id=row.id, deleted=True) for row in rows])
+    _blank_empty_themes(db)
     with db.read() as connection:
         # SQLite overwrites what is deleted, but its log still holds the pages as they were.
         if connection.dialect.name == "sqlite":
             connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
     return found
+
+
+def _blank_empty_themes(db: Database) -> None:
+    """A centre is the vector of the phrases that founded it. The row stays, as a running worker may still use it."""
+    used = select(phrases.c.theme_pk).distinct()
+    empty = themes.c.name.is_(None) & themes.c.joined_pk.is_(None) & themes.c.pk.not_in(used)
+    with db.write() as connection:
+        for size in connection.scalars(select(func.length(themes.c.centre)).where(empty).distinct()).all():
+            connection.execute(
+                update(themes).where(empty, func.length(themes.c.centre) == size).values(centre=bytes(size))
+            )
 
 
 def _batches(db: Database, selection: Selection) -> Iterator[Sequence[Row[Any, Any]]]:

@@ -8,10 +8,10 @@ from urllib.parse import SplitResult
 from xml.sax.saxutils import escape
 
 from ...core.batches import batched
-from ...core.comments import Comment
+from ...core.comments import Comment, comment_from
 from ...core.errors import ThreadtoneError
 from ...core.source_settings import SourceSettings
-from ..reddit import reddit_comment
+from ..reddit import post_text, reddit_place, reddit_words
 from .bridge import session_on, unwrapped
 from .source import Query, Source, Thread, on_site, pages
 from .web import USER_AGENT, NotFoundError, RefusedError, Web
@@ -139,6 +139,22 @@ def _name(thing: Mapping[str, Any]) -> str:
 
 
 def _comment(record: Mapping[str, Any]) -> Comment:
-    # PRAW asks for raw text, and the reader of dumps expects it escaped.
-    texts = {name: escape(record[name]) for name in ("body", "selftext", "title") if record.get(name)}
-    return reddit_comment({**record, **texts})
+    is_post, edited = "selftext" in record, record.get("edited")
+    fields = {
+        "platform": "reddit",
+        "id": record.get("id"),
+        "thread_id": record.get("id" if is_post else "link_id"),
+        "parent_id": record.get("parent_id"),
+        # PRAW asks for raw text, and `reddit_words` expects it escaped, as dumps have it.
+        "title": escape(record["title"]) if is_post else None,
+        "text": escape((record["selftext"] or "") if is_post else record["body"]),
+        "community": record.get("subreddit"),
+        "author": record.get("author"),
+        "score": record.get("score"),
+        "url": record.get("permalink"),
+        "created_at": record.get("created_utc"),
+        # Old comments say only `true`.
+        "edited_at": record.get("created_utc") if edited is True else edited or None,
+    }
+    fields |= reddit_place(fields) | reddit_words(fields)
+    return comment_from(fields | {"text": post_text(fields["title"], fields["text"])} if is_post else fields)

@@ -58,7 +58,8 @@ class Web:
     def get(self, url: str, params: dict[str, Any] | None = None, headers: dict[str, str] | None = None) -> Any:
         """The JSON at `url`, or None for an empty reply. A parameter that is None is left out."""
         stated = {name: value for name, value in (params or {}).items() if value is not None}
-        response = self.send("GET", url, params=stated, headers=headers)
+        # Given as `params`, they would replace a query that `url` has.
+        response = self.send("GET", str(httpx.URL(url).copy_merge_params(stated)), headers=headers)
         try:
             return json.loads(response.content or "null")
         except (ValueError, RecursionError):

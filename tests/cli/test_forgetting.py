@@ -5,7 +5,12 @@ from pathlib import Path
 import pytest
 from sqlalchemy import inspect, update
 
+from threadtone.core.analysis import Passage
+from threadtone.storage.results import save_label
 from threadtone.storage.tables import results
+from threadtone.streams.themes import ThemeStep
+
+from fake import answer, load_embedder
 
 pytestmark = pytest.mark.usefixtures("fake_loads")
 
@@ -77,11 +82,34 @@ def test_an_author_is_found_by_stored_hash_or_stored_name(load, forget, erased, 
 
 def test_no_table_keeps_the_words_and_a_replay_does_not_bring_them_back(load, forget, db, rows, cli, jsonl, db_url):
     load()
+    save_label(db, "unknown", "a", answer(Passage("Zyxt is vile")), "reviewer")
+    ThemeStep(db, load_embedder).catch_up()
+    assert ("vile",) in rows("SELECT phrase FROM phrases")
     assert "1 await analysis" in forget("--author", "茶客")
     cli("analyze", jsonl(*FEED), "--db", db_url)
     everything = [rows(f"SELECT * FROM {table}") for table in inspect(db.engine).get_table_names()]
     assert "zyxt" not in str(everything).lower()
+    assert "vile" not in str(everything)
     assert "tea is fine" in str(everything)
+
+
+def test_a_theme_keeps_no_vector_of_erased_words_and_is_founded_anew(load, forget, db, rows, cli, jsonl, db_url):
+    def centres():
+        ThemeStep(db, load_embedder).catch_up()
+        return {bytes(centre) for (centre,) in rows("SELECT centre FROM themes") if any(centre)}
+
+    load()
+    before = centres()
+    forget("--author", "茶客")
+    assert len(before - centres()) == 1
+    cli("analyze", jsonl({"id": "later", "text": "milk is vile"}), "--db", db_url)
+    assert centres() == before
+
+
+@pytest.mark.parametrize(("flag", "hint"), [("--author", "account's id"), ("--thread", "not its address")])
+def test_a_name_that_fits_nothing_gets_a_hint(load, forget, flag, hint):
+    load()
+    assert hint in forget(flag, "absent")
 
 
 def test_sqlites_files_keep_no_trace_while_another_program_has_them_open(load, forget, db):

@@ -25,6 +25,15 @@ def write(name, content):
     ("content", "expected"),
     [
         (BILIBILI, ("bilibili", "2", "9", "1", "不错")),
+        (BILIBILI.replace("不错", "it&#39;s ?a&copy=1"), ("bilibili", "2", "9", "1", "it's ?a&copy=1")),
+        (
+            "id,title,selftext,created_utc,comment_id,comment_body,comment_created_utc\np1,Pots,Hm,1,c1,ok,1772442000",
+            ("reddit", "c1", "t3_p1", None, "ok"),
+        ),
+        (
+            "video_id,title,channel_title,description,comment_id,comment,date\nv,Pots,Tea,Buy,c1,ok,1772442000",
+            ("unknown", "c1", "v", None, "ok"),
+        ),
         (VIDEOS, ("bilibili", "9", "9", None, "新壶\n\n开箱")),
         (
             "comment_id,parent_comment_id,create_time,create_date_time,note_id,content\n"
@@ -65,6 +74,35 @@ def test_an_export_is_known_by_its_columns(content, expected):
     assert comment.created_at == NINE
 
 
+def test_posts_and_comments_may_share_a_table():
+    path = write("a.csv", "id,link_id,title,selftext,body\np1,,Pots,Mine leaks,\nc1,t3_p1,,,Mine too\n")
+    assert [(c.id, c.text) for c in read_comments(path)] == [("t3_p1", "Pots\n\nMine leaks"), ("c1", "Mine too")]
+
+
+@pytest.mark.parametrize("header", ["video_id,title,description,msg", "post_id,title,selftext,msg"])
+def test_comments_in_an_unknown_column_do_not_pass_for_one_post_in_silence(header, caplog):
+    path = write("a.csv", f"{header}\nv,Pots,Buy,good\nv,Pots,Buy,bad\n")
+    list(read_comments(path))
+    assert "--column text=NAME" in caplog.text
+    found = read_comments(path, FileOptions(columns={"text": "msg"}))
+    assert [(c.thread_id, c.title, c.text) for c in found] == [("v", "Pots", "good"), ("v", "Pots", "bad")]
+
+
+def test_an_export_that_names_no_thread_asks_for_one(caplog):
+    path = write("a.csv", "id,body,subreddit\nc1,ok,tea\n")
+    assert next(read_comments(path, FileOptions(thread="p1"))).thread_id == "t3_p1"
+    assert not caplog.text
+    list(read_comments(path))
+    assert "--thread ID" in caplog.text
+
+
+def test_a_second_import_may_add_kept_columns_and_a_tag(cli, fake_loads, db_url, rows):
+    path = write("a.csv", "id,text,region\n" + "".join(f"{number},ok,north\n" for number in range(20)))
+    cli("analyze", path, "--db", db_url)
+    cli("analyze", path, "--db", db_url, "--keep", "region", "--tag", "spring")
+    assert rows("SELECT extra ->> 'region', tag FROM comments") == [("north", "spring")] * 20
+
+
 def test_a_convokit_folder_gives_its_titles(jsonl, tmp_path):
     shared = {"conversation_id": "p", "meta": {"subreddit": "tea", "retrieved_on": -1}}
     post, reply = ({"id": "p", "text": "Mine leaks"}, {"id": "c", "reply-to": "p", "text": "Mine too"})
@@ -88,7 +126,7 @@ def test_named_and_kept_columns_and_the_tag_reach_the_views(cli, fake_loads, db_
     row = json.loads(cli("sql", "SELECT * FROM opinion_facts", "--json", "--db", db_url).stdout)
     extra = json.loads(row["extra"]) if isinstance(row["extra"], str) else row["extra"]
     assert (row["platform"], row["comment_id"], row["tag"]) == ("shop", "7", "spring")
-    assert extra == {"region": "north", "tag": "spring"}
+    assert extra == {"region": "north"}
 
 
 def test_a_dry_run_shows_the_columns_and_rows_and_stores_nothing(cli, tmp_path):

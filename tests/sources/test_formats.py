@@ -78,6 +78,10 @@ SAVED = {
     "array under a comment": "// saved today\n" + json.dumps(RECORDS, indent=2),
     "indented objects": "".join(json.dumps(record, indent=1) for record in RECORDS),
     "wrapped": json.dumps({"count": 2, "comments": RECORDS}),
+    "an envelope": json.dumps({"id": "request", "message": "ok", "data": RECORDS}),
+    "an envelope of replies": json.dumps({"code": 0, "message": "0", "data": {"replies": RECORDS}}),
+    "a count and a description": json.dumps({"comments": 2, "description": "saved today", "items": RECORDS}),
+    "paged replies": json.dumps([RECORDS[0] | {"comments": {"data": [RECORDS[1] | {"parent_id": None}]}}]),
     "nested replies": json.dumps([RECORDS[0] | {"replies": [RECORDS[1] | {"parent_id": None}]}]),
     "gzip": gzip.compress(as_csv(GRID).encode()),
     "zstd": with_long_window(LINES.encode()),
@@ -103,6 +107,18 @@ def test_no_text_confuses_the_separator(texts, separator):
     assert [comment.text for comment in read(content)] == texts
 
 
+@pytest.mark.parametrize(("column", "named"), [("msg", {"text": "msg"}), ("message", {})])
+def test_a_comment_with_replies_is_no_wrapper(column, named):
+    content = json.dumps([{"id": "1", column: "a", "replies": [{"id": "2", column: "b"}]}])
+    assert read(content, columns=named) == [Comment(id="1", text="a"), Comment(id="2", parent_id="1", text="b")]
+
+
+@pytest.mark.parametrize("wrapper", [{"video_id": "v"}, {"url": "v", "title": "Pots"}, {"id": "v", "title": "Pots"}])
+def test_a_wrapper_names_the_thread_of_its_comments(wrapper):
+    (comment,) = read(json.dumps(wrapper | {"views": 9, "comments": [{"id": "1", "text": "a"}]}))
+    assert (comment.thread_id, comment.title) == ("v", wrapper.get("title"))
+
+
 def test_a_lone_column_keeps_its_commas():
     assert [comment.text for comment in read("comment\ngood, and cheap\nbad, but fast\n")] == [
         "good, and cheap",
@@ -123,8 +139,8 @@ def test_unquoted_tsv_keeps_its_quotes():
 @pytest.mark.parametrize(
     ("row", "reason"),
     [
-        ("1,good, and cheap,60", "4 cells where the header has 3"),
-        ("1,cut", "2 cells"),
+        ("1,good, and cheap,60", "header has 3 cells, and this row 4"),
+        ("1,cut", "this row 2"),
         ("Total,,", "text: is empty"),
         ("1,#NAME?,", "formula"),
         ("1,fine,March", "not a whole date"),

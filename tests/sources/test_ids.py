@@ -24,6 +24,10 @@ def load(cli, db_url):
         ("id,text,date", ["user1,a,2026-03-02", "user1,b,2026-03-03", "user2,c,2026-03-03"], "a user's id"),
         ("id,thread_id,text", ["1,x,a", "1,y,b", "1,y,c"], "more than one thread"),
         ("id,text,author", ["1,a,u", ",b,u", "NA,c,u"], "rows with no id"),
+        ("id,text,scraped_at", ["u,a,1772442001", "u,b,1772442002", "v,c,1772442003"], "share ids"),
+        ("id,text,date,scraped_at", ["u,a,2026-03-02,1772442001", "u,b,2026-03-02,1772442002", "v,c,,"], "share ids"),
+        ("id,link_id,body", ["1,x,a", "1,y,b", "2,y,c"], "more than one thread"),
+        ("id,link_id,body,created_utc", ["u,x,a,1772442001", "u,x,b,1772442002", "v,x,c,"], "share ids"),
         ("text", ["a", "b", "c"], "rows with no id"),
     ],
 )
@@ -37,6 +41,43 @@ def test_equal_rows_with_no_id_are_two_comments_unless_author_and_second_agree(l
     lines = ["text,author,time", "+1,,", "+1,,", *["ok,u,2026-03-02 09:00:01"] * 2]
     assert "3 new" in load(*lines).stdout
     assert "0 new" in load(*lines).stdout
+
+
+@pytest.mark.parametrize(
+    ("header", "one", "other"),
+    [
+        ("text,author,time", "ok,u,2026-03-02 09:01", "ok,u,2026-03-02 09:01"),
+        ("text,author,time,parent_id", "ok,u,2026-03-02 09:00:01,1", "ok,u,2026-03-02 09:00:01,2"),
+        ("text,author,time,title", "ok,u,2026-03-02 09:00:01,Pots", "ok,u,2026-03-02 09:00:01,Pans"),
+        ("id,text,time,scraped_at", "u,ok,1772442001,1772449001", "u,ok,1772442002,1772449002"),
+        ("id,text,date,deleted", "1,ok,2026-03-02,", "1,,2026-03-09,yes"),
+    ],
+)
+def test_rows_that_are_nearly_equal_are_two_comments(load, header, one, other):
+    assert "2 new" in load(header, one, other).stdout
+    assert "0 new, 0 changed" in load(header, one, other).stdout
+
+
+def test_a_users_id_with_the_same_words_on_another_day_is_another_comment(load):
+    load("id,text,date", "u,+1,2026-03-02")
+    assert "1 new" in load("id,text,date", "u,+1,2026-03-03").stdout
+
+
+def test_a_later_look_at_the_same_second_is_an_edit(load, rows):
+    load("id,text,time,scraped_at", "1,old,1772442001,1772449001", "1,new,1772442001,1772449002")
+    assert rows("SELECT text FROM comments") == [("new",)]
+
+
+def test_another_zone_leaves_no_mixture_of_times(load, rows):
+    lines = ["id,text,time", *(f"{number},ok,2026-03-02 09:00" for number in range(20))]
+    load(*lines)
+    assert "another zone" in load(*lines, flags=["--timezone", "+8"]).stderr
+    assert len(rows("SELECT DISTINCT created_at FROM comments")) == 1
+
+
+def test_a_tombstone_swallows_no_row_in_silence(load):
+    load("id,text,deleted", "1,,yes")
+    assert "belong to deleted comments" in load("id,text", "1,of another file").stderr
 
 
 def test_ids_that_restart_in_each_thread_keep_their_trees(load, rows):

@@ -104,6 +104,7 @@ def test_the_configured_sources_are_listed_and_collected(site, cli, collect):
         (["hackernews", "--since", "99999999999d"], "is not a time"),
         (["hackernews", "--since", "2026-01-31", "--until", "2026-01-31"], "the next day"),
         (["hackernews", "--watch", "--until", "1h"], "Leave out one"),
+        (["bluesky:kettle", "--once", "--until", "1h"], "Leave out one"),
         (["hackernews", "--search", " "], "--search is empty"),
         (["hackernews", "--output", "comments.csv"], "End its name in .jsonl"),
         (["hackernews", "--output", "absent/a.jsonl"], "Cannot write"),

@@ -3,11 +3,13 @@
 import gzip
 import logging
 import time
+from contextlib import closing
 
 import pytest
 from loopback import KEY, Mastodon, Reply
 from loopback.site import iso
 
+from threadtone.core.source_settings import SourceSettings
 from threadtone.sources.platforms import web
 
 
@@ -125,6 +127,14 @@ def test_a_key_that_cannot_be_sent_is_refused_without_being_shown(collect, monke
     monkeypatch.setenv("THREADTONE_YOUTUBE_KEY", f"{KEY}\nmore")
     said = collect("youtube", code=1).said
     assert ("youtube_key" in said, KEY in said) == (True, False)
+
+
+def test_a_plugins_address_keeps_its_own_query(start):
+    site = start("hackernews")
+    site.broken = Reply([])
+    with closing(web.Web(SourceSettings())) as client:
+        client.get(f"{site.url}/topics?forum=7", {"q": "tea pot", "page": None})
+    assert site.requests[0].query == {"forum": "7", "q": "tea pot"}
 
 
 def test_a_mastodon_token_goes_only_to_its_own_server(start, collect, monkeypatch):
