@@ -26,14 +26,6 @@ commands.add_typer(themes, name="themes")
 Name = Annotated[str, typer.Argument(help="The subject's name.")]
 
 
-def _open(settings: "Settings", *, create: bool = False) -> "Database":
-    from ..storage.subjects import set_time_zone
-
-    database = open_database(settings, create=create)
-    set_time_zone(database, settings.time_zone)
-    return database
-
-
 def _print_query(database: "Database", heading: str, query: str, **parameters: object) -> None:
     from sqlalchemy import text
 
@@ -50,7 +42,7 @@ def list_subjects(db: DbOption = None) -> None:
     from ..storage.queries import ATTRIBUTION, SUGGESTED
     from ..storage.subjects import declared_subjects
 
-    with _open(settings_from(db=db)) as database:
+    with open_database(settings_from(db=db), create=False) as database:
         if declared := declared_subjects(database):
             rows = [(s.name, s.parent, ", ".join(s.patterns), ", ".join(s.exclusions)) for s in declared]
             print_table(("subject", "parent", "matches", "excludes"), rows)
@@ -74,7 +66,7 @@ def add(
     from ..storage.queries import SPELLINGS
     from ..storage.subjects import declared_subjects, find_subject, save_subject
 
-    with _open(settings_from(db=db), create=True) as database:
+    with open_database(settings_from(db=db)) as database:
         blank = Subject(name)
         old = next((each for each in declared_subjects(database) if each.key == blank.key and not replacing), blank)
         new = Subject(name, (*old.patterns, *(match or ())), (*old.exclusions, *(exclude or ())), old.parent)
@@ -90,7 +82,7 @@ def remove(name: Name, db: DbOption = None) -> None:
     """Forget a declared subject. Its opinions stay, under the names that they use."""
     from ..storage.subjects import remove_subject
 
-    with _open(settings_from(db=db)) as database:
+    with open_database(settings_from(db=db), create=False) as database:
         remove_subject(database, name)
     say(f"{name} is no longer declared.")
 
@@ -105,7 +97,7 @@ def default(
     """Give a thread the subject of those of its opinions that name nothing."""
     from ..storage.subjects import set_default_subject
 
-    with _open(settings_from(db=db)) as database:
+    with open_database(settings_from(db=db), create=False) as database:
         set_default_subject(database, thread, name, platform)
     say(f"In {thread}, opinions that name nothing now count towards {name or 'no subject'}.")
 
@@ -118,7 +110,7 @@ def show(name: Name, db: DbOption = None, model: ModelOption = None, encoders: E
     from ..streams.themes import themes_from
 
     settings = settings_from(db=db, model=model, encoders=encoders)
-    with _open(settings) as database:
+    with open_database(settings, create=False) as database:
         with database.read() as connection:
             _, name = find_subject(connection, name)
         themes_from(database, settings).catch_up()
@@ -136,7 +128,7 @@ def rename(
     """Name a theme, for every subject. Two that are given one name become one."""
     from ..storage.themes import rename_theme
 
-    with _open(settings_from(db=db)) as database:
+    with open_database(settings_from(db=db), create=False) as database:
         counted = rename_theme(database, theme, name)
     say(f"Theme {theme} is renamed." if counted == theme else f"Theme {theme} now counts as theme {counted}.")
 
@@ -159,7 +151,7 @@ def dashboard(
     settings = settings_from(db=db, model=model, device=device, encoders=encoders)
     password = settings.dashboard_password
     access = Access(host, password.get_secret_value() if password else None, settings.dashboard_hosts)
-    with listen(host, port) as listener, _open(settings, create=True) as database:
+    with listen(host, port) as listener, open_database(settings) as database:
         with progress_bar() as bar:
             bar.add_task("Reading the database", total=None)
             site = Site(database, _analyzer(database, settings), settings)

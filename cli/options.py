@@ -34,9 +34,9 @@ def settings_from(**flags: object) -> "Settings":
 
 
 def open_database(settings: "Settings", *, create: bool = True) -> "Database":
-    from ..storage.database import Database
+    from ..storage.opening import database_from
 
-    return Database(settings.db, author_names=settings.author_names, create=create)
+    return database_from(settings, create=create)
 
 
 def load_model(settings: "Settings", database: "Database | None" = None) -> "Model":

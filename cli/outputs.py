@@ -1,7 +1,7 @@
 """The commands that take results out: exports and alerts."""
 
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -21,8 +21,8 @@ commands = typer.Typer()
 alerts = typer.Typer(help="A message when a subject turns. The rules are in threadtone.toml.", no_args_is_help=True)
 commands.add_typer(alerts, name="alerts")
 
-Since = Annotated[str | None, typer.Option(help="From this date or time on, in UTC.", metavar="DATE")]
-Until = Annotated[str | None, typer.Option(help="Before this date or time, in UTC.", metavar="DATE")]
+Since = Annotated[str | None, typer.Option(help="From this date or time on.", metavar="DATE")]
+Until = Annotated[str | None, typer.Option(help="Before this date or time.", metavar="DATE")]
 
 
 @commands.command()
@@ -40,8 +40,11 @@ def export(
     from ..storage.export_files import EXCEL_CELL, EXCEL_ROWS, write_file, writer_for
     from ..storage.exports import Choice, read_rows
 
-    writer, choice = writer_for(file, raw=raw), Choice(view, subject, platform, *_period(since, until))
-    with open_database(settings_from(db=db), create=False) as database, read_rows(database, choice) as rows:
+    writer = writer_for(file, raw=raw)
+    with (
+        open_database(settings_from(db=db), create=False) as database,
+        read_rows(database, Choice(view, subject, platform, *_period(database, since, until))) as rows,
+    ):
         written = write_file(file, writer, rows)
     say(f"Wrote {written.rows:,} row{'s' * (written.rows != 1)} to {file}.")
     if written.cut:
@@ -78,7 +81,7 @@ def replay_rules(
     """Replay rules over the stored history, and show when they would have fired. No alert is recorded."""
     from ..streams.alerts import alerts_from
 
-    settings, (start, end) = settings_from(db=db), _period(since, until)
+    settings = settings_from(db=db)
     rules = [rule for rule in settings.alerts if name in (None, rule.name)]
     if not rules:
         known = ", ".join(rule.name for rule in settings.alerts)
@@ -89,6 +92,7 @@ def replay_rules(
         )
     checker, all_sent = alerts_from(settings), True
     with open_database(settings, create=False) as database:
+        start, end = _period(database, since, until)
         for rule in rules:
             message = _replay(database, checker, rule, start, end or datetime.now(UTC))
             if send:
@@ -146,18 +150,23 @@ def _minute(time: datetime) -> str:
     return f"{time:%Y-%m-%d %H:%M}"
 
 
-def _period(since: str | None, until: str | None) -> tuple[datetime | None, datetime | None]:
-    start, end = _time("--since", since), _time("--until", until)
+def _period(database: "Database", since: str | None, until: str | None) -> tuple[datetime | None, datetime | None]:
+    from ..storage.recount import time_zone
+
+    with database.read() as connection:
+        zone = time_zone(connection)
+    start, end = _time("--since", since, zone), _time("--until", until, zone)
     if start and end and start >= end:
         raise ThreadtoneError("--until must be later than --since. For one day, give the next as --until.")
     return start, end
 
 
-def _time(flag: str, written: str | None) -> datetime | None:
+def _time(flag: str, written: str | None, zone: tzinfo) -> datetime | None:
+    """In `zone`, so that its date is the day that the views count it in."""
     if written is None:
         return None
     try:
         time = datetime.fromisoformat(written)
-        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+        return time.replace(tzinfo=time.tzinfo or zone).astimezone(UTC).astimezone(zone)
     except (ValueError, OverflowError):
         raise ThreadtoneError(f"{flag} {written!r} is no date. Write 2026-03-02 or 2026-03-02T09:00+08:00.") from None

@@ -8,6 +8,7 @@ x-build: &build
 x-settings: &settings
   THREADTONE_DB: postgresql://threadtone:${POSTGRES_PASSWORD:-threadtone}@postgres:5432/threadtone
   THREADTONE_KAFKA: kafka:19092
+  THREADTONE_TIME_ZONE: ${THREADTONE_TIME_ZONE:-}
   THREADTONE_ALERTS: ${THREADTONE_ALERTS:-}
   THREADTONE_ALERT_URLS: ${THREADTONE_ALERT_URLS:-}
 

@@ -126,7 +126,9 @@ def replay(connection: Connection, rule: AlertRule, since: datetime | None, unti
     """The episodes that there would have been, had each comment been analysed as it was written."""
     gauge, found = Gauge(connection, rule), dict[datetime, Episode]()
     last = None
-    for now in _moments(gauge.subject, rule.window, max(since or _EPOCH, _EPOCH), until):
+    for now in _moments(
+        gauge.subject, rule.window, max(since or _EPOCH, _EPOCH).astimezone(UTC), until.astimezone(UTC)
+    ):
         if last := advance(rule, gauge.read(now), now, last):
             found[last.started_at] = last
     return list(found.values())

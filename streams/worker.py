@@ -12,7 +12,8 @@ from ..core.analysis import Model
 from ..core.comments import Comment, Unreadable
 from ..core.errors import ThreadtoneError
 from ..core.settings import Settings
-from ..storage.database import Database, DatabaseUnavailableError
+from ..storage.database import DatabaseUnavailableError
+from ..storage.opening import database_from
 from ..storage.outbox import Change, drain_outbox
 from .batch import BatchStep, Tally
 from .broker import Broker, BrokerError
@@ -80,7 +81,7 @@ class Worker:
             return
         settings = self.settings
         with ExitStack() as stack:
-            db = stack.enter_context(Database(settings.db, author_names=settings.author_names))
+            db = stack.enter_context(database_from(settings))
             self.broker.ensure_topics(settings.kafka_output_topic, settings.kafka_dead_letter_topic)
             self._sender = stack.enter_context(closing(Sender(self.broker)))
             self.step = BatchStep(db, self._load_model, themes_from(db, settings))
