@@ -19,6 +19,10 @@ from .rows import Note, Row, Table
 from .times import AmbiguousDateError
 
 _BATCH: Final = 1_000
+_NO_THREAD: Final = (
+    "names no thread, so its comments get no title. Give --thread ID, and a file of posts with that id. "
+    "Rows that have no id then count as new, so store those in a new database."
+)
 
 _log = logging.getLogger(__name__)
 
@@ -107,9 +111,7 @@ class FileReader:
             elif layout.preset.titles_apart and comment.thread_id:
                 self._untitled.setdefault(path, comment)
             elif layout.preset.titles_apart and "thread_id" not in layout.columns:
-                note(
-                    "names no thread, so its comments get no title. Give --thread ID, and a file of posts with that id."
-                )
+                note(_NO_THREAD)
             entries[len(items)] = Entry(comment, layout.is_own or layout.preset.sound_ids)
             items.append(comment)
         for at, comment in zip(entries, self.ledger.settle(list(entries.values()), note), strict=True):

@@ -41,7 +41,7 @@ def unnested(table: Table, options: FileOptions) -> Table:
                     outer, thread = row, {}
                     lists = [key for key in lists if not _REPLY_LISTS.isdisjoint(map(column_key, key.split(".")))]
                 else:
-                    thread = thread | _thread_of(flat, layout)
+                    thread = _thread_of(flat, layout) or thread
             inner = [item for key in lists for item in flat.pop(key)]
             if not inner or outer is row:
                 yield row
@@ -57,10 +57,9 @@ def _is_comment(layout: Layout, lists: list[str]) -> bool:
 
 def _thread_of(wrapper: Record, layout: Layout) -> Record:
     stated = {name: wrapper[column] for name, column in layout.columns.items() if wrapper[column]}
-    # With no title, an id or an address may be the request's.
-    if "title" in stated:
-        stated.setdefault("thread_id", stated.get("id") or stated.get("url"))
-    return {name: stated[name] for name in ("thread_id", "title") if stated.get(name)}
+    # With no title, an id or an address may be the request's. With neither, a title may be the export's.
+    thread = stated.get("thread_id") or (stated.get("title") and (stated.get("id") or stated.get("url")))
+    return {"thread_id": str(thread), "title": stated.get("title")} if thread else {}
 
 
 def _columns(record: Record, prefix: str, depth: int) -> Iterator[tuple[str, Any]]:

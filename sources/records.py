@@ -62,7 +62,9 @@ class Converter:
 
     def convert(self, row: Row, layout: Layout) -> Comment:
         """Raises ThreadtoneError with the reason why `row` is no comment."""
-        fields = row.thread | self._cells(row, layout)
+        fields = self._cells(row, layout)
+        if row.thread and fields.get("thread_id") in (None, row.thread["thread_id"]):
+            fields = row.thread | fields
         self._place(fields, row, layout)
         self._words(fields, row, layout)
         self._extras(fields, row, layout)

@@ -81,6 +81,7 @@ SAVED = {
     "an envelope": json.dumps({"id": "request", "message": "ok", "data": RECORDS}),
     "an envelope of replies": json.dumps({"code": 0, "message": "0", "data": {"replies": RECORDS}}),
     "a count and a description": json.dumps({"comments": 2, "description": "saved today", "items": RECORDS}),
+    "a titled export": json.dumps({"title": "My export", "data": RECORDS}),
     "paged replies": json.dumps([RECORDS[0] | {"comments": {"data": [RECORDS[1] | {"parent_id": None}]}}]),
     "nested replies": json.dumps([RECORDS[0] | {"replies": [RECORDS[1] | {"parent_id": None}]}]),
     "gzip": gzip.compress(as_csv(GRID).encode()),
@@ -115,8 +116,9 @@ def test_a_comment_with_replies_is_no_wrapper(column, named):
 
 @pytest.mark.parametrize("wrapper", [{"video_id": "v"}, {"url": "v", "title": "Pots"}, {"id": "v", "title": "Pots"}])
 def test_a_wrapper_names_the_thread_of_its_comments(wrapper):
-    (comment,) = read(json.dumps(wrapper | {"views": 9, "comments": [{"id": "1", "text": "a"}]}))
-    assert (comment.thread_id, comment.title) == ("v", wrapper.get("title"))
+    inside = [{"id": "1", "text": "a"}, {"id": "2", "text": "b", "thread_id": "own"}]
+    found = read(json.dumps(wrapper | {"views": 9, "comments": inside}))
+    assert [(c.thread_id, c.title) for c in found] == [("v", wrapper.get("title")), ("own", None)]
 
 
 def test_a_lone_column_keeps_its_commas():
