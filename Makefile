@@ -5,7 +5,7 @@ TYPED := build/typed/threadtone
 PACKAGES := $(filter-out api,$(patsubst %/__init__.py,%,$(wildcard */__init__.py)))
 
 # The groups run side by side. A test that imports torch belongs in the first, where that is paid for already.
-MODEL_TESTS := tests/models tests/learning tests/api tests/cli/test_benchmark.py
+MODEL_TESTS := tests/models tests/learning tests/api tests/cli/test_benchmark.py tests/test_package.py
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q -rsfE --tb=short -p no:cacheprovider
 CHECKS := test-models test-rest test-dags test-streams types
 SYNC := $(if $(filter output-sync,$(.FEATURES)),--output-sync --no-print-directory)
