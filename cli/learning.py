@@ -73,7 +73,7 @@ def evaluate(
         gated = run_gate(database, settings, version, promote=promote)
     verdict, reason = gated.verdict, "Nothing to evaluate: there is no candidate and no test label."
     if as_json:
-        nothing = {"outcome": "nothing", "version": None, "baseline": None, "reason": reason, "figures": {}}
+        nothing = dict[str, object](outcome="nothing", version=None, baseline=None, reason=reason, figures={})
         print_json({name: getattr(verdict, name, nothing[name]) for name in nothing} | {"promoted": gated.promoted})
     elif verdict:
         print_figures(verdict.figures)
