@@ -2,8 +2,8 @@
 
     python benchmarks/million_comments.py [--db URL] [--comments 1000000]
 
-It fills the database through the batch step, with made-up results and themes in place of the models'. A later run goes on
-from what is there, so give it no database of real comments. It exits with 1 if a median is past the limit.
+It fills the database through the batch step, with made-up results and themes in place of the models'. A later run
+goes on from what is there, so give it no database of real comments. It exits with 1 if a median is past the limit.
 """
 
 import argparse
@@ -52,6 +52,8 @@ PAGES = (
     "/comments?q=phrase17",
     "/comments?q=absent",
     "/try",
+    "/review",
+    "/models",
 )
 
 

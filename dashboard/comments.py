@@ -17,7 +17,7 @@ from .filters import Filters
 from .rankings import top
 from .site import TheFilters, TheSite
 
-PAGE, THREAD_PAGE = 30, 150
+PAGE, THREAD_PAGE = 30, 100
 SEARCH_SECONDS: Final = 0.1
 _SEARCH_BATCH: Final = 10_000
 _MOST_WORDS: Final = 20
@@ -92,7 +92,8 @@ def thread(site: TheSite, filters: TheFilters) -> HTMLResponse:
             "default": cards.default_subject(connection, platform, id_),
         }
     with site.select(filters.model_copy(update={"thread": None})) as selection:
-        passing = set(np.intersect1d(selection.wholes(), list(depths)).tolist()) if filters.shared() else set(depths)
+        pks = np.array(list(depths), np.intp)
+        passing = set((pks[np.isin(pks, selection.wholes(), kind="table")] if filters.shared() else pks).tolist())
         subjects = sorted(each.name for each in selection.facts.rules.declared.values())
     paging = {"page": page, "pages": -(-len(order) // THREAD_PAGE), "total": len(order), "depths": depths}
     return site.render(

@@ -23,7 +23,8 @@ NO_TIME: Final = -(2**62)
 # 0001-01-03 and 9998-12-31: beyond them a time cannot be moved between zones.
 _EARLIEST, _LATEST = -62_135_424_000, 253_370_678_400
 _BATCH: Final = 20_000
-_JUDGED: Final = {"comment": "i4", "subject": "i4", "sign": "i1", "confidence": "f4"}
+# NumPy would copy a narrower `comment` each time that it serves as an index.
+_JUDGED: Final = {"comment": "i8", "subject": "i4", "sign": "i1", "confidence": "f4"}
 
 
 class Codes(Generic[_Value]):
@@ -75,7 +76,7 @@ class Columns:
 
     def drop(self, comments: Array) -> None:
         """Clear the subject of the rows of the marked comments. Once half are cleared, they are removed."""
-        self.subject[comments[self.comment]] = 0
+        self.subject[comments.take(self.comment)] = 0
         if (kept := np.count_nonzero(self.subject)) < self.size // 2:
             living = np.flatnonzero(self.subject)
             self._arrays, self.size = {name: array[living] for name, array in self._arrays.items()}, int(kept)

@@ -1,8 +1,9 @@
 """What a page is narrowed to. All of it lives in the URL, so that any view can be bookmarked or sent."""
 
 from datetime import datetime
+from functools import lru_cache
 from typing import Annotated, Any, Final, Literal
-from urllib.parse import urlencode
+from urllib.parse import quote_plus
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -11,6 +12,9 @@ from ..core.comments import storable
 PERIODS: Final = {"hour": 3_600, "day": 86_400, "week": 7 * 86_400, "month": 30 * 86_400}
 # These follow the reader from page to page. The others say what one page or one number is about.
 SHARED: Final = ("last", "since", "until", "platform", "community", "tag", "polarity", "subtext", "confidence")
+
+# A trend's table repeats each of its times in several links.
+_quoted = lru_cache(maxsize=1_000)(quote_plus)
 
 
 def _in_range(time: datetime) -> datetime:
@@ -63,12 +67,17 @@ class Filters(BaseModel):
         return self.model_dump(exclude_defaults=True)
 
     def shared(self) -> dict[str, Any]:
-        return {name: value for name, value in self.given().items() if name in SHARED}
+        return {name: value for name in SHARED if (value := getattr(self, name)) is not None}
 
     def link(self, path: str, **changes: Any) -> str:
         """The address of another page under the shared filters. A change to None drops that filter."""
-        query = {name: written(value) for name, value in (self.shared() | changes).items() if value is not None}
-        return f"{path}?{urlencode(query)}" if query else path
+        fields = (self.shared() | changes).items()
+        query = "&".join(f"{name}={_quoted(written(value))}" for name, value in fields if value is not None)
+        return f"{path}?{query}" if query else path
+
+    def behind(self, about: dict[str, Any], narrowed: dict[str, Any]) -> str:
+        """The address of the comments behind a number."""
+        return self.link("/comments", **about | narrowed)
 
     def again(self, path: str, **changes: Any) -> str:
         """Like `link`, but keeping what the page is about too."""

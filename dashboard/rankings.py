@@ -1,8 +1,7 @@
 """The tables of the pages: subjects, movers, themes, rivals and threads, each under a selection."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from math import hypot, sqrt
 from typing import Final
 
@@ -10,7 +9,7 @@ import numpy as np
 
 from ..storage.subject_tables import UNATTRIBUTED
 from .facts import NO_TIME, Array
-from .selection import Count, Selection
+from .selection import Count, Selection, distinct
 from .trends import smoothed_net
 
 _DAY: Final = 86_400
@@ -21,6 +20,7 @@ _STANDARD_ERRORS_TO_MOVE: Final = 2
 @dataclass(frozen=True, slots=True)
 class Mover:
     key: str
+    why: str
     before: Count
     after: Count
 
@@ -38,24 +38,26 @@ class Subjects:
     """The stances that pass a selection, by subject."""
 
     def __init__(self, selection: Selection) -> None:
-        self._selection, self._facts = selection, selection.facts
-        stances = self._facts.stances
-        rows = selection.rows(stances, stances.subject > 0)
-        self._subjects, self._pks, self._signs = (
-            each.take(rows) for each in (stances.subject, stances.comment, stances.sign)
-        )
+        self._selection, self._facts, self._stances = selection, selection.facts, selection.facts.stances
+        # Those that do not pass go under the code 0, which is no subject's.
+        self._subjects = np.multiply(self._stances.subject, selection.passes(self._stances), dtype=np.intp)
+        # The spare last entry takes the code -1 of a subject that has no rows.
+        self._length = len(self._facts.subjects) + 1
 
-    @cached_property
-    def _sizes(self) -> Array:
-        return np.bincount(self._subjects, minlength=len(self._facts.subjects) + 1)
-
-    def counts(self, keys: Iterable[str]) -> dict[str, Count]:
+    def counts(self, keys: Iterable[str], rows: Array | None = None) -> dict[str, Count]:
+        """Of all the stances, or only of these."""
         codes = {key: self._facts.subjects[key] for key in keys}
-        return self._counts(codes, np.flatnonzero(self._marked(codes.values()).take(self._subjects)))
+        known = [code for code in codes.values() if code > 0]
+        groups = _grouped(self._subjects if rows is None else self._subjects.take(rows), known, self._length)
+        found = {
+            code: self._selection.count(self._stances.comment.take(at), self._stances.sign.take(at))
+            for code, at in zip(known, groups if rows is None else map(rows.take, groups), strict=True)
+        }
+        return {key: found.get(code, Count(0, 0, 0, 0)) for key, code in codes.items()}
 
     def largest(self, size: int, *, declared: bool = True) -> list[str]:
         """Subjects that have no parent, or only those that are not declared."""
-        sizes = self._sizes * ~self._left_out(declared)
+        sizes = np.bincount(self._subjects, minlength=self._length) * ~self._left_out(declared)
         return [self._facts.subjects.values[code] for code in top(sizes, size)]
 
     def movers(self, size: int) -> tuple[tuple[int, int, int], list[Mover]]:
@@ -63,45 +65,37 @@ class Subjects:
 
         With under two days of comments, it is the second half against the first. Returns those three times too.
         """
-        times = self._facts.comments.time.take(self._pks)
-        end = int(times.max(initial=NO_TIME)) + 1
-        first = int(times.min(initial=end, where=times != NO_TIME))
+        times = self._facts.comments.time
+        timed = self._selection.passing & self._facts.comments.judging & (times != NO_TIME)
+        end = int(times.max(initial=NO_TIME, where=timed)) + 1
+        first = int(times.min(initial=end, where=timed))
         turn = end - min(_DAY, (end - first) // 2)
         start = max(first, turn - 7 * _DAY)
-        periods = (np.flatnonzero((times >= start) & (times < turn)), np.flatnonzero(times >= turn))
+        recent = np.flatnonzero((times >= start).take(self._stances.comment) & (self._subjects > 0))
+        late = times.take(self._stances.comment.take(recent)) >= turn
+        periods = (recent[~late], recent[late])
         if not all(map(len, periods)):
             return (0, 0, 0), []
-        length = 3 * len(self._sizes)
         before, after = (
-            np.bincount(self._subjects[r] * 3 + self._signs[r] + 1, minlength=length).reshape(-1, 3) for r in periods
+            np.bincount(self._subjects[r] * 3 + self._stances.sign[r] + 1, minlength=3 * self._length).reshape(-1, 3)
+            for r in periods
         )
         active = (after.sum(1) >= _FEWEST_TO_MOVE) & ~self._left_out(declared=True)
         share = len(periods[1]) / len(periods[0])
-        scores = {
-            int(code): _movement(before[code].tolist(), after[code].tolist(), share) for code in np.flatnonzero(active)
+        moves = {
+            self._facts.subjects.values[code]: _movement(before[code].tolist(), after[code].tolist(), share)
+            for code in np.flatnonzero(active)
         }
-        moved = sorted(
-            (code for code in scores if scores[code] >= _STANDARD_ERRORS_TO_MOVE), key=lambda code: -scores[code]
-        )
-        codes = {self._facts.subjects.values[code]: code for code in moved[:size]}
-        marked = self._marked(codes.values())
-        was, now = (self._counts(codes, rows[marked[self._subjects[rows]]]) for rows in periods)
-        return (start, turn, end), [Mover(key, was[key], now[key]) for key in codes]
-
-    def _counts(self, codes: dict[str, int], rows: Array) -> dict[str, Count]:
-        subjects = self._subjects.take(rows)
-        own = {key: rows[subjects == code] for key, code in codes.items()}
-        return {key: self._selection.count(self._pks.take(at), self._signs.take(at)) for key, at in own.items()}
-
-    def _marked(self, codes: Iterable[int]) -> Array:
-        # The spare last entry takes the code -1 of a subject that has no rows.
-        marked = np.zeros(len(self._sizes), bool)
-        marked[list(codes)] = True
-        return marked
+        moved = [key for key in moves if moves[key][0] >= _STANDARD_ERRORS_TO_MOVE]
+        keys = sorted(moved, key=lambda key: -moves[key][0])[:size]
+        was, now = (self.counts(keys, rows) for rows in periods)
+        return (start, turn, end), [Mover(key, moves[key][1], was[key], now[key]) for key in keys]
 
     def _left_out(self, declared: bool) -> Array:
         keys = (key for key, subject in self._facts.rules.declared.items() if subject.parent or not declared)
-        return self._marked(self._facts.subjects[key] for key in (UNATTRIBUTED, *keys))
+        marked = np.zeros(self._length, bool)
+        marked[[0, *(self._facts.subjects[key] for key in (UNATTRIBUTED, *keys))]] = True
+        return marked
 
 
 def top(scores: Array, size: int) -> list[int]:
@@ -123,7 +117,7 @@ def themes(selection: Selection, key: str, size: int) -> dict[int, list[Theme]]:
             own = signed[theme_pks == pk]
             nearest = own[top(mentions.closeness[own] + 2, 20)]
             typical = dict(zip(mentions.comment[nearest].tolist(), mentions.opinion[nearest].tolist(), strict=True))
-            comments = np.unique(mentions.comment[own])
+            comments = distinct(mentions.comment[own])
             ranked.append(Theme(pk, len(comments), selection.authors(comments), list(typical.values())[:2]))
     return found
 
@@ -132,7 +126,7 @@ def rivals(selection: Selection, key: str, size: int) -> list[tuple[str, int, in
     """Each rival, with the comments that prefer the subject to it and those that prefer it."""
     pks, codes, signs = selection.duels(key)
     return [
-        (selection.facts.subjects.values[code], *(len(np.unique(pks[(codes == code) & (signs == s)])) for s in (1, -1)))  # type: ignore[misc]
+        (selection.facts.subjects.values[code], *(len(distinct(pks[(codes == code) & (signs == s)])) for s in (1, -1)))  # type: ignore[misc]
         for code in top(_distinct_by(codes, pks), size)
     ]
 
@@ -143,24 +137,34 @@ def threads(selection: Selection, pks: Array, signs: Array, size: int) -> dict[t
     sizes = np.bincount(codes, minlength=1)
     sizes[0] = 0
     largest = top(sizes, size)
-    marked = np.zeros(len(sizes), bool)
-    marked[largest] = True
-    rows = np.flatnonzero(marked.take(codes))
-    own = {selection.facts.threads.values[code]: rows[codes[rows] == code] for code in largest}
-    return {thread: selection.count(pks[at], signs[at]) for thread, at in own.items()}
+    return {
+        selection.facts.threads.values[code]: selection.count(pks[at], signs[at])
+        for code, at in zip(largest, _grouped(codes, largest, len(sizes)), strict=True)
+    }
+
+
+def _grouped(codes: Array, chosen: Sequence[int], length: int) -> list[Array]:
+    """For each chosen code, the rows that have it, in one pass. All codes are below `length`."""
+    # A narrow type gets a radix sort.
+    ranks = np.zeros(length, np.min_scalar_type(len(chosen)))
+    ranks[list(chosen)] = range(1, len(chosen) + 1)
+    ranked = ranks.take(codes)
+    rows = np.flatnonzero(ranked > 0)
+    ranked = ranked.take(rows)
+    ends = np.bincount(ranked, minlength=len(chosen) + 1).cumsum()
+    return np.split(rows.take(np.argsort(ranked, kind="stable")), ends)[1:-1]
 
 
 def _distinct_by(groups: Array, pks: Array) -> Array:
     """How many distinct comments each group has."""
-    pairs = np.sort(groups.astype(np.int64) << 32 | pks)
-    return np.bincount(pairs[np.diff(pairs, prepend=-1) != 0] >> 32)
+    return np.bincount(distinct(groups.astype(np.int64) << 32 | pks) >> 32)
 
 
-def _movement(before: list[int], after: list[int], share: float) -> float:
+def _movement(before: list[int], after: list[int], share: float) -> tuple[float, str]:
     """In standard errors: the rise in comments beyond what all subjects saw, or else the change of net sentiment."""
     expected = sum(before) * share
-    surge = (sum(after) - expected) / sqrt((sum(after) + sum(before)) * share + 1)
+    surge = (sum(after) - expected) / sqrt((sum(after) + sum(before)) * share + 1), "more of the talk"
     if sum(before) < _FEWEST_TO_MOVE:
         return surge
     (was, error), (now, other_error) = (smoothed_net(sum(each), each[2], each[0]) for each in (before, after))
-    return max(surge, abs(now - was) / hypot(error, other_error))
+    return max(surge, (abs(now - was) / hypot(error, other_error), "mood up" if now > was else "mood down"))

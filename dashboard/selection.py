@@ -25,6 +25,12 @@ class Count:
         return (self.positive - self.negative) / self.comments if self.comments else None
 
 
+def distinct(values: Array) -> Array:
+    """As `np.unique`, whose hashing is slower than a sort. No value may be -1."""
+    ordered = np.sort(values)
+    return ordered[np.diff(ordered, prepend=-1) != 0]
+
+
 class Selection:
     """Polarity and confidence apply to what is being counted: a whole comment, its stance, or one opinion."""
 
@@ -81,13 +87,15 @@ class Selection:
             self.passing & judged & comments.judging if self.filters.polarity else self.passing & judged
         )
 
+    def passes(self, table: Columns) -> Array:
+        """For each stance or mention, whether it passes."""
+        return self.passing.take(table.comment) & self._judged(table.sign, table.confidence)
+
     def rows(self, table: Columns, chosen: Array) -> Array:
         """The indices of those of the chosen stances or mentions that pass."""
         rows = np.flatnonzero(chosen)
         if len(rows) > table.size // 4:
-            return np.flatnonzero(
-                chosen & self.passing.take(table.comment) & self._judged(table.sign, table.confidence)
-            )
+            return np.flatnonzero(chosen & self.passes(table))
         return rows[self.passing[table.comment[rows]] & self._judged(table.sign[rows], table.confidence[rows])]
 
     def on(self, table: Columns, key: str) -> Array:
@@ -123,15 +131,15 @@ class Selection:
         if filters.rival:
             pks, rivals, signs = self.duels(self.key)
             won = signs != 0 if filters.winner is None else (signs > 0) == (filters.winner == "subject")
-            return np.unique(pks[won & (rivals == self.facts.subjects[self.key_of(filters.rival)])])
+            return distinct(pks[won & (rivals == self.facts.subjects[self.key_of(filters.rival)])])
         if filters.theme or filters.spelling:
             chosen = mentions.subject == self.facts.subjects[self.key]
             if filters.theme:
                 chosen &= mentions.theme == filters.theme
             if filters.spelling:
                 chosen &= mentions.about == self.facts.subjects[name_key(filters.spelling)]
-            return np.unique(mentions.comment[self.rows(mentions, chosen)])
-        return np.sort(stances.comment[self.on(stances, self.key)]).astype(np.intp)
+            return distinct(mentions.comment[self.rows(mentions, chosen)])
+        return np.sort(stances.comment[self.on(stances, self.key)])
 
     def count(self, pks: Array, signs: Array) -> Count:
         return Count(len(pks), int(np.count_nonzero(signs > 0)), int(np.count_nonzero(signs < 0)), self.authors(pks))

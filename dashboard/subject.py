@@ -21,7 +21,7 @@ from .site import TheFilters, TheSite
 from .trends import trend
 
 _THEMES, _RIVALS, _THREADS, _CHOICES = 10, 6, 6, 20
-_QUOTE: Final = 150
+_QUOTE: Final = 120
 
 Field = Annotated[Text, Body(embed=True)]
 
@@ -34,6 +34,7 @@ class Quote:
     phrase: str
     parts: tuple[str, str, str]
     """The words before its expression, the expression, and those after."""
+    ironic: bool
 
 
 @router.get("/subject")
@@ -105,7 +106,7 @@ def _quotes(connection: Connection, opinion_pks: list[int]) -> dict[int, Quote]:
         text, start, end = found[row.comment_pk].text, row.expression_start, row.expression_end
         left, right = excerpt(text, start, _QUOTE + end - start)
         parts = ("…" * (left > 0) + text[left:start], text[start:end], text[end:right] + "…" * (right < len(text)))
-        quotes[pk] = Quote(found[row.comment_pk], row.phrase, parts)
+        quotes[pk] = Quote(found[row.comment_pk], row.phrase, parts, row.polarity not in (row.meant, "neutral"))
     return quotes
 
 

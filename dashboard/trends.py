@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cached_property
 from math import sqrt
 from typing import Final
 
@@ -19,7 +20,8 @@ _STEPS: Final = {
     _DAY: "day",
     7 * _DAY: "week",
 }
-_FEWEST_POINTS, _MOST_POINTS, _COMMENTS_A_POINT = 24, 100, 40
+_FEWEST_POINTS, _MOST_POINTS, _COMMENTS_A_POINT = 12, 100, 40
+_ENOUGH_TO_DRAW: Final = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,11 +47,21 @@ class Point:
         return max(-1, min(self.net, centre - 1.96 * error)), min(1, max(self.net, centre + 1.96 * error))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Trend:
     step: str
     edges: list[int]
     points: list[Point]
+
+    @cached_property
+    def _fewest_drawn(self) -> float:
+        """In a thin period, one or two comments would throw the line from edge to edge."""
+        return min(_ENOUGH_TO_DRAW, max(point.judging for point in self.points) / 4)
+
+    def drawn(self, number: int) -> tuple[float | None, float | None, float | None]:
+        """A period's net and its interval, unless it has few opinions, and far fewer than the busiest."""
+        point = self.points[number]
+        return (point.net, *point.interval) if point.judging >= self._fewest_drawn else (None, None, None)
 
 
 def smoothed_net(comments: int, positive: int, negative: int) -> tuple[float, float]:

@@ -15,6 +15,7 @@ from .subject_tables import mentions, phrases, spellings, subjects, themes, thre
 from .tables import comments, opinions, results, threads
 
 _SPELLINGS_SHOWN: Final = 60
+_POST_SHOWN: Final = 100
 
 _parents = comments.alias("parents")
 _CARDS = (
@@ -25,6 +26,10 @@ _CARDS = (
     .outerjoin(threads, (threads.c.id == comments.c.thread_id) & (threads.c.platform == comments.c.platform))
     .where(among(comments.c.pk, "pks"))
 )
+_TITLES = select(*threads.c["platform", "id", "title"]).where(among(threads.c.id, "ids"))
+_POSTS = select(*comments.c["platform", "id"], func.substr(comments.c.text, 1, _POST_SHOWN)).where(
+    among(comments.c.id, "ids")
+)
 _CURRENT = select(results).where(among(results.c.comment_pk, "pks"), results.c.is_current)
 _FILED = (
     select(*mentions.c["comment_pk", "subject_key", "theme_pk", "rival_key"], opinions.c.expression_start)
@@ -33,6 +38,7 @@ _FILED = (
 )
 _QUOTES = (
     select(opinions.c.pk, phrases.c.phrase, results.c.comment_pk, *opinions.c["expression_start", "expression_end"])
+    .add_columns(*opinions.c["polarity", "meant"])
     .join_from(opinions, phrases)
     .join(results)
     .where(among(opinions.c.pk, "pks"))
@@ -106,8 +112,9 @@ def theme_names(connection: Connection, pks: Collection[int]) -> dict[int, str |
 
 
 def thread_titles(connection: Connection, ids: Collection[str]) -> dict[tuple[str, str], str]:
-    rows = connection.execute(select(threads).where(among(threads.c.id, "ids")), {"ids": ids})
-    return {(row.platform, row.id): row.title for row in rows}
+    """A thread with no title, as on most microblogs, goes by the start of its post."""
+    rows = (row for query in (_POSTS, _TITLES) for row in connection.execute(query, {"ids": ids}))
+    return {(platform, id_): title for platform, id_, title in rows if title.strip()}
 
 
 def default_subject(connection: Connection, platform: str, thread_id: str) -> str | None:

@@ -32,17 +32,26 @@ function arc({ role, number, tone, ends }, origin) {
   // The headroom is on a span's last line.
   const [from, to] = ends.map((end) => {
     const box = [...end.getClientRects()].findLast((each) => each.width) ?? origin;
-    return { x: box.left + box.width / 2 - origin.left, y: box.top - origin.top };
+    return { x: box.left + box.width / 2 - origin.left, y: box.top - origin.top, height: box.height };
   });
-  const rise = Math.min(RISE + Math.abs(to.x - from.x) / 25, 1.6 * RISE);
-  const label = { x: (from.x + to.x) / 2, y: (from.y + to.y) / 2 - 0.75 * rise + 3 };
-  // Between lines, the middle of the arc lies over other words.
-  if (Math.abs(from.y - to.y) > 4) Object.assign(label, { x: Math.max(to.x, 16), y: to.y - 12 });
+  const level = Math.abs(from.y - to.y) < 5;
+  const rise = level ? Math.min(RISE + Math.abs(to.x - from.x) / 25, 1.6 * RISE) : RISE;
+  const [upper, lower] = from.y < to.y ? [from, to] : [to, from];
+  const lane = lower.y - 0.75 * rise;
+  const label = { x: (from.x + to.x) / 2, y: lane + 3 };
+  let path = `M${from.x} ${from.y} C${from.x} ${from.y - rise} ${to.x} ${to.y - rise} ${to.x} ${to.y}`;
+  // Between lines it runs in the lower one's headroom and ends under the upper span, so as to strike out no words.
+  if (!level) {
+    upper.y += upper.height + 1;
+    const bend = Math.max(-12, Math.min(12, (upper.x - lower.x) / 2));
+    path = `M${lower.x} ${lower.y} Q${lower.x} ${lane} ${lower.x + bend} ${lane} H${upper.x - bend} Q${upper.x} ${lane} ${upper.x} ${upper.y}`;
+  }
+  const tip = level || to === lower ? 5 : -5;
   return svg(
     "g",
     { class: `${tone} to-${role}`, "data-spans": `arc-${number}` },
-    svg("path", { d: `M${from.x} ${from.y} C${from.x} ${from.y - rise} ${to.x} ${to.y - rise} ${to.x} ${to.y}` }),
-    svg("path", { d: `M${to.x - 3} ${to.y - 5} l3 5 l3 -5` }),
+    svg("path", { d: path }),
+    svg("path", { d: `M${to.x - 3} ${to.y - tip} l3 ${tip} l3 ${-tip}` }),
     svg("text", label, role),
   );
 }

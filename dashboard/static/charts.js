@@ -7,9 +7,8 @@ let plots = [];
 export function drawCharts() {
   for (const plot of plots) plot.destroy();
   const rows = [...document.querySelectorAll("[data-point]")];
-  const [since, until, comments, ...nets] = [0, 1, 2, 3, 4, 5, 6].map((column) =>
-    rows.map((row) => JSON.parse(row.dataset.point)[column]),
-  );
+  const table = rows.map((row) => JSON.parse(row.dataset.point).flat());
+  const [since, until, comments, ...nets] = [0, 1, 2, 3, 4, 5, 6].map((column) => table.map((row) => row[column]));
   const middles = since.map((start, index) => (start + until[index]) / 2);
   const points = nets.map((values) => values.map((net) => net && 100 * net));
   plots = [...document.querySelectorAll(".chart")].map((element) => {
@@ -29,7 +28,7 @@ function frame(element, rows, span, volume) {
   return {
     width: element.clientWidth,
     height: element.clientHeight,
-    padding: [10, 12, volume ? 0 : 10, 0],
+    padding: [10, 20, volume ? 0 : 10, 0],
     legend: { show: false },
     cursor: { y: false, points: { show: false }, drag: { x: false, setScale: false }, sync: { key: "trend" } },
     tzDate: (seconds) => uPlot.tzDate(new Date(seconds * 1000), zone),

@@ -39,7 +39,7 @@ def test_filters_stay_in_the_address_down_to_a_comments_source(page, launch):
 def test_a_click_on_the_chart_opens_that_periods_comments(page, launch):
     page.goto("/subject?subject=Brewlark")
     page.locator(".chart .u-over").first.click(position={"x": 3, "y": 50})
-    expect(page).to_have_url(re.compile("/comments.*since=2026-03-01T21"))
+    expect(page).to_have_url(re.compile("/comments.*since=2026-03-01T18"))
     expect(page.locator(".comment")).to_have_count(2)
 
 
@@ -120,6 +120,17 @@ def test_a_text_is_tried_with_its_parent(page, model):
     expect(page.locator(".subtext")).to_contain_text(re.compile("It leaked again.*sarcasm 90%", re.DOTALL))
     expect(page.locator(".arcs text")).to_have_text("target")
     assert model.seen[0].parent == "It leaked again"
+
+
+def test_an_arc_between_two_lines_runs_between_them(page, step):
+    step.process([Comment(id="1", text=f"{'word ' * 4}{'t' * 12} is {'W' * 15} and so on")])
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.goto("/thread?thread=1")
+    above, below = (page.locator(f".tree {span}").bounding_box() for span in (".target", ".expression"))
+    top, bottom = page.locator(".arcs path").first.evaluate(
+        "(arc) => [arc.getBoundingClientRect().top, arc.getBoundingClientRect().bottom]"
+    )
+    assert above["y"] + above["height"] - 2 <= top < bottom <= below["y"] + 2
 
 
 def test_no_page_scrolls_sideways_on_a_phone(page, step, launch):

@@ -5,11 +5,12 @@ import pytest
 from fake_embedder import FakeEmbedder
 from selectolax.lexbor import LexborHTMLParser
 
-from threadtone import Comment
+from threadtone import Analysis, Comment, Opinion, Span
 from threadtone.core.subjects import Subject
 from threadtone.dashboard import comments
 from threadtone.dashboard.site import NAVIGATION
-from threadtone.dashboard.trends import Point
+from threadtone.dashboard.trends import Point, Trend
+from threadtone.storage.results import save_label
 from threadtone.storage.subjects import save_subject, set_time_zone
 from threadtone.streams.themes import ThemeStep
 
@@ -91,13 +92,41 @@ def test_a_subject_shows_its_themes_and_its_rivals_from_either_side(client, laun
     ]
     assert texts(page, "#rivals td")[:3] == ["Tinwick", "0", "1"]
     assert texts(get(client, "/subject", subject="Tinwick"), "#rivals td")[:3] == ["Brewlark", "1", "0"]
-    assert "Brewlark 24 → 12 11 → 8 +100 → −100" in [" ".join(texts(row, "td")) for row in get(client, "/").css("tr")]
+    assert "Brewlark mood down 24 → 12 11 → 8 +100 → −100" in [
+        " ".join(texts(row, "td")) for row in get(client, "/").css("tr")
+    ]
 
 
 def test_few_comments_give_a_wide_interval():
     now = datetime.now()
     assert Point(now, now, 1, 1, 1, 0).interval == pytest.approx((-0.73, 1), abs=0.01)
     assert Point(now, now, 1000, 1000, 600, 400).interval == pytest.approx((0.139, 0.260), abs=0.001)
+
+
+@pytest.mark.parametrize(("sizes", "drawn"), [((80, 5, 4, 0), [1, 1, None, None]), ((3, 1, 0), [1, 1, None])])
+def test_the_line_skips_a_thin_period_only_beside_busy_ones(sizes, drawn):
+    now = datetime.now()
+    trend = Trend("hour", [], [Point(now, now, size, size, size, 0) for size in sizes])
+    assert [trend.drawn(number)[0] for number in range(len(sizes))] == drawn
+
+
+def test_a_thread_with_no_title_goes_by_its_post_until_that_is_deleted(step, client):
+    step.process([Comment(id="p", text="Kettles, then"), Comment(id="r", thread_id="p", parent_id="p", text="Yes")])
+    assert texts(get(client, "/threads"), "td")[0] == "Kettles, then"
+    step.process([Comment(id="p", deleted=True)])
+    assert texts(get(client, "/threads"), "td")[0] == "p"
+
+
+@pytest.mark.parametrize("new_db_url", ["sqlite"], indirect=True)
+def test_a_theme_of_mock_praise_is_marked(db, step, client):
+    step.process([Comment(id="1", text="tea is bad"), mocking := Comment(id="2", text="so safe")])
+    opinion = Opinion(Span(0, 7, mocking.text), "positive", "negative", about="tea")
+    save_label(db, mocking.platform, mocking.id, Analysis((opinion,)), "someone")
+    ThemeStep(db, FakeEmbedder).catch_up()
+    assert sorted(texts(get(client, "/subject", subject="tea"), ".theme summary")) == [
+        "bad Rename",
+        "so safe ironic Rename",
+    ]
 
 
 def test_paging_and_a_search_that_runs_out_of_time_reach_every_comment(client, launch, monkeypatch):
