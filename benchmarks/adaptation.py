@@ -14,6 +14,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -21,6 +22,7 @@ from typing import Any
 from joblib import cpu_count
 
 from threadtone import Passage
+from threadtone.core.settings import load_settings
 from threadtone.models.analyzer import Analyzer, load_analyzer
 from threadtone.models.corpora.examples import Example, LabelledOpinion, example_from, share_present
 from threadtone.models.corpora.files import CorpusFiles
@@ -134,7 +136,8 @@ def main() -> None:
     sentences = json.loads(files.text(f"opinions/{CORPUS}/train.json"))
     random.Random(given.seed).shuffle(sentences)
     tests = read_semeval(files.path(f"opinions/{CORPUS}/test.json")), read_field(given.field)
-    shipped = load_analyzer(model, device="cpu")
+    load = partial(load_analyzer, device="cpu", encoders=load_settings().encoders)
+    shipped = load(model)
     # A user's machine has built the model that it runs.
     shipped.warm_up()
     points = [{"labels": 0, **scores(shipped, *tests)}]
@@ -144,7 +147,7 @@ def main() -> None:
     for size in sorted(given.labels):
         with TemporaryDirectory() as folder:
             run = adapt(sentences[:size], Path(folder), model, given.steps)
-            points.append({"labels": size, **scores(load_analyzer(Path(folder, "model"), device="cpu"), *tests), **run})
+            points.append({"labels": size, **scores(load(Path(folder, "model")), *tests), **run})
         print(json.dumps(points[-1]), flush=True)
         given.out.write_text(json.dumps(result, indent=2) + "\n")
         given.svg.write_text(curve(points), encoding="utf-8")

@@ -34,6 +34,15 @@ def test_a_model_moves_between_databases_with_its_history(cli, settings, better)
     assert "no version zz" in cli("models", "promote", "zz", code=1).output
 
 
+@pytest.mark.parametrize("new_db_url", ["sqlite"], indirect=True)
+def test_versions_are_compared_with_no_verdict_stored(cli, rows, label, feed, settings, better):
+    cli("models", "import", better.folder)
+    label(feed(150))
+    printed = json.loads(cli("models", "compare", better.version, "--json").stdout)
+    assert (printed["baseline"], printed["figures"]["own"]["opinions"]["low"] > 0) == (better.parent, True)
+    assert rows("SELECT COUNT(*) FROM evaluations") == [(0,)]
+
+
 def test_rollbacks_retrace_the_promotions(cli, db, settings):
     for name in "abca":
         promote(db, name, "")
