@@ -11,6 +11,7 @@ import pytest
 from typer.testing import CliRunner
 
 from threadtone.cli.main import app
+from threadtone.core.source_settings import SourceSettings
 
 
 @pytest.fixture(scope="session")
@@ -53,12 +54,17 @@ def airflow(root, tmp_path_factory):
 
 
 @pytest.fixture
-def run(airflow, tmp_path):
-    """`run("collect")` is one `dag.test()`, whose commands work in the test's folder."""
+def run(airflow, tmp_path, closed_port):
+    """`run("collect")` is one `dag.test()`, whose commands work in the test's folder and reach no real platform."""
+    nowhere = {
+        f"THREADTONE_{name.upper()}": f"{field.default.partition(':')[0]}://127.0.0.1:{closed_port}"
+        for name, field in SourceSettings.model_fields.items()
+        if name.endswith("_url")
+    }
 
     def test(name, conf=None, *, variables=(), connections=(), environment=(), timeout=None):
         variables = {"program": Path(sys.executable).with_name("threadtone"), "folder": tmp_path, **dict(variables)}
-        given = {f"AIRFLOW_VAR_THREADTONE_{key.upper()}": str(value) for key, value in variables.items()}
+        given = nowhere | {f"AIRFLOW_VAR_THREADTONE_{key.upper()}": str(value) for key, value in variables.items()}
         given |= {f"AIRFLOW_CONN_THREADTONE_{key.upper()}": value for key, value in dict(connections).items()}
         return airflow.ask(dag=f"threadtone_{name}", conf=conf, environment=given | dict(environment), timeout=timeout)
 

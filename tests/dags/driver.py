@@ -58,7 +58,8 @@ def main():
     print(json.dumps({"errors": bag.import_errors, "dags": {d: describe(bag.dags[d]) for d in bag.dags}}), file=replies)
     for line in sys.stdin:
         request = json.loads(line)
-        reply = run(bag.dags[request.pop("dag")], **request)
+        # A run leaves its parameters in the DAG, so each gets a new one, as it does under a scheduler.
+        reply = run(DagBag().dags[request.pop("dag")], **request)
         sys.stdout.flush()
         print(json.dumps(reply), file=replies)
 

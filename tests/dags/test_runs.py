@@ -35,9 +35,11 @@ def test_collect_maps_over_the_sources_and_takes_its_secrets_from_connections(ru
     with HackerNews() as news, YouTube() as videos:
         news.add("I love the kettle", news.add(search))
         videos.add("The screen is awful.", videos.add("The new screen is out."))
-        configure(sources=[f"hackernews:{search}", "youtube"], youtube_url=videos.url)
+        configure(sources=[f"hackernews:{search}", "youtube"])
         connections = {"db": db_url, "youtube": f"generic://:{KEY}@"}
-        ran = run("collect", connections=connections, environment=news.variables)
+        ran = run(
+            "collect", connections=connections, environment=news.variables | {"THREADTONE_YOUTUBE_URL": videos.url}
+        )
 
     names = ["list_sources", f"collect[hackernews:{search}]", "collect[youtube]", "check_alerts", "all_collected"]
     assert (ran.state, ran.tasks) == ("success", dict.fromkeys(names, "success"))

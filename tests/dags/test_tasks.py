@@ -57,10 +57,10 @@ def test_a_command_gets_only_the_secrets_that_it_needs_and_none_reaches_the_log(
     assert (ran.state, "hidden" in ran.log) == ("success", False)
 
     listing, collecting, alerting = (json.loads(Path(f"{n}.json").read_text()) for n in ("list", "collect", "alerts"))
-    assert [name for name in listing if "THREADTONE" in name or "AIRFLOW" in name] == ["THREADTONE_DB"]
+    assert [name for name in listing if "AIRFLOW" in name or "hidden" in listing[name]] == ["THREADTONE_DB"]
     assert (alerting.keys() - listing.keys(), "PYTHONPATH" in listing) == ({"THREADTONE_ALERT_URLS"}, False)
     for name in (collecting.keys() | alerting.keys()) - os.environ.keys():
-        monkeypatch.setenv(name, (collecting | alerting)[name])
+        monkeypatch.setenv(name, (alerting | collecting)[name])
     found = load_settings()
     url = make_url(found.db)
     assert tuple(url) == ("postgresql", "me", password, "127.0.0.1", 1, "feed", {"sslmode": "require"})
