@@ -24,7 +24,9 @@ def commonest_version(connection: Connection, since: datetime, until: datetime) 
     return connection.scalar(made.order_by(func.count().desc(), results.c.made_by).limit(1))
 
 
-def thread_sums(connection: Connection, version: str, since: datetime, until: datetime) -> Sequence[Row[*tuple[Any, ...]]]:
+def thread_sums(
+    connection: Connection, version: str, since: datetime, until: datetime
+) -> Sequence[Row[*tuple[Any, ...]]]:
     """For each thread: `comments`, `opinions`, `confidence`, `with_opinion`, `judged` for subtext, `with_subtext`."""
     each = (
         _ANALYSED.add_columns(
