@@ -91,7 +91,7 @@ def browser():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
 
 
 @pytest.fixture
@@ -99,6 +99,7 @@ def page(browser, client):
     """A tab. An error in a script, or a request to any other server, fails the test."""
     faults, address = [], str(client.base_url)
     with browser.new_context(base_url=address) as context:
+        context.set_default_timeout(120_000)
         context.set_default_timeout(120_000)
         tab = context.new_page()
         tab.on("pageerror", faults.append)
