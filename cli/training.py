@@ -60,18 +60,30 @@ def train(
 
 @commands.command()
 def score(
-    gold: Annotated[Path, typer.Argument(help="The right opinions, in SemEval-2022's JSON.")],
+    gold: Annotated[Path, typer.Argument(help="The right opinions, in SemEval-2022's JSON or in CoNLL-U.")],
     predicted: Annotated[Path, typer.Argument(help="Opinions for the same sentences.")],
+    against: Annotated[
+        Path | None, typer.Option(help="Another system's opinions. Adds p-values for PREDICTED being better.")
+    ] = None,
+    encoding: Annotated[str, typer.Option(help="How JSON opinions become arcs, for uf1 and lf1.")] = "head_first",
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
-    """Score opinion graphs with SemEval-2022's sentiment graph F1."""
-    from ..models.corpora.semeval import read_semeval
-    from ..models.metrics.sf1 import sf1
+    """Score opinion graphs with SemEval-2022's sentiment graph F1, and the metrics of Barnes et al. (2021)."""
+    from ..models.corpora.conllu import read_sentences
+    from ..models.metrics.sf1 import Tally, tally
+    from ..models.opinions.encodings import encoding_named
+    from ..models.opinions.sentences import with_syntax
 
-    files = read_semeval(gold), read_semeval(predicted)
-    found, unsigned = sf1(*files), sf1(*files, polarity=False)
-    figures = {"sf1": found["f1"], "precision": found["precision"], "recall": found["recall"], "nsf1": unsigned["f1"]}
+    wanted = read_sentences(gold)
+
+    def counted(path: Path) -> Tally:
+        return tally(wanted, with_syntax(read_sentences(path), wanted), encoding_named(encoding, wanted))
+
+    found = counted(predicted)
+    figures, p_values = found.figures(), found.p_values(counted(against)) if against else {}
     if as_json:
-        print_json({name: round(value, 3) for name, value in figures.items()})
-    else:
-        say(", ".join(f"{name} {value:.1f}" for name, value in figures.items()))
+        rounded = {name: round(value, 3) for name, value in figures.items()}
+        print_json(rounded | {f"{name}_p": value for name, value in p_values.items()})
+        return
+    for name, value in figures.items():
+        say(f"{name:<19}{value:5.1f}" + (f"  p = {p_values[name]:.4f}" if name in p_values else ""))
