@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from pathlib import Path
 from typing import Final
 
 from ...core.analysis import Passage
@@ -11,6 +12,7 @@ from .examples import Example, Split
 from .files import CorpusFiles
 from .joined import joined
 from .standoff import relabelled
+from .user_csv import user_csv
 from .written import Part, written
 
 Corpora = Callable[[str, Split], list[Example]]
@@ -48,7 +50,14 @@ READERS: Final[dict[str, Callable[[CorpusFiles, Split], Iterable[Example]]]] = {
     "fanchuan": subtext.fanchuan,
     "isarcasmeval": subtext.isarcasmeval,
     "goemotions": subtext.goemotions,
+    "figlang2020": subtext.figlang,
+    "figlang2020_shuffled": subtext.figlang_shuffled,
+    "figlang2020_alone": subtext.figlang_alone,
+    "tosarcasm": subtext.tosarcasm,
 }
+
+LICENSED: Final = {name: partial(opinions.semeval, name, "en") for name in ("mpqa", "darmstadt_unis")}
+"""Each user must accept these corpora's licences, so they are only read from a folder."""
 
 
 def catalog(files: CorpusFiles) -> Corpora:
@@ -56,10 +65,14 @@ def catalog(files: CorpusFiles) -> Corpora:
     loaded: dict[tuple[str, Split], list[Example]] = {}
 
     def corpus(name: str, split: Split) -> list[Example]:
-        if name not in READERS:
-            raise ThreadtoneError(f"There is no corpus called {name}. There are: {', '.join(READERS)}.")
+        if name.endswith(".csv"):
+            return user_csv(Path(name), split)
+        if name not in (readers := {**READERS, **LICENSED}):
+            raise ThreadtoneError(
+                f"There is no corpus called {name}. Give a CSV file, or one of: {', '.join(readers)}."
+            )
         if (name, split) not in loaded:
-            examples = list(READERS[name](files, split))
+            examples = list(readers[name](files, split))
             if split == "train" and name.startswith(("fanchuan", "goemotions", "multipico")):
                 held = {each.passage.text for each in corpus("relabelled", "dev") + corpus("relabelled", "test")}
                 examples = [example for example in examples if example.passage.text not in held]

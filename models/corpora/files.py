@@ -32,11 +32,16 @@ class CorpusFiles:
 
     def path(self, name: str) -> Path:
         if self.folder is None:
+            if name not in addresses():
+                raise ThreadtoneError(f"{name} cannot be downloaded. Put your own copy in a folder, and give --data.")
             from platformdirs import user_cache_path
 
             return fetch(addresses()[name], user_cache_path("threadtone") / "corpora" / name)
         if not (self.folder / name).is_file():
-            raise ThreadtoneError(f"{self.folder} has no {name}. Add it, or leave out --data to download the corpora.")
+            remedy = (
+                "Add it, or leave out --data to download the corpora" if name in addresses() else "Add your own copy"
+            )
+            raise ThreadtoneError(f"{self.folder} has no {name}. {remedy}.")
         return self.folder / name
 
     def text(self, name: str) -> str:

@@ -2,11 +2,14 @@
 
 import csv
 import json
+import random
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ...core.analysis import Passage
 from .examples import Example, Split, one_of, share_present
 from .files import CorpusFiles
+from .written import split_of
 
 _FANCHUAN_TOPICS = {
     "BridePrice": "zh",
@@ -70,6 +73,34 @@ def goemotions(files: CorpusFiles, split: Split) -> Iterator[Example]:
         emotion, *others = {_EMOTIONS.get(classes[int(number)]) for number in numbers.split(",")}
         labels = {"emotion": one_of("emotion", emotion)} if emotion and not others else {}
         yield Example(Passage(text), labels=labels, language="en")
+
+
+def figlang(files: CorpusFiles, split: Split) -> Iterator[Example]:
+    """The Reddit part of FigLang 2020. It has no dev split, so a tenth of its training threads make one."""
+    name = f"subtext/figlang2020/sarcasm_detection_shared_task_reddit_{'test' if split == 'test' else 'train'}ing.jsonl"
+    for row in map(json.loads, filter(None, files.text(name).split("\n"))):
+        title, parent = row["context"][0], row["context"][-1]
+        if split == "test" or (split_of(title) == "dev") == (split == "dev"):
+            labels = {"sarcasm": share_present(float(row["label"] == "SARCASM"))}
+            yield Example(Passage(row["response"], parent, title), labels=labels, language="en")
+
+
+def figlang_shuffled(files: CorpusFiles, split: Split) -> Iterator[Example]:
+    """The control for a claim that context helps: each reply has another reply's parent and title."""
+    examples = list(figlang(files, split))
+    random.Random(0).shuffle(examples)
+    for example, other in zip(examples, examples[1:] + examples[:1], strict=True):
+        yield replace(example, passage=Passage(example.passage.text, other.passage.parent, other.passage.title))
+
+
+def figlang_alone(files: CorpusFiles, split: Split) -> Iterator[Example]:
+    return (replace(example, passage=Passage(example.passage.text)) for example in figlang(files, split))
+
+
+def tosarcasm(files: CorpusFiles, split: Split) -> Iterator[Example]:
+    for row in json.loads(files.text(f"subtext/tosarcasm/{split}.json")):
+        labels = {"sarcasm": share_present(float(row["label"]))}
+        yield Example(Passage(row["text"], title=row["topic"]), labels=labels, language="zh")
 
 
 def _table(files: CorpusFiles, name: str) -> Iterator[dict[str, str]]:
