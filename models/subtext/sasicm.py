@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from ..context import MASKED, split_heads
+from ..recurrent import BiRnn
 from ..tasks import TASKS
 
 CONSTRAINT_WEIGHT, SMALLEST_CUT, SMALLEST_GAIN = 1e-2, 3e-3, 5.0
@@ -26,11 +27,12 @@ class StrengthenAttention(nn.Module):
     """`softmax(relu(t · (att − c))) XV`, where `att = softmax(XQ (XK)ᵀ / sqrt(d))`, then a dense layer and a mean.
 
     The gain `t` and the cut `c` are one number a head, so that they fit any length.
+    Without `strengthen` it is plain self-attention.
     """
 
-    def __init__(self, width: int, size: int) -> None:
+    def __init__(self, width: int, size: int, strengthen: bool = True) -> None:
         super().__init__()
-        self.size = size // _HEADS
+        self.size, self.strengthen = size // _HEADS, strengthen
         self.query, self.key, self.value = (nn.Linear(width, size) for _ in range(3))
         self.dense = nn.Linear(size, size)
         self.gain = nn.Parameter(torch.full((_HEADS, 1, 1), 2 * SMALLEST_GAIN))
@@ -44,7 +46,7 @@ class StrengthenAttention(nn.Module):
         strengthened = (self.gain * (plain - self.cut)).relu().masked_fill(padding, MASKED).softmax(-1)
         # The dense layer is linear, so the mean over positions can come first.
         shares = present.to(value.dtype) / present.sum(1, keepdim=True)
-        weights = shares[:, None, None, :] @ strengthened
+        weights = shares[:, None, None, :] @ (strengthened if self.strengthen else plain)
         return self.dense((weights @ value).flatten(1)), weights.mean(1)[:, 0]
 
     def constraint(self) -> Tensor:
@@ -53,30 +55,12 @@ class StrengthenAttention(nn.Module):
         return CONSTRAINT_WEIGHT * excess.sum()
 
 
-class BiGru(nn.Module):
-    """The last state of each direction. Padding follows the words in both, and so changes nothing."""
-
-    def __init__(self, width: int, size: int) -> None:
-        super().__init__()
-        self.onward, self.backward = (nn.GRU(width, size, batch_first=True) for _ in range(2))
-
-    def forward(self, words: Tensor, present: Tensor) -> Tensor:
-        """`words` [batch, n, width]; `present` [batch, n]. Gives [batch, 2 * size]."""
-        last = present.sum(1) - 1
-        batch = torch.arange(words.shape[0], device=words.device)
-        reverse = (last[:, None] - torch.arange(words.shape[1], device=words.device)).clamp(min=0)
-        with torch.autocast(words.device.type, enabled=False):
-            words = words.float()
-            states = [self.onward(words)[0], self.backward(words[batch[:, None], reverse])[0]]
-        return torch.cat(states, -1)[batch, last]
-
-
 class Sasicm(nn.Module):
     def __init__(self, width: int, dropout: float) -> None:
         super().__init__()
         size = width // 3
         self.attention = StrengthenAttention(width, size)
-        self.sequence = BiGru(width, size)
+        self.sequence = BiRnn(width, size)
         self.dropout = nn.Dropout(dropout)
         self.confusion = nn.ModuleDict({task: nn.Linear(3 * size + width, width) for task in TASKS})
         self.prediction = nn.ModuleDict({task: nn.Linear(width, len(classes)) for task, classes in TASKS.items()})

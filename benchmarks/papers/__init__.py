@@ -1,0 +1,1 @@
+"""The rows of the two papers' tables, and the comparison systems that the product never runs."""

@@ -1,0 +1,45 @@
+"""Recurrent layers over padded batches."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+
+
+class BiRnn(nn.Module):
+    """One layer in each direction. Padding follows the words in both, and so changes nothing."""
+
+    def __init__(self, width: int, size: int, cell: Callable[..., nn.Module] = nn.GRU) -> None:
+        super().__init__()
+        self.onward, self.backward = (cell(width, size, batch_first=True) for _ in range(2))
+
+    def forward(self, words: Tensor, present: Tensor) -> Tensor:
+        """`words` [batch, n, width]; `present` [batch, n]. Gives each direction's last state: [batch, 2 * size]."""
+        states, batch, reverse = self._run(words, present)
+        return torch.cat(states, -1)[batch, reverse[:, 0]]
+
+    def states(self, words: Tensor, present: Tensor) -> Tensor:
+        """Both directions' states at each word: [batch, n, 2 * size]."""
+        (onward, backward), batch, reverse = self._run(words, present)
+        return torch.cat([onward, backward[batch[:, None], reverse]], -1)
+
+    def _run(self, words: Tensor, present: Tensor) -> tuple[list[Tensor], Tensor, Tensor]:
+        last = present.sum(1) - 1
+        batch = torch.arange(words.shape[0], device=words.device)
+        reverse = (last[:, None] - torch.arange(words.shape[1], device=words.device)).clamp(min=0)
+        with torch.autocast(words.device.type, enabled=False):
+            words = words.float()
+            return [self.onward(words)[0], self.backward(words[batch[:, None], reverse])[0]], batch, reverse
+
+
+class DropConnectLstm(nn.LSTM):
+    """One layer, whose recurrent weights lose a share `drop` of their entries for each training batch."""
+
+    def __init__(self, width: int, size: int, batch_first: bool, drop: float) -> None:
+        super().__init__(width, size, batch_first=batch_first)
+        self.drop = nn.Dropout(drop)
+
+    def forward(self, words: Tensor) -> tuple[Tensor, ...]:  # type: ignore[override]
+        weights = [self.weight_ih_l0, self.drop(self.weight_hh_l0), self.bias_ih_l0, self.bias_hh_l0]
+        start = words.new_zeros(1, len(words), self.hidden_size)
+        return torch.lstm(words, (start, start), weights, True, 1, 0.0, self.training, False, self.batch_first)  # type: ignore[arg-type]
