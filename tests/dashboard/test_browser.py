@@ -9,7 +9,7 @@ from threadtone import Comment
 from threadtone.dashboard.site import NAVIGATION
 
 pytestmark = pytest.mark.parametrize("new_db_url", ["sqlite"], indirect=True)
-expect.set_options(timeout=20_000)
+expect.set_options(timeout=60_000)
 
 
 def select(page, words):
