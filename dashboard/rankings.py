@@ -49,9 +49,11 @@ class Subjects:
         codes = {key: self._facts.subjects[key] for key in keys}
         known = [code for code in codes.values() if code > 0]
         groups = _grouped(self._subjects if rows is None else self._subjects.take(rows), known, self._length)
+        if rows is not None:
+            groups = [rows.take(group) for group in groups]
         found = {
             code: self._selection.count(self._stances.comment.take(at), self._stances.sign.take(at))
-            for code, at in zip(known, groups if rows is None else map(rows.take, groups), strict=True)
+            for code, at in zip(known, groups, strict=True)
         }
         return {key: found.get(code, Count(0, 0, 0, 0)) for key, code in codes.items()}
 
