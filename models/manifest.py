@@ -12,7 +12,6 @@ from ..core.errors import ModelError
 from .spec import FORMAT
 
 SHIPPED: Final = Path(__file__).parent / "weights"
-SHIPPED_NAMES: Final = ("default", "accurate")
 MANIFEST: Final = "default.json"
 
 
@@ -45,12 +44,12 @@ def write_manifest(path: Path, networks: Sequence[Path]) -> Manifest:
 
 
 def read_manifest(model: str | PathLike[str]) -> Manifest:
-    """`model` is a shipped model's name, a model's folder, or a manifest in one. Every checksum is checked."""
-    path = SHIPPED / f"{model}.json" if model in SHIPPED_NAMES else Path(model)
+    """`model` is `default`, a model's folder, or a manifest in one. Every checksum is checked."""
+    path = SHIPPED if model == "default" else Path(model)
     path = path / MANIFEST if path.is_dir() else path
     if not path.is_file():
         raise ModelError(
-            f"There is no model at {fspath(model)}. Give default, accurate, or a folder that `threadtone train` wrote."
+            f"There is no model at {fspath(model)}. Give default, or a folder that `threadtone train` wrote."
         )
     try:
         content = json.loads(path.read_bytes())
