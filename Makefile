@@ -10,7 +10,7 @@ PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q -rsfE --tb=short -p no:cacheprovide
 CHECKS := test-models test-rest test-dags test-streams types
 SYNC := $(if $(filter output-sync,$(.FEATURES)),--output-sync --no-print-directory)
 
-.PHONY: install install-airflow airflow demo reproduce test lint $(CHECKS)
+.PHONY: install install-airflow airflow demo reproduce gpu test lint $(CHECKS)
 
 install: .venv/installed
 
@@ -49,6 +49,10 @@ demo: install
 # ROW may hold shell patterns. docs/papers.md lists the rows, and the flags that ARGS can hold.
 reproduce: install
 	set -f; $(BIN)/python benchmarks/reproduce.py $(ROW) $(ARGS)
+
+gpu: install
+	$(PYTEST) tests/models -k gpu
+	$(BIN)/python benchmarks/gpu.py
 
 test: lint .venv/test-broker
 	$(BIN)/python tests/servers.py $(MAKE) --keep-going --jobs 4 $(SYNC) $(CHECKS)

@@ -14,7 +14,8 @@ DbOption = Annotated[
     str | None, typer.Option("--db", help="A SQLAlchemy URL or a SQLite file.", show_default="threadtone.db")
 ]
 ModelOption = Annotated[
-    str | None, typer.Option("--model", help="A shipped model's name, or a model's folder.", show_default="default")
+    str | None,
+    typer.Option("--model", help="A model's folder, or default for the shipped one.", show_default="default"),
 ]
 DeviceOption = Annotated[
     str | None, typer.Option("--device", help="auto, or a torch device such as cpu or cuda:1.", show_default="auto")

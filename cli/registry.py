@@ -117,7 +117,7 @@ def export_model(
 
 @commands.command("import")
 def import_model(
-    folder: Annotated[str, typer.Argument(help="A model's folder, or a shipped model's name.")],
+    folder: Annotated[str, typer.Argument(help="A model's folder, or default for the shipped one.")],
     db: DbOption = None,
     device: DeviceOption = None,
     encoders: EncodersOption = None,
