@@ -112,9 +112,8 @@ def test_a_name_that_fits_nothing_gets_a_hint(load, forget, flag, hint):
     assert hint in forget(flag, "absent")
 
 
+@pytest.mark.parametrize("new_db_url", ["sqlite"], indirect=True)
 def test_sqlites_files_keep_no_trace_while_another_program_has_them_open(load, forget, db):
-    if db.engine.name != "sqlite":
-        pytest.skip("PostgreSQL reclaims its pages by itself")
     load()
     forget("--author", "茶客")
     assert b"Zyxt" not in b"".join(path.read_bytes() for path in Path().glob("*.db*"))
