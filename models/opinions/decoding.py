@@ -1,6 +1,6 @@
 """From arc scores back to tuples, in tensor operations alone, so that it runs on a GPU and exports to ONNX."""
 
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 import torch
 from torch import Tensor
@@ -9,6 +9,9 @@ from ..context import MASKED
 from ..spec import LOWEST_CONFIDENCE
 from .arcs import Label
 from .parser import GraphScores
+
+_FURTHER_TARGET: Final = 0.9
+"""A less certain second target is mostly another word for the first, and would count the opinion twice."""
 
 
 class Tuples(NamedTuple):
@@ -39,7 +42,8 @@ def decode(scores: GraphScores, usable: Tensor) -> Tuples:
     role_ends = ends[window][:, Label.IN_TARGET :]
     linked = _pooled(linked, role_ends, positions)
     best = linked.argmax(-1)
-    row, target = ((positions == best[:, :1]) | ((linked[:, 0] > 0.5) & (positions > 0))).nonzero().unbind(1)
+    further = (linked[:, 0] > _FURTHER_TARGET) & (positions > 0)
+    row, target = ((positions == best[:, :1]) | further).nonzero().unbind(1)
 
     window, root, holder = window[row], root[row], best[row, 1]
     return Tuples(

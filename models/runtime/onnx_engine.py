@@ -26,7 +26,7 @@ from .cache import cached_folder
 from .engine import Outputs, gathered
 
 ENCODER, HEADS, TOKEN_TABLE = "encoder.onnx", "heads.onnx", "tokens.npy"
-BUILD: Final = 2
+BUILD: Final = 3
 """Raise it when the graphs change, so that cached ones are built again."""
 _CACHED_POSITIONS: Final = 200_000
 _KINDS: Final = [np.minimum(np.arange(WINDOW_TOKENS), 1) + 2 * slot + 1 for slot in range(len(Reading._fields))]
