@@ -1,10 +1,10 @@
 """The figures of the model card: a model on held-out comments, each figure with its 95% bootstrap interval.
 
-    python benchmarks/accuracy.py [--model NAME] [--data FOLDER] [PART...]
+    python benchmarks/accuracy.py [--model NAME] [--data FOLDER] [--field FILE]... [PART...]
 
-`sets` scores the project's own test splits. `context` gives sarcasm the true parent and a shuffled one. `pairs`
-compares replies that differ only in the parent. `calibration` bins the probabilities. `int8` compares the engines on
-the dev split.
+`sets` scores the project's own test splits and the field sets. `context` gives sarcasm the true parent and a shuffled
+one. `pairs` compares replies that differ only in the parent. `calibration` bins the probabilities. `int8` compares the
+engines on the dev split and the field sets.
 """
 
 import argparse
@@ -28,6 +28,8 @@ from threadtone.models.corpora.examples import Example, Split
 from threadtone.models.corpora.files import CorpusFiles
 from threadtone.models.metrics.evaluation import Evaluation, evaluate, truth
 
+from field_sets import read_field
+
 SETS = ("natural", "rich", "relabelled")
 FLAGS = ("subtext", "sarcasm")
 Figures = dict[str, object]
@@ -37,6 +39,7 @@ Figures = dict[str, object]
 class Bench:
     model: str
     corpora: Corpora
+    fields: dict[str, list[Example]]
 
     @cached_property
     def analyzer(self) -> Analyzer:
@@ -51,18 +54,18 @@ class Bench:
 
 def sets(bench: Bench) -> Figures:
     report, baselines = Figures(), {flag: _bag_of_characters(bench.examples(SETS, "train"), flag) for flag in FLAGS}
+    groups = defaultdict[str, list[Example]](list, bench.fields)
     for name in SETS:
-        groups = defaultdict[str | None, list[Example]](list)
         for example in bench.corpora(name, "test"):
-            groups[example.language if example.language in ("en", "zh") else "other"].append(example)
-        for language, examples in groups.items():
-            found = bench.evaluation(examples)
-            figures, intervals = found.figures(), found.intervals()
-            report[f"{name} {language}"] = {
-                "comments": len(examples),
-                **{figure: _shown(value, intervals[figure]) for figure, value in figures.items()},
-                **{f"{flag}_auc_tfidf": baselines[flag](examples) for flag in FLAGS if f"{flag}_auc" in figures},
-            }
+            groups[f"{name} {example.language if example.language in ('en', 'zh') else 'other'}"].append(example)
+    for name, examples in groups.items():
+        found = bench.evaluation(examples)
+        figures, intervals = found.figures(), found.intervals()
+        report[name] = {
+            "comments": len(examples),
+            **{figure: _shown(value, intervals[figure]) for figure, value in figures.items()},
+            **{f"{flag}_auc_tfidf": baselines[flag](examples) for flag in FLAGS if f"{flag}_auc" in figures},
+        }
     return report
 
 
@@ -119,9 +122,11 @@ def calibration(bench: Bench) -> Figures:
 
 
 def int8(bench: Bench) -> Figures:
-    examples, exact = bench.examples(SETS, "dev"), load_analyzer(bench.model, device="cpu", float32=True)
-    fast, slow = bench.evaluation(examples).figures(), bench.evaluation(examples, exact).figures()
-    return {name: {"int8": round(fast[name], 1), "float32": round(slow[name], 1)} for name in fast}
+    report, exact = Figures(), load_analyzer(bench.model, device="cpu", float32=True)
+    for group, examples in {"dev": bench.examples(SETS, "dev"), **bench.fields}.items():
+        fast, slow = bench.evaluation(examples).figures(), bench.evaluation(examples, exact).figures()
+        report[group] = {name: f"int8 {fast[name]:.1f}, float32 {slow[name]:.1f}" for name in fast}
+    return report
 
 
 def _bag_of_characters(train: Sequence[Example], flag: str) -> Callable[[Sequence[Example]], float]:
@@ -151,7 +156,9 @@ if __name__ == "__main__":
     parser.add_argument("parts", nargs="*", default=list(parts), metavar="PART")
     parser.add_argument("--model", default="default")
     parser.add_argument("--data", type=Path, help="a folder of the public corpora, in place of fetching them")
+    parser.add_argument("--field", type=Path, action="append", default=[], help="labelled real comments")
     options = parser.parse_args()
-    bench = Bench(options.model, catalog(CorpusFiles(options.data)))
+    fields = {f"field {path.stem}": read_field(path) for path in options.field}
+    bench = Bench(options.model, catalog(CorpusFiles(options.data)), fields)
     for name in options.parts:
         print(json.dumps({name: parts[name](bench)}, indent=2), flush=True)

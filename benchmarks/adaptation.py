@@ -21,37 +21,20 @@ from typing import Any
 
 from joblib import cpu_count
 
-from threadtone import Passage
 from threadtone.core.settings import load_settings
 from threadtone.models.analyzer import Analyzer, load_analyzer
-from threadtone.models.corpora.examples import Example, LabelledOpinion, example_from, share_present
+from threadtone.models.corpora.examples import Example, example_from
 from threadtone.models.corpora.files import CorpusFiles
 from threadtone.models.corpora.semeval import read_semeval
 from threadtone.models.metrics.evaluation import evaluate
 from threadtone.models.metrics.sf1 import sf1
 
+from field_sets import read_field
+
 ROOT, CORPUS = Path(__file__).parents[1], "opener_en"
 FIELD_FIGURES = ("verdict_f1", "tuple_f1", "subject_f1", "subtext_auc")
 
 Point = dict[str, Any]
-
-
-def read_field(path: Path) -> list[Example]:
-    """A span is `[start, end]` or null, and `subtext` is 1, -1, or 0 for unsure."""
-
-    def opinion(row: dict[str, Any]) -> LabelledOpinion:
-        spans = {role: ((*row[role],),) if row[role] else () for role in ("expression", "target", "holder")}
-        return LabelledOpinion(**spans, polarity=row["polarity"], meant=row["meant"], about=row["about"])
-
-    return [
-        Example(
-            Passage(row["text"], row["parent"], row["title"]),
-            tuple(map(opinion, row["opinions"])),
-            named=True,
-            labels={"subtext": share_present((row["subtext"] + 1) / 2)},
-        )
-        for row in map(json.loads, path.read_bytes().splitlines())
-    ]
 
 
 def scores(model: Analyzer, hotels: Mapping[str, Example], field: Sequence[Example]) -> Point:
