@@ -4,7 +4,8 @@
 
 It starts the test broker and PostgreSQL, and uses the model and device of your settings. The files' comments are put
 in the order in which they were written. The first N are the backlog, and later ones the live feed. Neither side is
-charged for its start; the worker is charged for publishing, and for its output topic. Linux only.
+charged for its start; the worker is charged for publishing, and for its output topic. The backlog
+should take over a minute, or only the worker finds themes. Linux only.
 """
 
 import argparse
@@ -116,7 +117,7 @@ def measure(paths: list[Path], count: int, seconds: float) -> dict[str, object]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("files", nargs="+", type=Path)
-    parser.add_argument("--comments", type=int, default=4_000, help="the size of the backlog")
+    parser.add_argument("--comments", type=int, default=8_000, help="the size of the backlog")
     parser.add_argument("--seconds", type=float, default=60, help="how long the live feed lasts")
     parser.add_argument("--no-model", action="store_true", help="measure all but the model")
     options = parser.parse_args()

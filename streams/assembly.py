@@ -1,12 +1,18 @@
 """Putting a worker together, for the command and the plugin alike."""
 
+from typing import Final
+
 from ..core.analysis import Model
 from ..core.settings import Settings
 from .alerts import alerts_from
+from .batch import BatchStep
 from .broker import Broker, broker_from
 from .decoding import MessageReader, message_reader
 from .rollout import Rollout
 from .worker import Worker
+
+# After every batch, their own transaction would add a third to the small batches of a live feed.
+_THEME_SECONDS: Final = 1
 
 
 def make_worker(settings: Settings, broker: Broker | None = None, read: MessageReader | None = None) -> Worker:
@@ -20,4 +26,5 @@ def make_worker(settings: Settings, broker: Broker | None = None, read: MessageR
     worker = Worker(settings, broker or broker_from(settings), read or message_reader(settings), load_model)
     worker.every(settings.rollout_seconds, Rollout(settings))
     worker.every(settings.alert_seconds, alerts_from(settings))
+    worker.every(_THEME_SECONDS, BatchStep.find_themes)
     return worker

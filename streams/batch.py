@@ -67,9 +67,11 @@ class BatchStep:
         tally, pks = self._store(items)
         for batch in batched(outdated_by(self.db, pks), LARGEST_MODEL_BATCH):
             tally += self.analyze(batch)
-        if tally.analyzed:
-            self._with_themes(lambda themes: themes.catch_up(batches=1))
         return tally
+
+    def find_themes(self) -> None:
+        """Give themes to one batch of the opinions that await them."""
+        self._with_themes(lambda themes: themes.catch_up(batches=1))
 
     def store(self, items: Iterable[Comment | Unreadable]) -> Iterator[Tally]:
         """Store any number of items and leave them for `catch_up`, by when their context has arrived too."""

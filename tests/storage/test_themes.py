@@ -18,6 +18,7 @@ def said(*words, first=0):
 def themed(db, model):
     step = batch.BatchStep(db, lambda: model, ThemeStep(db, FakeEmbedder))
     step.process(said("bad", "banal", "bare", "stale"))
+    step.find_themes()
     return step
 
 
@@ -30,6 +31,7 @@ def test_a_theme_keeps_its_id_and_name_through_reanalysis_and_takes_newcomers(db
     rename_theme(db, theme, "Dull")
     themed.analyze([1, 2, 3, 4])
     themed.process(said("baked", first=9))
+    themed.find_themes()
     assert rows("SELECT theme_id, comments FROM subject_themes WHERE theme = 'Dull'") == [(theme, 3)]
 
 
@@ -38,6 +40,7 @@ def test_themes_that_are_given_one_name_count_as_one_until_it_is_taken_away(db, 
     first, second, praise = (row[0] for row in before)
     assert [rename_theme(db, theme, "Dull") for theme in (first, second, praise)] == [first, first, praise]
     themed.process(said("stony", first=9))
+    themed.find_themes()
     assert rows(THEMES) == [(first, "negative", 4), (praise, "positive", 1)]
     themed.process([Comment(id="9", deleted=True)])
     rename_theme(db, first, "")
@@ -72,7 +75,9 @@ def test_analysis_goes_on_without_the_encoder_of_themes(db, model, rows, caplog,
         raise error
 
     step = batch.BatchStep(db, lambda: model, ThemeStep(db, missing))
-    assert [step.process(said("bad", first=number)).analyzed for number in (0, 1)] == [1, 1]
+    for number in (0, 1):
+        assert step.process(said("bad", first=number)).analyzed == 1
+        step.find_themes()
     assert caplog.text.count(logged) == 1
     assert ThemeStep(db, FakeEmbedder).catch_up() == 2
 

@@ -171,7 +171,7 @@ def test_a_worker_finds_themes_and_checks_the_alerts(rule, worker, pipeline, cap
     caplog.set_level(logging.INFO, "threadtone.worker")
     worker.open()
     worker.take({"id": "1", "text": "tea is good", "author": "one", "created_at": time.time() - 5})
-    assert pipeline.rows("SELECT COUNT(theme_id) FROM opinion_facts") == [(1,)]
+    eventually(lambda: worker.tick() or pipeline.rows("SELECT COUNT(theme_id) FROM opinion_facts") == [(1,)])
     eventually(lambda: worker.tick() or '"rule": "talk", "fired": true' in caplog.text)
 
 
