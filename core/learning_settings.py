@@ -4,14 +4,14 @@ from pydantic import BaseModel, Field
 
 
 class LearningSettings(BaseModel):
-    blind_labels: int = Field(3, ge=2)
+    blind_labels: int = Field(default=3, ge=2)
     """How many people label a comment in the first of two rounds."""
-    retrain_min_new: int = Field(50, ge=0)
-    retrain_steps: int = Field(150, ge=1)
+    retrain_min_new: int = Field(default=50, ge=0)
+    retrain_steps: int = Field(default=150, ge=1)
     """The most steps of 16 comments, for all networks together."""
-    retrain_learning_rate: float = Field(4e-4, gt=0, le=1)
-    gate_min_labels: int = Field(20, ge=10)
-    gate_tolerance: float = Field(2.0, ge=0, le=100)
+    retrain_learning_rate: float = Field(default=4e-4, gt=0, le=1)
+    gate_min_labels: int = Field(default=20, ge=10)
+    gate_tolerance: float = Field(default=2.0, ge=0, le=100)
     """How many points a task may lose."""
     follow_promotions: bool = True
-    rollout_seconds: float = Field(10.0, gt=0)
+    rollout_seconds: float = Field(default=10.0, gt=0)

@@ -61,7 +61,8 @@ class Trend:
     def drawn(self, number: int) -> tuple[float | None, float | None, float | None]:
         """A period's net and its interval, unless it has few opinions, and far fewer than the busiest."""
         point = self.points[number]
-        return (point.net, *point.interval) if point.judging >= self._fewest_drawn else (None, None, None)
+        low, high = point.interval
+        return (point.net, low, high) if point.judging >= self._fewest_drawn else (None, None, None)
 
 
 def smoothed_net(comments: int, positive: int, negative: int) -> tuple[float, float]:

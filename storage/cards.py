@@ -114,7 +114,7 @@ def theme_names(connection: Connection, pks: Collection[int]) -> dict[int, str |
 def thread_titles(connection: Connection, ids: Collection[str]) -> dict[tuple[str, str], str]:
     """A thread with no title, as on most microblogs, goes by the start of its post."""
     rows = (row for query in (_POSTS, _TITLES) for row in connection.execute(query, {"ids": ids}))
-    return {(platform, id_): title for platform, id_, title in rows if title.strip()}
+    return {(row[0], row[1]): row[2] for row in rows if row[2].strip()}
 
 
 def default_subject(connection: Connection, platform: str, thread_id: str) -> str | None:

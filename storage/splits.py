@@ -45,7 +45,7 @@ def threads_of(connection: Connection, pks: Collection[int]) -> dict[int, Key]:
 
 def splits_of(connection: Connection, threads: dict[int, Key]) -> dict[int, Split]:
     """A comment that was ever given a side keeps it."""
-    pinned = dict(connection.execute(_PINNED, {"pks": threads}).all())
+    pinned: dict[int, Split] = dict(connection.execute(_PINNED, {"pks": threads}).all())
     return {pk: pinned.get(pk) or split_of(*thread) for pk, thread in threads.items()}
 
 

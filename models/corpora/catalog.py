@@ -17,6 +17,7 @@ from .written import Part, written
 
 Corpora = Callable[[str, Split], list[Example]]
 """Gives a split of a named corpus."""
+_Reader = Callable[[CorpusFiles, Split], Iterable[Example]]
 
 
 def _written(part: Part, _: CorpusFiles, split: Split) -> Iterator[Example]:
@@ -31,7 +32,7 @@ def _multipico_posts(files: CorpusFiles, split: Split) -> Iterator[Example]:
 OWN: Final = ("natural", "rich", "pairs", "joined", "relabelled")
 """Labelled by the project's own rules, which are the ones that a trained model follows."""
 
-READERS: Final[dict[str, Callable[[CorpusFiles, Split], Iterable[Example]]]] = {
+READERS: Final[dict[str, _Reader]] = {
     "natural": partial(_written, "natural"),
     "rich": partial(_written, "rich"),
     "pairs": partial(_written, "pairs"),
@@ -56,7 +57,9 @@ READERS: Final[dict[str, Callable[[CorpusFiles, Split], Iterable[Example]]]] = {
     "tosarcasm": subtext.tosarcasm,
 }
 
-LICENSED: Final = {name: partial(opinions.semeval, name, "en") for name in ("mpqa", "darmstadt_unis")}
+LICENSED: Final[dict[str, _Reader]] = {
+    name: partial(opinions.semeval, name, "en") for name in ("mpqa", "darmstadt_unis")
+}
 """Each user must accept these corpora's licences, so they are only read from a folder."""
 
 

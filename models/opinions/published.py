@@ -46,7 +46,7 @@ class PublishedParser(nn.Module):
         ]
         number, head, dependent, label = torch.tensor(rows, dtype=torch.int64).reshape(-1, 4).T
         wanted[number, head, dependent] = label
-        losses = nn.functional.cross_entropy(scores, *moved([wanted], scores.device), reduction="none")
+        losses = nn.functional.cross_entropy(scores, moved([wanted], scores.device)[0], reduction="none")
         return (losses * possible).sum() / len(sentences)
 
     def predict(self, sentences: Sequence[Sentence]) -> list[Sentence]:
