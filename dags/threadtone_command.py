@@ -23,7 +23,7 @@ DAG_OPTIONS: Final[dict[str, Any]] = {
 }
 
 # Airflow's keys and its other connections are none of the command's business, and its modules would shadow ours.
-_WITHHELD: Final = ("AIRFLOW", "_AIRFLOW", "PYTHONPATH", "PYTHONHOME")
+_WITHHELD: Final = ("AIRFLOW", "_AIRFLOW", "__AIRFLOW", "PYTHONPATH", "PYTHONHOME")
 
 log = logging.getLogger("airflow.task")
 

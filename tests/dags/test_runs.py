@@ -43,9 +43,8 @@ def test_collect_maps_over_the_sources_and_takes_its_secrets_from_connections(ru
 
     names = ["list_sources", f"collect[hackernews:{search}]", "collect[youtube]", "check_alerts", "all_collected"]
     assert (ran.state, ran.tasks) == ("success", dict.fromkeys(names, "success"))
-    assert {("hackernews", "love", "positive"), ("youtube", "awful", "negative")} <= set(
-        rows("SELECT platform, expression, polarity FROM opinion_facts")
-    )
+    analysed = rows("SELECT platform, text FROM comment_facts WHERE subtext IS NOT NULL")
+    assert {("hackernews", "I love the kettle"), ("youtube", "The screen is awful.")} <= set(analysed)
     assert news.requests[0].query["query"] == search
     assert not Path("ran").exists()
     assert KEY not in ran.log
