@@ -23,7 +23,7 @@ def threads(count: int) -> Iterator[Comment]:
     """No two texts are alike, so that no cache can stay small by luck."""
     for n in range(count):
         post = n - n % 50
-        text = f"The battery of model {n} is great, but its screen is awful. " * (1 + n % 4)
+        text = f"The battery is {('great', 'awful')[n % 2]}. What time is the update {n} out?"
         yield Comment(id=str(n), thread_id=str(post), parent_id=str(max(n - 3, post)), text=text)
 
 
