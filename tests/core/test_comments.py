@@ -60,9 +60,10 @@ def test_a_bad_field_is_named(fields, message):
 
 
 def test_spellings_of_one_name_share_a_key():
-    assert {name_key(name) for name in ("OpenAI", "Open AI's", "ＯｐｅｎＡＩ", "open-ai")} == {"openai"}
+    names = ("OpenAI", "Open AI's", "ＯｐｅｎＡＩ", "open-ai", "🚀 OpenAI", "OpenAI👍🏽", "OpenAI®")
+    assert set(map(name_key, names)) == {"openai"}
 
 
 def test_different_names_keep_different_keys():
-    names = ("C", "C++", "C#", "GPT-4.1", "GPT-41", "!!!", "???")
+    names = ("C", "C++", "C#", "GPT-4.1", "GPT-41", "!!!", "???", "🍎", "🤗")
     assert len(set(map(name_key, names))) == len(names)
