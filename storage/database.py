@@ -149,4 +149,7 @@ def _set_up_sqlite(connection: sqlite3.Connection, _: object) -> None:
 
 def _set_up_postgresql(connection: Any, _: object) -> None:
     connection.execute("SET TIME ZONE 'UTC'")
+    # The defaults suit spinning disks and long reports: to walk one thread, they compile a scan of every comment.
+    connection.execute("SET random_page_cost = 1.1")
+    connection.execute("SET jit = off")
     connection.commit()
