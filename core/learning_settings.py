@@ -10,6 +10,8 @@ class LearningSettings(BaseModel):
     retrain_steps: int = Field(default=150, ge=1)
     """The most steps of 16 comments, for all networks together."""
     retrain_learning_rate: float = Field(default=4e-4, gt=0, le=1)
+    retrain_blend: float = Field(default=0.6, gt=0, le=1)
+    """The share of training's change to each weight that is kept."""
     gate_min_labels: int = Field(default=20, ge=10)
     gate_tolerance: float = Field(default=2.0, ge=0, le=100)
     """How many points a task may lose."""

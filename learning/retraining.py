@@ -84,7 +84,7 @@ def retrain(db: Database, settings: Settings, progress: Progress = lambda *_: No
                 "retrained",
                 parent=parent.version,
                 data_fingerprint=fingerprint(labels.train),
-                recipe={paths[number].stem: _recipe(lesson) for number, lesson in lessons.items()},
+                recipe={paths[number].stem: _recipe(lesson, settings) for number, lesson in lessons.items()},
                 last_label=max(label.pk for label in labels.all),
             )
     except OSError as error:
@@ -132,9 +132,9 @@ def _stage(corpora: dict[str, list[Example]], steps: int, rate: float) -> Stage:
     return Stage(drawn, steps, BATCH_SIZE, rate, 2 * rate, _TOKEN_DROPOUT, encoder_dropout=False, checks=1)
 
 
-def _recipe(lesson: _Lesson) -> dict[str, Any]:
+def _recipe(lesson: _Lesson, settings: Settings) -> dict[str, Any]:
     sizes = {name: len(examples) for name, examples in lesson.corpora.items()}
-    return {**asdict(lesson.stage), "comments": sizes, "seed": SEED}
+    return {**asdict(lesson.stage), "comments": sizes, "seed": SEED, "blend": settings.retrain_blend}
 
 
 def _taught(network: NetworkFile, lesson: _Lesson, settings: Settings, report: Callable[["Report"], None]) -> bytes:
@@ -150,6 +150,7 @@ def _taught(network: NetworkFile, lesson: _Lesson, settings: Settings, report: C
         [lesson.stage],
         Material(corpora, (), lesson.natural),
         start=read_weights(network.path),
+        blend=settings.retrain_blend,
         seed=SEED,
         device=choose_device(settings.device),
         encoders=settings.encoders,

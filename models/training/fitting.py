@@ -36,13 +36,17 @@ def fit(
     material: Material,
     *,
     start: Arrays | None = None,
+    blend: float = 1,
     seed: int = 1,
     device: str = "cpu",
     encoders: Path | None = None,
     checkpoint: Path | None = None,
     report: Callable[[Report], None] = lambda _: None,
 ) -> tuple[Spec, Arrays]:
-    """Train a network, from the weights `start` if given. Gives the arguments of `network_bytes`."""
+    """Train a network, from the weights `start` if given. Gives the arguments of `network_bytes`.
+
+    Only the share `blend` of the change from `start` is kept.
+    """
     torch.manual_seed(seed)
     folder = encoder_folder(spec, encoders)
     network, tokenizer = Network(spec, folder).to(device), WordTokenizer(folder / TOKENIZER)
@@ -58,6 +62,9 @@ def fit(
         return evaluate(material.dev, reader([example.passage for example in material.dev])).figures()
 
     Trainer(network, tokenizer, material.corpora, score_dev, seed, checkpoint, report).train(stages)
+    if start and blend < 1:
+        learnt = network.weights()
+        network.set_weights({name: blend * learnt[name] + (1 - blend) * start[name] for name in learnt})
     calibration = calibrate(reader, material.dev, material.natural_dev)
     return replace(spec, calibration=calibration), {**(start or {}), **network.weights()}
 

@@ -85,7 +85,7 @@ def labelled_feed():
 def test_new_labels_lead_to_a_promoted_model_and_a_backfill(
     run, configure, program, cli, jsonl, db, db_url, step, rows
 ):
-    configure(db=db_url, retrain_learning_rate=4e-3)
+    configure(db=db_url, retrain_learning_rate=4e-3, retrain_blend=1)
     step.process([Comment(id="old", text="My sister loves the kettle")])
     cli("labels", "import", jsonl(*labelled_feed()))
     counted = run("labels")

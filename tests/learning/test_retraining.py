@@ -85,3 +85,17 @@ def test_what_is_forgotten_is_not_trained_on_as_a_comment_or_as_a_parent(cli, db
     retrain(db, quick.model_copy(update={"retrain_min_new": 0}))
     before, after = ({example.passage for example in corpora["new"].examples} for corpora in taught)
     assert (before - after, after - before) == ({Passage("A secret"), Passage("Oh", "A secret")}, {Passage("Oh")})
+
+
+@only_sqlite
+def test_a_candidate_keeps_the_set_share_of_each_change(db, label, feed, quick, tiny_model):
+    def change(blend):
+        made = retrain(db, quick.model_copy(update={"retrain_blend": blend, "retrain_min_new": 0}))
+        return read_weights(read_manifest(folder_of(db, made.version)).networks[0].path)[name] - start[name]
+
+    label(feed(60))
+    start = read_weights(tiny_model / "tiny.safetensors")
+    name = next(name for name in sorted(start) if name.startswith("heads.") and name.endswith("bias"))
+    whole = change(1)
+    assert abs(whole).max() > 1e-4
+    assert change(0.25) == pytest.approx(whole / 4, abs=1e-6)
