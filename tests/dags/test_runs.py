@@ -45,6 +45,7 @@ def test_collect_maps_over_the_sources_and_takes_its_secrets_from_connections(ru
     assert (ran.state, ran.tasks) == ("success", dict.fromkeys(names, "success"))
     analysed = rows("SELECT platform, text FROM comment_facts WHERE subtext IS NOT NULL")
     assert {("hackernews", "I love the kettle"), ("youtube", "The screen is awful.")} <= set(analysed)
+    assert ("youtube", "awful", "negative") in rows("SELECT platform, expression, polarity FROM opinion_facts")
     assert news.requests[0].query["query"] == search
     assert not Path("ran").exists()
     assert KEY not in ran.log

@@ -17,6 +17,7 @@ from threadtone.storage.database import Database
 
 import tiny
 
+RETRAINING = {"retrain_learning_rate": 4e-3, "retrain_steps": 100, "retrain_blend": 1, "device": "cpu"}
 WORDINGS = [
     ("The {} broke again", "broke again", "negative"),
     ("My sister loves the {}", "loves", "positive"),
@@ -67,14 +68,7 @@ def _small(tmp_path_factory):
 @pytest.fixture
 def settings(db_url, tiny_model, monkeypatch):
     """Commands and functions alike use the test's database, and start from the tiny model."""
-    given = {
-        "db": db_url,
-        "model": tiny_model,
-        "retrain_learning_rate": 4e-3,
-        "retrain_steps": 100,
-        "device": "cpu",
-        "retrain_blend": 1,
-    }
+    given = {"db": db_url, "model": tiny_model, **RETRAINING}
     for name, value in given.items():
         monkeypatch.setenv(f"THREADTONE_{name.upper()}", str(value))
     return load_settings()
@@ -95,9 +89,7 @@ def other_machine(tmp_path_factory):
 def better(_small, tiny_model, tmp_path_factory):
     """The tiny model after it has learnt the feed."""
     folder = tmp_path_factory.mktemp("better")
-    chosen = load_settings(
-        model=str(tiny_model), retrain_learning_rate=4e-3, retrain_steps=100, retrain_blend=1, device="cpu"
-    )
+    chosen = load_settings(model=str(tiny_model), **RETRAINING)
     with Database(str(folder / "labels.db")) as db:
         _store(db, _lines(150))
         made = retrain(db, chosen)
