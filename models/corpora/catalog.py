@@ -11,12 +11,12 @@ from . import opinions, subtext
 from .examples import Example, Split
 from .files import CorpusFiles
 from .joined import joined
-from .standoff import relabelled
+from .standoff import SOURCES, relabelled
 from .user_csv import user_csv
 from .written import Part, written
 
 Corpora = Callable[[str, Split], list[Example]]
-"""Gives a split of a named corpus."""
+"""Gives a split of a named corpus. `natural@de,es` is the part of `natural` that is in those languages."""
 _Reader = Callable[[CorpusFiles, Split], Iterable[Example]]
 
 
@@ -70,13 +70,16 @@ def catalog(files: CorpusFiles) -> Corpora:
     def corpus(name: str, split: Split) -> list[Example]:
         if name.endswith(".csv"):
             return user_csv(Path(name), split)
+        if "@" in name:
+            name, _, languages = name.partition("@")
+            return [example for example in corpus(name, split) if example.language in languages.split(",")]
         if name not in (readers := {**READERS, **LICENSED}):
             raise ThreadtoneError(
                 f"There is no corpus called {name}. Give a CSV file, or one of: {', '.join(readers)}."
             )
         if (name, split) not in loaded:
             examples = list(readers[name](files, split))
-            if split == "train" and name.startswith(("fanchuan", "goemotions", "multipico")):
+            if split == "train" and name.startswith(tuple(SOURCES)):
                 held = {each.passage.text for each in corpus("relabelled", "dev") + corpus("relabelled", "test")}
                 examples = [example for example in examples if example.passage.text not in held]
             loaded[name, split] = examples

@@ -13,11 +13,12 @@ from ...core.analysis import Passage
 from .examples import Example, Split, example_from
 from .files import CorpusFiles
 from .notation import analysis_from
-from .subtext import fanchuan, goemotions, multipico
+from .opinions import diaasq, dmaste
+from .subtext import fanchuan, goemotions, isarcasmeval, multipico
 from .written import split_of
 
 FOLDER: Final = Path(__file__).parent / "labels"
-SOURCES: Final = {"fanchuan": fanchuan, "goemotions": goemotions, "multipico": multipico}
+SOURCES: Final = {read.__name__: read for read in (diaasq, dmaste, fanchuan, goemotions, isarcasmeval, multipico)}
 
 
 def key_of(passage: Passage) -> str:
