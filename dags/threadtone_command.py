@@ -23,7 +23,7 @@ DAG_OPTIONS: Final[dict[str, Any]] = {
 }
 
 # Airflow's keys and its other connections are none of the command's business, and its modules would shadow ours.
-_WITHHELD: Final = ("AIRFLOW", "_AIRFLOW", "__AIRFLOW", "PYTHONPATH", "PYTHONHOME")
+_WITHHELD: Final = ("AIRFLOW", "PYTHONPATH", "PYTHONHOME")
 
 log = logging.getLogger("airflow.task")
 
@@ -44,7 +44,7 @@ def threadtone(*arguments: str, connections: Sequence[str] = (), check: bool = T
     """Run one command, with no shell. Secrets travel in its environment, since any user can read its arguments."""
     command = [Variable.get("threadtone_program", default="threadtone"), *arguments]
     folder = Variable.get("threadtone_folder", default=None)
-    environment = {name: value for name, value in os.environ.items() if not name.startswith(_WITHHELD)}
+    environment = {name: value for name, value in os.environ.items() if not name.lstrip("_").startswith(_WITHHELD)}
     for name in ("db", *connections):
         with suppress(AirflowNotFoundException):
             settings = _settings(name, Connection.get(f"threadtone_{name}"))
