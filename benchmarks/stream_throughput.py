@@ -4,8 +4,7 @@
 
 It starts the test broker and PostgreSQL, and uses the model and device of your settings. The files' comments are put
 in the order in which they were written. The first N are the backlog, and later ones the live feed. Neither side is
-charged for its start; the worker is charged for publishing, and for its output topic. The backlog
-should take over a minute, or only the worker finds themes. Linux only.
+charged for its start; the worker is charged for publishing, and for its output topic. Linux only.
 """
 
 import argparse
@@ -25,6 +24,7 @@ from stream_rig import THREADTONE, metric, report, running_worker, servers, use_
 from threadtone import Comment
 from threadtone.core.settings import load_settings
 from threadtone.sources.files import read_comments
+from threadtone.streams.batch import THEMES_AFTER_SECONDS
 from threadtone.streams.messages import comment_message
 from threadtone.streams.producer import publish
 
@@ -78,7 +78,7 @@ def latencies(sql: psycopg.Connection, comments: Sequence[Comment], rate: float)
     return [seen[key] - sent[key] for key in sent]
 
 
-def measure(paths: list[Path], count: int, seconds: float) -> dict[str, object]:
+def measure(paths: list[Path], count: int, seconds: float, with_model: bool) -> dict[str, object]:
     rows = (row for path in paths for row in read_comments(path) if isinstance(row, Comment) and not row.deleted)
     distinct = {(row.platform, row.id): row for row in rows}.values()
     feed = sorted(distinct, key=lambda row: row.created_at or datetime.min.replace(tzinfo=UTC))
@@ -91,6 +91,8 @@ def measure(paths: list[Path], count: int, seconds: float) -> dict[str, object]:
             pass
         _, start = (analyze_seconds([Comment(id=name, text="This works well.")], other) for name in "ab")
         analyze_rate = count / (analyze_seconds(backlog, other) - start)
+        if with_model and count / analyze_rate < THEMES_AFTER_SECONDS:
+            raise SystemExit("`analyze` was too quick to find themes, as a worker always does. Raise --comments.")
         with running_worker() as port, psycopg.connect(os.environ["THREADTONE_DB"], autocommit=True) as sql:
             cpu, size = metric(port, "process_cpu_seconds_total"), sql.execute(SIZE).fetchone()[0]
             elapsed, writing = drain(sql, backlog)
@@ -123,4 +125,4 @@ if __name__ == "__main__":
     options = parser.parse_args()
     if options.no_model:
         use_stand_in()
-    report(measure(options.files, options.comments, options.seconds))
+    report(measure(options.files, options.comments, options.seconds, not options.no_model))

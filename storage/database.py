@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from functools import partial
 from hashlib import blake2b
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Final, Self
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
@@ -30,6 +31,8 @@ class DatabaseUnavailableError(ThreadtoneError):
 class Database:
     """A migrated database. It may be shared between threads."""
 
+    _scratch: "TemporaryDirectory[str] | None" = None
+
     def __init__(self, url: str, *, author_names: bool = False, create: bool = True) -> None:
         """Open a SQLAlchemy URL, or the path of a SQLite file. Without `create`, a missing file is an error."""
         address = _parse(url)
@@ -39,6 +42,10 @@ class Database:
                 f"There is no database at {address.database}.\n"
                 "Fill one with `threadtone analyze FILE`, or name yours with --db."
             )
+        if address.get_backend_name() == "sqlite" and address.database in (None, "", ":memory:"):
+            # In memory, each thread would have an empty database of its own.
+            self._scratch = TemporaryDirectory(prefix="threadtone-")
+            address = address.set(database=str(Path(self._scratch.name, "scratch.db")))
         self.engine = _engine(address)
         self._author_names = author_names
         try:
@@ -76,6 +83,8 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
+        if self._scratch:
+            self._scratch.cleanup()
 
     def __enter__(self) -> Self:
         return self

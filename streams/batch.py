@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import astuple, dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Final
@@ -79,30 +80,37 @@ class BatchStep:
             yield self._store(batch)[0]
 
     def catch_up(self) -> Iterator[Tally]:
-        """Analyse all that awaits it, whoever stored it, with a commit for each batch."""
+        """Analyse all that awaits it, whoever stored it, with a commit for each batch, made as the next one runs."""
         finish_recount(self.db)
         last, began = 0, time.monotonic()
-        while pks := next_pending(self.db, after=last, size=self._size):
-            started = time.monotonic()
-            tally = self.analyze(pks)
-            # A GPU wants thousands at once. On a CPU they would stall the progress bar, and be lost to Ctrl-C.
-            if time.monotonic() - started < 1:
-                self._size = min(2 * self._size, LARGEST_MODEL_BATCH)
-            last = pks[-1]
-            yield tally
+        saving: list[Future[Tally]] = []
+        with ThreadPoolExecutor(1, "threadtone-save") as writer:
+            while pks := next_pending(self.db, after=last, size=self._size):
+                started = time.monotonic()
+                save = self._run_model(pks)
+                # A GPU wants thousands at once. On a CPU they would stall the progress bar, and be lost to Ctrl-C.
+                if time.monotonic() - started < 1:
+                    self._size = min(2 * self._size, LARGEST_MODEL_BATCH)
+                earlier, saving, last = saving, [writer.submit(save)], pks[-1]
+                yield from map(Future.result, earlier)
+            yield from map(Future.result, saving)
         if time.monotonic() - began >= THEMES_AFTER_SECONDS:
             self._with_themes(lambda themes: themes.catch_up())
 
     def analyze(self, pks: Sequence[int]) -> Tally:
         """Run the model on these stored comments, outside any transaction."""
+        return self._run_model(pks)()
+
+    def _run_model(self, pks: Sequence[int]) -> Callable[[], Tally]:
+        """Gives the call that saves the results."""
         with self.db.read() as connection:
             tasks = load_tasks(connection, pks)
         if not tasks:
-            return Tally()
+            return Tally
         model = self.model
         outcomes = analyze_each(model, [task.passage for task in tasks])
-        analyzed = save_if_current(self.db, model.version, dict(zip(tasks, outcomes, strict=True)))
-        return Tally(analyzed=analyzed, failed=sum(isinstance(outcome, Exception) for outcome in outcomes))
+        results, failed = dict(zip(tasks, outcomes, strict=True)), sum(isinstance(each, Exception) for each in outcomes)
+        return lambda: Tally(analyzed=save_if_current(self.db, model.version, results), failed=failed)
 
     def _with_themes(self, work: Callable[["ThemeStep"], object]) -> None:
         """If their encoder fails the analysis goes on, and the opinions wait for a process in which it works."""

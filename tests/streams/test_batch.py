@@ -1,3 +1,4 @@
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
@@ -6,6 +7,7 @@ from threadtone import Analysis, Comment, Passage, Span, ThreadtoneError
 from threadtone.core.analysis import CONTEXT_LENGTH
 from threadtone.core.comments import Unreadable
 from threadtone.storage.comments import save_comments
+from threadtone.storage.database import Database
 from threadtone.storage.pending import count_pending
 from threadtone.streams.batch import BatchStep, Tally
 
@@ -20,6 +22,21 @@ THREAD = [POST, TOP, REPLY]
 def test_the_model_reads_the_parent_and_the_title(step, model):
     assert step.process(THREAD) == Tally(new=3, analyzed=3)
     assert model.seen == [Passage(POST.text), Passage(TOP.text, POST.text, "Tea"), Passage(REPLY.text, TOP.text, "Tea")]
+
+
+def test_stopping_a_catch_up_keeps_all_that_the_model_has_read(db, step, model):
+    list(step.store(Comment(id=str(number), text="lid is loose") for number in range(1_000)))
+    with closing(step.catch_up()) as tallies:
+        next(tallies)
+    assert 0 < count_pending(db) == 1_000 - len(model.seen)
+
+
+@pytest.mark.parametrize("url", [":memory:", "sqlite://"])
+def test_a_database_with_no_file_serves_every_thread(url):
+    with Database(url) as db:
+        step = BatchStep(db, FakeModel)
+        list(step.store(THREAD))
+        assert list(step.catch_up()) == [Tally(analyzed=3)]
 
 
 def test_a_repeat_changes_nothing_and_loads_no_model(db, step, rows):
