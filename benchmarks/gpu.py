@@ -22,6 +22,8 @@ from threadtone.models.metrics.evaluation import evaluate
 
 from baseline import baseline_rates
 
+LEAST_AGREEMENT = 97
+
 
 def agreement(passages: Sequence[Passage], model: str, encoders: Path | None) -> dict[str, float]:
     """The GPU's half-precision answers, scored against the CPU's float32 ones."""
@@ -36,7 +38,6 @@ def agreement(passages: Sequence[Passage], model: str, encoders: Path | None) ->
 
 def throughput(passages: Sequence[Passage], model: str, encoders: Path | None) -> dict[str, object]:
     """A worker's first pass meets every word for the first time. The second is nearer its steady state."""
-    list(load_analyzer(model, device="cuda", encoders=encoders).pipe(passages))
     analyzer, figures = load_analyzer(model, device="cuda", encoders=encoders), dict[str, object]()
     analyzer.warm_up()
     for name in ("first_pass", "second_pass"):
@@ -61,11 +62,14 @@ if __name__ == "__main__":
     else:
         passages = [example.passage for example in written("natural", "train")]
     texts = [passage.text for passage in passages[:: max(1, len(passages) // 2_000)] if passage.text]
+    agreed = agreement(passages[:: max(1, len(passages) // 500)], options.model, options.encoders)
     report = {
         "device": torch.cuda.get_device_name(),
         "comments": len(passages),
-        "agreement": agreement(passages[:500], options.model, options.encoders),
+        "agreement": agreed,
         **throughput(passages, options.model, options.encoders),
         "baseline_per_second": baseline_rates(texts, "cuda", (32, 128), options.random_weights),
     }
     print(json.dumps(report, indent=2))
+    if agreed["tuple_f1"] < LEAST_AGREEMENT:
+        raise SystemExit(f"The GPU's tuples agree with the CPU's by less than {LEAST_AGREEMENT} F1.")

@@ -42,7 +42,7 @@ def bare_encoder_rate(texts: Sequence[str]) -> float:
     folder = built_folder(read_manifest("default").networks[0], None)
     encoder, tokenizer = OnnxEncoder(folder), WordTokenizer(folder / TOKENIZER)
     windows = [each.own for readings in readings_of(list(map(Passage, texts)), tokenizer) for each in readings]
-    return len(texts) / seconds(lambda: on_all_cores(lambda window: len(encoder(window.ids, window.firsts)), windows))
+    return len(texts) / seconds(lambda: on_all_cores(lambda window: len(encoder(window)), windows))
 
 
 def growth(texts: Sequence[str]) -> dict[str, float]:
@@ -64,7 +64,8 @@ def growth(texts: Sequence[str]) -> dict[str, float]:
 
 def measure(files: list[Path], sample: int, folder: Path) -> dict[str, object]:
     texts = [row.text for path in files for row in read_comments(path) if isinstance(row, Comment)]
-    drawn = random.Random(0).sample([text for text in texts if text], min(len(texts), 2_000))
+    worded = list(filter(None, texts))
+    drawn = random.Random(0).sample(worded, min(len(worded), 2_000))
     load_analyzer(device="cpu").warm_up()
     (folder / "one.jsonl").write_text(json.dumps({"id": 1, "text": "Works well, but the fan is loud."}))
     first_result = seconds(lambda: command("predict", folder / "one.jsonl"))

@@ -23,6 +23,10 @@ def timed() -> Iterator[dict[Stage, float]]:
         _SECONDS.reset(token)
 
 
+def is_timed() -> bool:
+    return _SECONDS.get() is not None
+
+
 @contextmanager
 def stage(name: Stage) -> Iterator[None]:
     started = time.perf_counter()

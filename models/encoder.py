@@ -6,11 +6,16 @@ from typing import Any
 import torch
 from peft import LoraConfig, get_peft_model
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from transformers import AutoModel
 from transformers.utils import logging
 
 from ..core.errors import ModelError
+from .context import MASKED
 from .spec import Spec
+
+# Not cuDNN's, which torch prefers on an H100: it compiles a graph for each shape, and nearly every batch has a new one.
+_ATTENTION_KERNELS = [SDPBackend.EFFICIENT_ATTENTION, SDPBackend.FLASH_ATTENTION, SDPBackend.MATH]
 
 
 def load_transformer(folder: Path) -> Any:
@@ -22,6 +27,11 @@ def load_transformer(folder: Path) -> Any:
         )
     except Exception as error:  # transformers raises many kinds for a damaged or foreign folder.
         raise ModelError(f"Cannot load a BERT or RoBERTa encoder from {folder}: {error}") from error
+
+
+def fit_attention_to(device: torch.device, transformer: Any) -> None:
+    """For training. On a CPU, the fused kernel's bfloat16 gradient takes four times as long as the plain one's."""
+    transformer.set_attn_implementation("eager" if device.type == "cpu" else "sdpa")
 
 
 def first_position(transformer: Any) -> int:
@@ -57,10 +67,12 @@ class Encoder(nn.Module):
         A row holds several windows. Each begins at a position of 0, and its tokens attend only to each other.
         """
         windows = (positions == 0).cumsum(1)
-        tokens = self.transformer(
-            input_ids=ids,
-            position_ids=positions + self._first_position,
-            token_type_ids=torch.zeros_like(ids),
-            attention_mask=windows[:, None, :, None] == windows[:, None, None, :],
-        ).last_hidden_state
+        apart = windows[:, None, :, None] != windows[:, None, None, :]
+        with sdpa_kernel(_ATTENTION_KERNELS):
+            tokens = self.transformer(
+                input_ids=ids,
+                position_ids=positions + self._first_position,
+                token_type_ids=torch.zeros_like(ids),
+                attention_mask=apart.to(self.norm.weight.dtype) * MASKED,
+            ).last_hidden_state
         return self.norm(self.projection(tokens.flatten(0, 1)[firsts]))

@@ -2,38 +2,42 @@
 
 import hashlib
 from collections.abc import Sequence
+from itertools import groupby
 from os import PathLike
 from pathlib import Path
+from typing import Final
 
 import numpy as np
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
 
+from ..core.batches import batched
 from .hub import TOKENIZER, encoder_folder
 from .manifest import read_manifest
 from .runtime.cache import cached_folder
-from .runtime.onnx_engine import BUILD, OnnxEncoder, on_all_cores
+from .runtime.onnx_engine import BUILD, OnnxEncoder, build_apart, on_all_cores
 from .spec import read_spec
+from .tokens import shared_tokenizer
 from .windows import WINDOW_TOKENS
+
+_BATCH_TOKENS: Final = 2 * WINDOW_TOKENS
 
 
 class Embedder:
     def __init__(self, name: str, folder: Path) -> None:
         self.name, self._encoder = name, OnnxEncoder(folder)
-        self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(WINDOW_TOKENS)
+        self._tokenizer = shared_tokenizer(folder / TOKENIZER)
 
     def __call__(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """[texts, size], each of length 1. Only the start of a long text counts."""
         encodings = self._tokenizer.encode_batch([text.encode(errors="replace").decode() for text in texts])
-        vectors = np.array(on_all_cores(self._mean, [each.ids for each in encodings]), np.float32, ndmin=2)[
-            : len(texts)
-        ]
+        ids = [each.ids[:-1][: WINDOW_TOKENS - 1] + each.ids[-1:] for each in encodings]
+        order = sorted(range(len(ids)), key=lambda number: len(ids[number]))
+        # A phrase is a few tokens, so one at a time the processor would mostly wait for the weights.
+        runs = groupby((ids[number] for number in order), len)
+        batches = [np.array(batch, np.int32) for length, run in runs for batch in batched(run, _BATCH_TOKENS // length)]
+        means = on_all_cores(lambda batch: self._encoder.every_token(batch).mean(1), batches)
+        vectors = np.concatenate(means)[np.argsort(order)] if means else np.empty((0, 0), np.float32)
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
-
-    def _mean(self, ids: list[int]) -> NDArray[np.float32]:
-        return self._encoder(np.array(ids, np.int32), np.arange(len(ids), dtype=np.int32))[0].mean(0)
 
 
 def load_embedder(model: str | PathLike[str] = "default", encoders: Path | None = None) -> Embedder:
@@ -41,10 +45,7 @@ def load_embedder(model: str | PathLike[str] = "default", encoders: Path | None 
     spec = read_spec(read_manifest(model).networks[-1].path)
 
     def build(folder: Path) -> None:
-        base = encoder_folder(spec, encoders)
-        from .runtime.onnx_build import build_base_encoder
-
-        build_base_encoder(base, folder)
+        build_apart(folder, encoder_folder(spec, encoders))
 
     key = hashlib.sha256(f"{spec.encoder}@{spec.revision}".encode()).hexdigest()[:16]
     return Embedder(spec.encoder, cached_folder(f"base-{key}-{BUILD}", build))

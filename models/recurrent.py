@@ -27,7 +27,9 @@ class BiRnn(nn.Module):
         last = present.sum(1) - 1
         batch = torch.arange(words.shape[0], device=words.device)
         reverse = (last[:, None] - torch.arange(words.shape[1], device=words.device)).clamp(min=0)
-        with torch.autocast(words.device.type, enabled=False):
+        # Only the LSTM has a fast kernel in bfloat16.
+        lowered = torch.is_autocast_enabled(words.device.type) and isinstance(self.onward, nn.LSTM)
+        with torch.autocast(words.device.type, torch.bfloat16, enabled=lowered):
             words = words.float()
             return [self.onward(words)[0], self.backward(words[batch[:, None], reverse])[0]], batch, reverse
 

@@ -1,5 +1,6 @@
 """Texts to subword tokens, each knowing the word that it stands for."""
 
+import hashlib
 import re
 from array import array
 from bisect import bisect_right
@@ -21,6 +22,7 @@ _REMEMBERED_CHUNKS, _LONGEST_REMEMBERED = 200_000, 40
 _CHUNK = re.compile(r"[^\S\x1c-\x1f]*[\S\x1c-\x1f]+")
 _LINK = re.compile(r"https?://[!-~]+")
 _NONE: Final = -1
+_LOADED: Final[dict[bytes, Tokenizer]] = {}
 
 Ints = NDArray[np.int32]
 
@@ -34,16 +36,25 @@ class Tokens(NamedTuple):
     """For each word, its place in the text."""
 
 
+def shared_tokenizer(file: Path) -> Tokenizer:
+    """Equal files give one object, which nobody may change: a multilingual vocabulary takes hundreds of megabytes."""
+    digest = hashlib.sha256(file.read_bytes()).digest()
+    if digest not in _LOADED:
+        tokenizer = Tokenizer.from_file(str(file))
+        tokenizer.no_truncation()
+        tokenizer.no_padding()
+        if tokenizer.token_to_id("A") is None and tokenizer.normalizer:
+            # Chinese BERT has no capitals in its vocabulary, yet does not fold them, so "RTX" would be unknown.
+            tokenizer.normalizer = normalizers.Sequence([tokenizer.normalizer, normalizers.Lowercase()])
+        _LOADED[digest] = tokenizer
+    return _LOADED[digest]
+
+
 class WordTokenizer:
     """Tokenises each distinct chunk once. No tokenizer of the BERT family joins tokens across a space."""
 
     def __init__(self, file: Path) -> None:
-        self._tokenizer = Tokenizer.from_file(str(file))
-        self._tokenizer.no_truncation()
-        self._tokenizer.no_padding()
-        if self._tokenizer.token_to_id("A") is None and self._tokenizer.normalizer:
-            # Chinese BERT has no capitals in its vocabulary, yet does not fold them, so "RTX" would be unknown.
-            self._tokenizer.normalizer = normalizers.Sequence([self._tokenizer.normalizer, normalizers.Lowercase()])
+        self._tokenizer = shared_tokenizer(file)
         self.opening, self.closing = self._tokenizer.encode("").ids
         masks = (self._tokenizer.token_to_id(name) for name in ("[MASK]", "<mask>"))
         self.blank = next((token for token in masks if token is not None), self.closing)

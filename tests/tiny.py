@@ -50,8 +50,8 @@ def write_encoder(folder):
     return folder
 
 
-def recipe(encoder, steps=200, checks=1):
-    stage = Stage({"natural": 1}, steps, batch_size=16, learning_rate=5e-3, head_learning_rate=8e-3, checks=checks)
+def recipe(encoder, steps=200, checks=1, muon=False):
+    stage = Stage({"natural": 1}, steps, 16, learning_rate=5e-3, head_learning_rate=8e-3, checks=checks, muon=muon)
     return Recipe({"tiny": Plan(str(encoder), (stage,), ("natural",), ("natural",), rank=4, width=48)})
 
 

@@ -7,6 +7,7 @@ import torch
 from torch import nn
 
 from threadtone.models.embedders import Embedder, Lookup, Subwords, Texts
+from threadtone.models.encoder import fit_attention_to
 from threadtone.models.training.epochs import Epochs
 from threadtone.models.vectors import Vectors, learn_vectors, read_vectors
 
@@ -25,7 +26,9 @@ def static_vectors(job: Job, training: Texts, every: Texts) -> Vectors:
 def tuned_embedder(job: Job, training: Texts, every: Texts) -> Embedder:
     """The recipe's transformer, or else static vectors. Training changes either."""
     if job.recipe.encoder:
-        return Embedder([Subwords(job.encoder_folder())])
+        subwords = Subwords(job.encoder_folder())
+        fit_attention_to(torch.device(job.device), subwords.transformer)
+        return Embedder([subwords])
     return Embedder([Lookup("form", static_vectors(job, training, every))])
 
 

@@ -58,7 +58,7 @@ class _Graph:
 def bert_graph(
     transformer: Any, samples: Sequence[Tensor], projection: tuple[nn.Linear, nn.LayerNorm] | None
 ) -> onnx.ModelProto:
-    """Takes `tokens` [1, t, hidden] from the token table, and the indices `firsts` [n]. Gives those tokens' vectors."""
+    """Takes `tokens` [b, t, hidden] from the token table, and the indices `firsts` [n]. Gives those tokens' vectors."""
     config, embeddings = transformer.config, transformer.embeddings
     if config.model_type not in _ARCHITECTURES or config.hidden_act != "gelu":
         raise ModelError(f"The int8 engine runs BERT and RoBERTa encoders, not {config.model_type}.")
@@ -80,10 +80,10 @@ def bert_graph(
     if projection:
         x = graph.norm(graph.linear(x, projection[0]), projection[1])
     inputs = [
-        helper.make_tensor_value_info("tokens", TensorProto.FLOAT, [1, "t", config.hidden_size]),
+        helper.make_tensor_value_info("tokens", TensorProto.FLOAT, ["b", "t", config.hidden_size]),
         helper.make_tensor_value_info("firsts", TensorProto.INT32, ["n"]),
     ]
-    outputs = [helper.make_tensor_value_info(x, TensorProto.FLOAT, [1, "n", None])]
+    outputs = [helper.make_tensor_value_info(x, TensorProto.FLOAT, ["b", "n", None])]
     return helper.make_model(
         helper.make_graph(graph.nodes, "encoder", inputs, outputs, graph.constants),
         opset_imports=[helper.make_opsetid("", OPSET), helper.make_opsetid(_FUSED, 1)],

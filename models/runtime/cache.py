@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Callable
 from pathlib import Path
+from uuid import uuid4
 
 from platformdirs import user_cache_path
 
@@ -20,8 +21,10 @@ def cached_folder(name: str, build: Callable[[Path], None]) -> Path:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(folder.with_name(f"{name}.lock")):
             if not folder.is_dir():
-                partial = folder.with_name(f"{name}.partial")
-                shutil.rmtree(partial, ignore_errors=True)
+                for abandoned in folder.parent.glob(f"{name}.partial*"):
+                    shutil.rmtree(abandoned, ignore_errors=True)
+                # A name of its own, since the builder that a killed process started may still be writing.
+                partial = folder.with_name(f"{name}.partial-{uuid4().hex}")
                 partial.mkdir()
                 build(partial)
                 partial.rename(folder)

@@ -1,6 +1,7 @@
 """Writing the files that the int8 engine runs."""
 
 import shutil
+import sys
 import warnings
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 import torch
 
 from ...core.analysis import Passage
+from ...core.errors import ModelError
 from ..encoder import load_transformer
 from ..heads import Heads
 from ..hub import TOKENIZER
@@ -31,15 +33,15 @@ _SAMPLES = (
 )
 
 
-def build_network(path: Path, base: Path, folder: Path) -> None:
+def build(folder: Path, base: Path, path: Path | None = None) -> None:
+    """For the network in `path`, or else for the base encoder alone."""
+    if path is None:
+        _write_encoder(load_transformer(base), None, base, folder)
+        return
     network = load_network(path, base)
     encoder = network.encoder
     _write_encoder(encoder.transformer, (encoder.projection, encoder.norm), base, folder)
     _write_heads(network.heads, folder / HEADS)
-
-
-def build_base_encoder(base: Path, folder: Path) -> None:
-    _write_encoder(load_transformer(base), None, base, folder)
 
 
 def _write_encoder(transformer: Any, projection: Any, base: Path, folder: Path) -> None:
@@ -65,3 +67,11 @@ def _write_heads(heads: Heads, path: Path) -> None:
             input_names=["row", "kinds", "usable"],
             dynamic_axes={"row": {1: "m"}, "kinds": {1: "m"}, "usable": {1: "n"}},
         )
+
+
+if __name__ == "__main__":
+    try:
+        build(*map(Path, sys.argv[1:]))
+    except ModelError as error:
+        print(error)
+        sys.exit(1)

@@ -4,6 +4,8 @@ Each window runs alone, on one of a thread for each core. So there is no padding
 which come from the input, cannot make a result depend on its batch.
 """
 
+import subprocess
+import sys
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -26,9 +28,9 @@ from .cache import cached_folder
 from .engine import Outputs, gathered
 
 ENCODER, HEADS, TOKEN_TABLE = "encoder.onnx", "heads.onnx", "tokens.npy"
-BUILD: Final = 3
+BUILD: Final = 4
 """Raise it when the graphs change, so that cached ones are built again."""
-_CACHED_POSITIONS: Final = 200_000
+_CACHED_POSITIONS: Final = 60_000
 _KINDS: Final = [np.minimum(np.arange(WINDOW_TOKENS), 1) + 2 * slot + 1 for slot in range(len(Reading._fields))]
 
 Vectors = NDArray[np.float32]
@@ -42,9 +44,14 @@ class OnnxEncoder:
         # Mapped, so that only the tokens in use take memory, and processes share it.
         self._table = np.asarray(np.load(folder / TOKEN_TABLE, mmap_mode="r"))
 
-    def __call__(self, ids: NDArray[np.int32], firsts: NDArray[np.int32]) -> Vectors:
-        """[1, len(firsts), width]"""
-        return self._session.run(None, {"tokens": self._table[ids][None], "firsts": firsts})[0]
+    def __call__(self, window: Window) -> Vectors:
+        """[1, len(window), width]"""
+        return self._session.run(None, {"tokens": self._table[window.ids][None], "firsts": window.firsts})[0]
+
+    def every_token(self, ids: NDArray[np.int32]) -> Vectors:
+        """[texts, tokens] to [texts, tokens, width]. The texts share int8 scales, which moves each a little."""
+        firsts = np.arange(ids.shape[1], dtype=np.int32)
+        return self._session.run(None, {"tokens": self._table[ids], "firsts": firsts})[0]
 
 
 class OnnxEngine:
@@ -88,17 +95,29 @@ class OnnxEngine:
 
     def _encode(self, window: Window) -> Vectors:
         # A copy, so that the cache does not hold on to pieces of ONNX Runtime's arena.
-        return self.encoder(window.ids, window.firsts).copy()
+        return self.encoder(window).copy()
 
 
 def built_folder(file: NetworkFile, encoders: Path | None) -> Path:
     def build(folder: Path) -> None:
-        base = encoder_folder(read_spec(file.path), encoders)
-        from .onnx_build import build_network
-
-        build_network(file.path, base, folder)
+        build_apart(folder, encoder_folder(read_spec(file.path), encoders), file.path)
 
     return cached_folder(f"{file.sha256[:16]}-{BUILD}", build)
+
+
+def build_apart(*paths: Path) -> None:
+    """`onnx_build.build`, in a process of its own: torch would keep half a gigabyte of a worker's memory for good."""
+    if "torch" in sys.modules:
+        from .onnx_build import build
+
+        build(*paths)
+        return
+    # -P keeps a folder called `threadtone` or `torch` in the working directory from being imported.
+    command = [sys.executable, "-P", "-m", f"{__package__}.onnx_build", *map(str, paths)]
+    ended = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
+    if ended.returncode:
+        last_line = ended.stderr.strip().rpartition("\n")[2] or f"its process ended with status {ended.returncode}"
+        raise ModelError(ended.stdout.strip() or f"Cannot build the model in {paths[0]}: {last_line}")
 
 
 def on_all_cores(work: Callable[[T], R], items: Sequence[T]) -> list[R]:

@@ -7,7 +7,7 @@ from typing import Final
 import numpy as np
 import torch
 
-from ...core.timing import stage
+from ...core.timing import is_timed, stage
 from ..batches import Packing, moved, runs_within
 from ..hub import TOKENIZER, encoder_folder
 from ..network import Network, load_network
@@ -16,14 +16,16 @@ from ..spec import read_spec
 from ..tokens import WordTokenizer
 from ..windows import WINDOW_TOKENS, Reading
 from .engine import Outputs, gathered
+from .precision import mixed_precision
 
 _GPU_TOKENS, _CPU_TOKENS = 65_536, 1_024
 _SMALLEST_BUDGET: Final = WINDOW_TOKENS
 
 
 class TorchEngine:
-    def __init__(self, network: Network) -> None:
-        self.network = network
+    def __init__(self, network: Network, mixed: bool = False) -> None:
+        """`mixed` runs a float32 encoder in bfloat16 where that is faster, as training does."""
+        self.network, self._mixed = network, mixed
         self.token_budget = _GPU_TOKENS if network.device.type == "cuda" else _CPU_TOKENS
 
     def run(self, readings: Sequence[Reading]) -> Outputs:
@@ -41,9 +43,12 @@ class TorchEngine:
     @torch.inference_mode()
     def _run(self, readings: Sequence[Reading]) -> Outputs:
         network, device, packing = self.network, self.network.device, Packing(readings)
-        with stage("encode"):
+        with stage("encode"), mixed_precision(device, self._mixed):
             batches = packing.encoder_batches(self.token_budget)
             vectors = torch.cat([network.encoder(*moved(batch, device)) for batch in batches])
+            if device.type == "cuda" and is_timed():
+                # Or the work that is still queued would be charged to the heads.
+                torch.cuda.synchronize(device)
         with stage("heads"):
             return self._answer(packing, vectors)
 

@@ -9,6 +9,7 @@ from typing import Generic, TypeVar
 import torch
 from torch import Tensor, nn
 
+from ..runtime.precision import mixed_precision
 from .checkpoint import load_checkpoint, save_checkpoint
 
 Item = TypeVar("Item")
@@ -56,10 +57,12 @@ class Epochs(Generic[Item]):
         torch.manual_seed(self.seed * 1_000_003 + epoch)
         # Texts of roughly one length share a batch, or most of the work would go to padding.
         order = (torch.tensor(list(map(self.length, items))) * (1 + torch.rand(len(items)))).argsort()
-        batches = order.split(self.batch_size)
+        batches, device = order.split(self.batch_size), next(self.network.parameters()).device
         self.network.train()
         for number in torch.randperm(len(batches)).tolist():
-            self.loss([items[index] for index in batches[number].tolist()]).backward()
+            with mixed_precision(device):
+                loss = self.loss([items[index] for index in batches[number].tolist()])
+            loss.backward()
             self.optimizer.step()
             self.optimizer.zero_grad()
         self.network.eval()

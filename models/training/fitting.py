@@ -56,7 +56,7 @@ def fit(
     spec = replace(spec, outputs=tuple(sorted({*spec.outputs, *_outputs(examples)})))
     if not start:
         spec = replace(spec, calibration=replace(spec.calibration, threshold=_CHECKING_THRESHOLD))
-    reader = Reader(spec, tokenizer, TorchEngine(network))
+    reader = Reader(spec, tokenizer, TorchEngine(network, mixed=True))
 
     def score_dev() -> dict[str, float]:
         return evaluate(material.dev, reader([example.passage for example in material.dev])).figures()

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Final, NamedTuple
+from typing import Final, NamedTuple
 
 import torch
 from peft.helpers import disable_input_dtype_casting
@@ -11,15 +11,18 @@ from torch import Tensor, nn
 from torch.utils.data import DataLoader
 
 from ..batches import moved
+from ..encoder import fit_attention_to
 from ..network import Network
+from ..runtime.precision import mixed_precision
 from ..tokens import WordTokenizer
 from .checkpoint import load_checkpoint, save_checkpoint
 from .feed import Batch, Corpus, Feed
 from .losses import loss_of
+from .optimizers import Moments, Optimizers
 from .recipe import Stage
 from .targets import Targets
 
-_WARM_UP, _WEIGHT_DECAY, _CLIP = 0.06, 0.01, 1.0
+_CLIP: Final = 1.0
 _GPU_TOKENS, _CPU_TOKENS = 32_768, 2_048
 _GPU_LOADERS: Final = 3
 _CHOOSING: Final = ("verdict_f1", "tuple_f1", "subject_f1", "subtext_auc", "sarcasm_auc")
@@ -47,6 +50,7 @@ class Trainer:
 
     def __post_init__(self) -> None:
         network = self.network
+        fit_attention_to(network.device, network.encoder.transformer)
         # Added to the word vectors, this lets the heads follow each corpus's own rules without learning them as ours.
         count = 1 + max(corpus.convention for corpus in self.corpora.values())
         self._conventions = nn.Embedding(count, network.heads.kinds.embedding_dim, 0, device=network.device)
@@ -60,9 +64,9 @@ class Trainer:
         first, total = 0, sum(stage.steps for stage in stages)
         for number, stage in enumerate(stages):
             if done < first + stage.steps:
-                optimizer = self._optimizer()
+                optimizer = Optimizers(stage, self._parameters)
                 if done > first:
-                    optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
+                    optimizer.restore(moments)
                 else:
                     self._best, self._best_score = {}, -1.0
                 self._run_stage(stage, number, optimizer, range(max(0, done - first), stage.steps), first, total)
@@ -71,72 +75,52 @@ class Trainer:
         self.network.eval()
 
     def _run_stage(
-        self, stage: Stage, number: int, optimizer: torch.optim.Optimizer, steps: range, first: int, total: int
+        self, stage: Stage, number: int, optimizer: Optimizers, steps: range, first: int, total: int
     ) -> None:
         on_gpu = self.network.device.type == "cuda"
         feed = Feed(stage, self.corpora, self.tokenizer, (self.seed, number), _GPU_TOKENS if on_gpu else _CPU_TOKENS)
         batches = DataLoader(feed, batch_size=None, sampler=steps, num_workers=_GPU_LOADERS if on_gpu else 0)
         checks = {stage.steps * check // stage.checks for check in range(1, stage.checks + 1)}
-        rates = (stage.learning_rate, stage.head_learning_rate)
         for step, batch in zip(steps, batches, strict=True):
-            progress = (step + 0.5) / stage.steps
-            for group, rate in zip(optimizer.param_groups, rates, strict=True):
-                group["lr"] = rate * min(progress / _WARM_UP, (1 - progress) / (1 - _WARM_UP))
             if not self.network.training or step == steps.start:
                 self.network.train().encoder.train(stage.encoder_dropout)
             if batch is not None:
                 torch.manual_seed(self.seed * 1_000_003 + first + step)
                 (self._loss(batch) / stage.batch_size).backward()
                 nn.utils.clip_grad_norm_(self._parameters.values(), _CLIP)
-                optimizer.step()
-                optimizer.zero_grad()
+                optimizer.step(step)
             figures = self._check(first + step + 1, optimizer) if step + 1 in checks else None
             self.report(Report(first + step + 1, total, figures))
 
     def _loss(self, batch: Batch) -> Tensor:
         network, device = self.network, self.network.device
         places, kinds, usable, conventions = moved([*batch.layout, batch.conventions], device)
-        mixed = torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device))
-        with mixed, disable_input_dtype_casting(network):
+        with mixed_precision(device), disable_input_dtype_casting(network):
             vectors = torch.cat([network.encoder(*moved(part, device)) for part in batch.windows])
         row = nn.functional.embedding(places, vectors.float()) + self._conventions(conventions)[:, None]
         return loss_of(network.heads, row, kinds, usable, Targets(*moved(batch.targets, device)))
 
-    def _optimizer(self) -> torch.optim.Optimizer:
-        groups: list[list[Tensor]] = [[], []]
-        for name, parameter in self._parameters.items():
-            groups[not name.startswith("encoder.transformer.")].append(parameter)
-        return torch.optim.AdamW([{"params": group} for group in groups], weight_decay=_WEIGHT_DECAY, fused=True)
-
-    def _check(self, done: int, optimizer: torch.optim.Optimizer) -> Mapping[str, float]:
+    def _check(self, done: int, optimizer: Optimizers) -> Mapping[str, float]:
         self.network.eval()
         figures = self.score_dev()
         if (score := sum(figures.get(name, 0) for name in _CHOOSING)) >= self._best_score:
             self._best = {name: parameter.detach().clone() for name, parameter in self._parameters.items()}
             self._best_score = score
         if self.checkpoint:
-            moments = {str(index): state for index, state in optimizer.state_dict()["state"].items()}
-            groups = {"now": self._parameters, "best": self._best, **moments}
+            groups = {"now": self._parameters, "best": self._best, **optimizer.moments()}
             save_checkpoint(self.checkpoint, groups, {"done": done, "best_score": self._best_score})
         return figures
 
-    def _resume(self) -> tuple[int, dict[int, Any]]:
+    def _resume(self) -> tuple[int, Moments]:
         """The steps done, and the optimizer's state."""
         if not self.checkpoint or not self.checkpoint.exists():
             return 0, {}
         groups, numbers = load_checkpoint(self.checkpoint)
         self._assign(groups.pop("now"))
         self._best, self._best_score = groups.pop("best"), numbers["best_score"]
-        return int(numbers["done"]), {int(index): state for index, state in groups.items()}
+        return int(numbers["done"]), groups
 
     @torch.no_grad()
     def _assign(self, weights: Mapping[str, Tensor]) -> None:
         for name, values in weights.items():
             self._parameters[name].copy_(values)
-
-
-def _has_bfloat16(device: torch.device) -> bool:
-    """Without units for it, bfloat16 is slower than float32."""
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and bool(getattr(torch.cpu, "_is_avx512_bf16_supported", bool)())

@@ -83,7 +83,7 @@ class Run:
 
     def material(self, plan: Plan) -> Material:
         names = sorted({name for stage in plan.stages for name in stage.corpora})
-        foreign = [name for name in names if name not in OWN and not name.startswith(TAUGHT)]
+        foreign = [name for name in names if name.partition("@")[0] not in OWN and not name.startswith(TAUGHT)]
         # With none of our own labels, the corpora's rules are the ones to learn.
         conventions = {name: number for number, name in enumerate(foreign, 1)} if foreign != names else {}
         corpora = {name: Corpus(self._training(name, plan), conventions.get(name, 0)) for name in names}

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import regex
 import torch
@@ -14,6 +15,8 @@ from hypothesis import strategies as st
 from threadtone import Analysis, Passage, ThreadtoneError
 from threadtone.core.spans import check_spans
 from threadtone.models.analyzer import load_analyzer
+from threadtone.models.meanings import load_embedder
+from threadtone.models.runtime.onnx_engine import build_apart
 from threadtone.models.runtime.torch_engine import torch_reader
 
 import tiny
@@ -171,11 +174,27 @@ def test_a_newer_model_asks_for_an_upgrade(tmp_path):
         load_analyzer(tmp_path)
 
 
-def test_workers_that_start_together_share_one_build_and_the_next_needs_no_torch(tiny_model, tmp_path):
+def test_workers_that_start_together_share_one_build_and_none_imports_torch(tiny_model, tmp_path):
     code = (
         f"import sys, threadtone; analysis = threadtone.load({str(tiny_model)!r}, device='cpu')('I love the kettle'); "
         "print(analysis.opinions[0].target.text, 'torch' in sys.modules)"
     )
     options = {"env": os.environ | {"XDG_CACHE_HOME": str(tmp_path)}, "stdout": subprocess.PIPE, "text": True}
     workers = [subprocess.Popen([sys.executable, "-c", code], **options) for _ in range(3)]
-    assert sorted(worker.communicate()[0] for worker in workers) == ["kettle False\n"] * 2 + ["kettle True\n"]
+    assert [worker.communicate()[0] for worker in workers] == ["kettle False\n"] * 3
+    assert len([path for path in (tmp_path / "threadtone" / "engines").iterdir() if path.is_dir()]) == 1
+
+
+def test_a_build_in_another_process_gives_its_own_error(tiny_model, tmp_path, monkeypatch):
+    base = shutil.copytree(tiny_model / "encoder", tmp_path / "encoder")
+    (base / "model.safetensors").write_bytes(b"cut short")
+    monkeypatch.delitem(sys.modules, "torch")
+    with pytest.raises(ThreadtoneError, match=r"^Cannot load a BERT or RoBERTa encoder from"):
+        build_apart(tmp_path, base)
+
+
+def test_phrases_get_their_own_vectors_whatever_their_lengths(tiny_model):
+    embed, phrases = load_embedder(tiny_model), ["very good", "slow", "", "not good", "love it " * 200, "great"]
+    alone = np.concatenate([embed([phrase]) for phrase in phrases])
+    assert (embed(phrases) @ alone.T).argmax(1).tolist() == list(range(len(phrases)))
+    assert embed(phrases) == pytest.approx(alone, abs=0.01)

@@ -28,6 +28,11 @@ def test_every_written_label_fits_its_comment_and_the_set_has_its_mix():
     assert 0.2 < languages["zh"] / len(examples) < 0.3
 
 
+def test_a_corpus_can_be_narrowed_to_some_languages():
+    corpora = catalog(CorpusFiles(None))
+    assert {example.language for example in corpora("natural@de,ja", "train")} == {"de", "ja"}
+
+
 def test_no_reply_is_in_two_splits_with_its_parent():
     train, dev, test = (
         {example.passage for part in PARTS for example in written(part, split) if example.passage.parent}

@@ -26,8 +26,9 @@ def _one_thread():
     torch.set_num_threads(threads)
 
 
-def test_a_resumed_run_ends_in_the_same_weights(tiny_model, tmp_path):
-    recipe, steps = tiny.recipe(tiny_model / "encoder", steps=12, checks=3), []
+@pytest.mark.parametrize("muon", [False, True])
+def test_a_resumed_run_ends_in_the_same_weights(tiny_model, tmp_path, muon):
+    recipe, steps = tiny.recipe(tiny_model / "encoder", steps=12, checks=3, muon=muon), []
 
     def interrupt(_, report):
         if report.step == 6:
@@ -39,6 +40,13 @@ def test_a_resumed_run_ends_in_the_same_weights(tiny_model, tmp_path):
     Run(recipe, tmp_path / "resumed", tiny.corpora, report=lambda _, report: steps.append(report.step)).train()
     assert steps == list(range(5, 13))
     assert load_analyzer(tmp_path / "resumed").version == load_analyzer(tmp_path / "whole").version
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_a_network_trained_on_a_gpu_reads_on_the_cpu(tiny_model, tmp_path):
+    Run(tiny.recipe(tiny_model / "encoder", muon=True), tmp_path, tiny.corpora, "cuda").train()
+    [opinion] = load_analyzer(tmp_path, device="cpu")("I love the kettle").opinions
+    assert (opinion.expression.text, opinion.polarity) == ("love", "positive")
 
 
 def test_another_seed_does_not_take_over_a_folder(tiny_model):
