@@ -60,11 +60,14 @@ def analyze(
     raise typer.Exit(0 if all_read else 1)
 
 
-def batch_step(settings: "Settings", database: "Database") -> "BatchStep":
+def batch_step(settings: "Settings", database: "Database", *, promoted: bool = True) -> "BatchStep":
+    """Without `promoted` it has the configured model, which is what a `Rollout` starts from."""
     from ..streams.batch import BatchStep
     from ..streams.themes import themes_from
 
-    return BatchStep(database, lambda: load_model(settings, database), themes_from(database, settings))
+    return BatchStep(
+        database, lambda: load_model(settings, database if promoted else None), themes_from(database, settings)
+    )
 
 
 def store_all(step: "BatchStep", sources: Mapping[str, Iterable[Comment | Unreadable]]) -> bool:

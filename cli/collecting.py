@@ -139,7 +139,8 @@ def _run(
             need_kafka_extra()
             destination = ToKafka(settings)
         else:
-            destination = ToDatabase(batch_step(settings, stack.enter_context(open_database(settings))))
+            database = stack.enter_context(open_database(settings))
+            destination = ToDatabase(batch_step(settings, database, promoted=once or not watch))
         direct = destination if isinstance(destination, ToDatabase) else None
         collectors = [Collector(request, settings, web, destination, _report, tag) for request in requests]
         if watch:

@@ -8,7 +8,7 @@ import typer
 
 from . import labels, registry
 from .labels import JsonOption
-from .options import DbOption, DeviceOption, EncodersOption, ModelOption, load_model, open_database, settings_from
+from .options import DbOption, DeviceOption, EncodersOption, ModelOption, open_database, settings_from
 from .registry import BaseOption, print_figures
 from .terminal import print_json, print_table, progress_bar, say
 
@@ -94,16 +94,21 @@ def reanalyze(
     encoders: EncodersOption = None,
 ) -> None:
     """Analyse the stored comments that the current model has not, latest first. Safe to interrupt and to repeat."""
+    from ..learning.versions import current_place, load
     from ..storage.backfill import count_stale
+    from ..storage.registry import promoted_versions
     from ..streams.batch import BatchStep, Tally
     from ..streams.rollout import backfill
 
     settings, total = settings_from(db=db, model=model, device=device, encoders=encoders), Tally()
     with open_database(settings) as database, progress_bar() as bar:
-        step = BatchStep(database, lambda: load_model(settings, database))
+        # With no fallback: an older model would overwrite the promoted one's results.
+        promoted = promoted_versions(database)
+        place = current_place(database, settings) if settings.follow_promotions else settings.model
+        step = BatchStep(database, lambda: load(place, settings))
         stale = count_stale(database, step.model.version)
         task = bar.add_task("Analysing", total=min(stale, limit or stale))
-        for tally in backfill(step, limit):
+        for tally in backfill(step, limit, promoted):
             total += tally
             bar.advance(task, tally.analyzed + tally.failed)
         version, remaining = step.model.version, count_stale(database, step.model.version)

@@ -5,11 +5,12 @@ from dataclasses import replace
 from hashlib import sha256
 from typing import Final, Literal
 
+from ..core.analysis import Analysis
 from ..core.batches import batched
 from ..core.comments import Comment, Unreadable
 from ..storage.comments import save_comments
 from ..storage.database import Database
-from ..storage.labels import comments_named, load_labels, same_label, save_blind
+from ..storage.labels import comments_named, decided, labels_by_maker, load_labels, same_label, save_blind
 from ..storage.results import save_label
 from ..storage.splits import pin_splits
 from .label_files import Entry
@@ -26,24 +27,29 @@ def import_labels(db: Database, entries: Iterable[Entry], person: str, voters: i
         stored = comments_named(db, [entry.comment.id for entry in batch])
         rows = [stored[entry.comment.platform, entry.comment.id] for entry in batch]
         pairs = list(zip(batch, rows, strict=True))
-        pin_splits(
-            db, [row.pk for entry, row in pairs if entry.sampled and row.text == entry.comment.text], sampled=True
-        )
-        earlier = {
-            (label.comment_pk, label.person, label.blind): label.analysis
-            for label in load_labels(db, [row.pk for row in rows])
-        }
+        fitting = [(entry, row.pk) for entry, row in pairs if row.text == entry.comment.text]
+        sides = {pk: entry.split for entry, pk in fitting if entry.split}
+        pin_splits(db, sides, sides=sides)
+        pin_splits(db, [pk for entry, pk in fitting if entry.sampled], sampled=True)
+        earlier = labels_by_maker(db, [pk for _, pk in fitting])
+        bare = {each.comment_pk: _bare(each.analysis) for each in decided(load_labels(db, [pk for _, pk in fitting]))}
         for entry, row in pairs:
             key = (row.pk, entry.person or person, entry.blind)
+            known = filter(None, (earlier.get(key), None if entry.blind else bare.get(row.pk)))
             if row.deleted:
                 yield "erased"
-            elif key in earlier and row.text == entry.comment.text and same_label(earlier[key], entry.analysis):
+            elif row.text == entry.comment.text and any(same_label(each, entry.analysis) for each in known):
                 yield "unchanged"
             elif fault := _save(db, entry, row.text, key[1], voters):
                 yield Unreadable(f"{row.id} on {row.platform}", fault, "")
             else:
                 earlier[key] = entry.analysis
                 yield "new"
+
+
+def _bare(label: Analysis) -> Analysis:
+    """What SemEval's format keeps of a label. That must not displace the whole."""
+    return Analysis(tuple(replace(each, meant=each.polarity, about=None, compared_to=None) for each in label.opinions))
 
 
 def _save(db: Database, entry: Entry, text: str, person: str, voters: int) -> str | None:

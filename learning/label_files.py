@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Annotated, Any, Final, Literal
+from typing import Annotated, Any, Final, Literal, get_args
 
 from pydantic import BaseModel, BeforeValidator, Field, StringConstraints, ValidationError
 
@@ -13,9 +13,10 @@ from ..core.comments import MAX_LABEL_LENGTH, Comment, Text, Unreadable, comment
 from ..core.errors import ThreadtoneError
 from ..core.spans import check_spans
 from ..models.corpora.examples import Example, Ranges, example_from
-from ..models.corpora.semeval import read_semeval, semeval_sentence
+from ..models.corpora.semeval import read_with_records, semeval_sentence
 from ..models.manifest import write_whole
 from ..storage.labels import Label
+from ..storage.splits import Split
 
 MAX_OPINIONS: Final = 1_000
 
@@ -40,6 +41,7 @@ class Entry:
     sampled: bool = True
     parent: str | None = None
     """The parent's text."""
+    split: Split | None = None
 
 
 class _Span(BaseModel):
@@ -90,17 +92,20 @@ def entry_from(record: Mapping[str, Any], platform: str) -> Entry:
     opinions = tuple(_opinion(comment.text, each) for each in line.opinions)
     analysis = Analysis(opinions, emotion=line.emotion, attitude=line.attitude, **flags)
     _check(comment, analysis)
-    return Entry(comment, analysis, line.person or None, line.round == "blind", line.sampled, line.parent or None)
+    return Entry(
+        comment, analysis, line.person or None, line.round == "blind", line.sampled, line.parent or None, _side(record)
+    )
 
 
 def semeval_entries(path: Path, platform: str) -> Iterator[Entry | Unreadable]:
     """A span with gaps becomes the stretch that covers it. `PLATFORM::ID`, as exports write it, names a comment."""
-    for sent_id, example in read_semeval(path).items():
+    for sent_id, (example, record) in read_with_records(path).items():
         try:
             named, _, id_ = sent_id.partition("::")
             key = {"platform": named, "id": id_} if id_ else {"platform": platform, "id": sent_id}
-            comment = comment_from({**key, "text": example.passage.text})
-            yield Entry(comment, _analysis(comment, example))
+            comment = comment_from({**key, "text": example.passage.text, "thread_id": record.get("thread_id")})
+            sampled = record.get("sampled") is not False
+            yield Entry(comment, _analysis(comment, example), sampled=sampled, split=_side(record))
         except ThreadtoneError as error:
             yield Unreadable(f"{path}, sentence {sent_id}", str(error), "")
 
@@ -109,6 +114,7 @@ def write_labels(path: Path, labels: Sequence[Label]) -> None:
     if is_semeval(path):
         sentences = [
             semeval_sentence(f"{each.platform}::{each.id}", example.passage.text, example.opinions or ())
+            | {"thread_id": each.thread_id, "split": each.split, "sampled": each.sampled}
             for each in labels
             for example in [example_from(each.passage, each.analysis)]
         ]
@@ -129,6 +135,11 @@ def _record(label: Label) -> dict[str, Any]:
     place = {name: getattr(label, name) for name in ("platform", "id", "thread_id", "parent_id")}
     made = {"person": label.person, "round": "blind" if label.blind else "decided"}
     return {**place, **asdict(label.passage), **fields, **made, "split": label.split, "sampled": label.sampled}
+
+
+def _side(record: Mapping[str, Any]) -> Split | None:
+    """Another program's `dev` is neither of ours."""
+    return next((side for side in get_args(Split) if side == record.get("split")), None)
 
 
 def _rounded(value: float | None) -> float | None:

@@ -64,9 +64,10 @@ def settled_labels(db: Database) -> Labels:
 
 
 def example_of(label: Label) -> Example:
-    """A label with no flag and no `about`, such as SemEval's, says nothing of names: it does not deny them."""
+    """Only a full label, as the dashboard makes, denies a name by giving none. A shorter one says nothing of names."""
     analysis = label.analysis
-    named = any(getattr(analysis, flag) is not None for flag in FLAGS) or any(o.about for o in analysis.opinions)
+    flags = [getattr(analysis, flag) is not None for flag in FLAGS]
+    named = all(flags) or any(o.about for o in analysis.opinions) or (any(flags) and not analysis.opinions)
     return replace(example_from(label.passage, analysis), named=named)
 
 

@@ -75,7 +75,8 @@ def standings(db: Database) -> list[Standing]:
             return "base"
         if each.version in verdicts and verdicts[each.version].outcome == "rejected":
             return "rejected"
-        return "candidate" if each is newest else "passed over"
+        # A child has all that its parent was rolled back for.
+        return "candidate" if each is newest and each.parent not in once_promoted - set(stack) else "passed over"
 
     return [Standing(each, status(each), verdicts.get(each.version)) for each in versions]
 

@@ -56,6 +56,17 @@ def load_labels(db: Database, pks: Collection[int] | None = None) -> list[Label]
         return _load(connection, pks)
 
 
+def labels_by_maker(db: Database, pks: Collection[int]) -> dict[tuple[int, str, bool], Analysis]:
+    """Every person's label of these comments, overruled ones too, by comment, person and whether it is blind."""
+    chosen = select(results).where(results.c.source == PERSON, among(results.c.comment_pk, "pks"))
+    with db.read() as connection:
+        rows = connection.execute(chosen, {"pks": pks}).all()
+        return {
+            (row.comment_pk, row.made_by.removesuffix(BLIND), row.made_by.endswith(BLIND)): analysis
+            for row, analysis in zip(rows, analyses_of(connection, rows), strict=True)
+        }
+
+
 def comments_named(db: Database, ids: Collection[str]) -> dict[tuple[str, str], Row[Any]]:
     """By platform and id."""
     chosen = select(*comments.c["pk", "platform", "id", "text", "deleted"]).where(among(comments.c.id, "ids"))

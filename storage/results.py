@@ -28,6 +28,7 @@ _OF_COMMENTS = among(results.c.comment_pk, "pks")
 _BY_MODEL = _OF_COMMENTS & (results.c.source == MODEL)
 _BY_MAKER = _OF_COMMENTS & (results.c.source == bindparam("source")) & (results.c.made_by == bindparam("made_by"))
 _DROP_MODELS = delete(results).where(_BY_MODEL)
+_FINGERPRINTS = select(results.c.comment_pk, results.c.fingerprint).where(_BY_MODEL)
 _WITH_CURRENT = select(results.c.comment_pk).where(_OF_COMMENTS, results.c.is_current)
 _PKS = select(results.c.comment_pk, results.c.pk).where(_BY_MAKER)
 _INSERT_RESULTS, _INSERT_OPINIONS = insert(results), insert(opinions)
@@ -45,7 +46,9 @@ def save_if_current(db: Database, version: str, outcomes: Mapping[Task, Analysis
         analyses = {task: outcome for task, outcome in held.items() if isinstance(outcome, Analysis)}
         errors = {task.pk: storable(repr(outcome)) for task, outcome in held.items() if task not in analyses}
         pks = [task.pk for task in held]
-        connection.execute(_DROP_MODELS, {"pks": pks})
+        # When a newer model fails, the older one's result still stands for the same text and context.
+        before = dict(connection.execute(_FINGERPRINTS, {"pks": list(errors)}).all()) if errors else {}
+        connection.execute(_DROP_MODELS, {"pks": [task.pk for task in held if before.get(task.pk) != task.fingerprint]})
         labelled = set(connection.scalars(_WITH_CURRENT, {"pks": pks}))
         current = {task.pk for task in analyses} - labelled
         _insert(connection, MODEL, version, analyses, current)

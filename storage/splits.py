@@ -1,6 +1,6 @@
 """Which threads are held out for testing. Only a thread's name decides, so every database splits alike."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from hashlib import blake2b
 from typing import Any, Final, Literal
 
@@ -49,16 +49,21 @@ def splits_of(connection: Connection, threads: dict[int, Key]) -> dict[int, Spli
     return {pk: pinned.get(pk) or split_of(*thread) for pk, thread in threads.items()}
 
 
-def pin_splits(db: Database, pks: Collection[int], *, sampled: bool = False) -> None:
-    """Fix these comments' sides for good. With `sampled`, note too that the model's answer did not choose them."""
+def pin_splits(
+    db: Database, pks: Collection[int], *, sampled: bool = False, sides: Mapping[int, Split | None] | None = None
+) -> None:
+    """Fix these comments' sides for good. With `sampled`, note too that the model's answer did not choose them.
+
+    `sides` are those that another database gave them. They count for comments that have none here yet.
+    """
     with db.write() as connection:
         new = set(pks) - set(connection.scalars(_PINNED, {"pks": pks}))
-        threads = threads_of(connection, new)
-        if rows := [{"comment_pk": pk, "split": split_of(*key), "sampled": False} for pk, key in threads.items()]:
+        chosen = {pk: (sides or {}).get(pk) or split_of(*key) for pk, key in threads_of(connection, new).items()}
+        if rows := [{"comment_pk": pk, "split": side, "sampled": False} for pk, side in chosen.items()]:
             connection.execute(insert(label_splits), rows)
         if sampled:
-            chosen = update(label_splits).where(among(label_splits.c.comment_pk, "pks"))
-            connection.execute(chosen.values(sampled=True), {"pks": pks})
+            pinned = update(label_splits).where(among(label_splits.c.comment_pk, "pks"))
+            connection.execute(pinned.values(sampled=True), {"pks": pks})
 
 
 def _thread(row: Row[Any], known: dict[Key, Row[Any]], settled: dict[Key, str]) -> str:

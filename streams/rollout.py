@@ -55,13 +55,14 @@ class Rollout:
         return True
 
 
-def backfill(step: BatchStep, limit: int | None = None) -> Iterator[Tally]:
+def backfill(step: BatchStep, limit: int | None = None, promoted: list[str] | None = None) -> Iterator[Tally]:
     """Analyse what the step's model has not, latest first, with a commit for each batch.
 
     Each result replaces the old one in its transaction, and only if text and context still hold. So this can run
     beside workers and be stopped at any point. It ends when the promoted model changes, since its work is then stale.
+    `promoted` is what `promoted_versions` gave before the model was chosen.
     """
-    promoted, version = promoted_versions(step.db), step.model.version
+    promoted, version = promoted_versions(step.db) if promoted is None else promoted, step.model.version
     before, done = None, 0
     while promoted_versions(step.db) == promoted:
         size = SMALLEST_MODEL_BATCH if limit is None else min(SMALLEST_MODEL_BATCH, limit - done)

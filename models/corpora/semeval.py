@@ -14,13 +14,18 @@ POLARITY_BY_PREFIX: dict[str, Polarity] = {"pos": "positive", "neg": "negative",
 
 def read_semeval(path: Path, language: str | None = None) -> dict[str, Example]:
     """A file's sentences by their `sent_id`."""
+    return {sent_id: example for sent_id, (example, _) in read_with_records(path, language).items()}
+
+
+def read_with_records(path: Path, language: str | None = None) -> dict[str, tuple[Example, dict[str, Any]]]:
+    """Each with its object as the file has it, which may hold more keys."""
     try:
         content = path.read_text(encoding="utf-8-sig")
         if path.suffix == ".jsonl":
             sentences = [json.loads(line) for line in content.split("\n") if line.strip()]
         else:
             sentences = json.loads(content)
-        examples = {str(sentence["sent_id"]): _example(sentence, language) for sentence in sentences}
+        examples = {str(sentence["sent_id"]): (_example(sentence, language), sentence) for sentence in sentences}
     except OSError as error:
         raise ThreadtoneError(f"Cannot read {path}: {error.strerror}.") from error
     except (ValueError, LookupError, TypeError, AttributeError) as error:

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from threadtone import Analysis, Comment
+from threadtone.core.analysis import FLAGS
 from threadtone.learning.gate import held_out
 from threadtone.learning.material import example_of, fingerprint, settled_labels
 from threadtone.storage.comments import save_comments
@@ -43,6 +44,33 @@ def test_importing_again_makes_no_label_new(labels, db, feed, jsonl):
     assert load_labels(db) == before
 
 
+def test_importing_again_leaves_a_later_correction_standing(db, label):
+    label([GOOD])
+    save_label(db, "unknown", "a", Analysis(sarcasm=1), "another")
+    assert label([GOOD]) == ["unchanged"]
+    assert [each.person for each in load_labels(db)] == ["another"]
+
+
+@pytest.mark.parametrize("name", ["out.json", "out.jsonl"])
+def test_an_export_keeps_each_side_elsewhere_and_changes_nothing_at_home(
+    labels, cli, db, label, new_db_url, feed, name
+):
+    label([*feed(40), GOOD | {"thread_id": TRAIN, "split": "test", "sampled": False}])
+    before = load_labels(db)
+    labels("export", name)
+    labels("import", name)
+    assert (load_labels(db), before[-1].split) == (before, "test")
+    cli("labels", "import", name, "--db", url := new_db_url())
+    with Database(url) as other:
+        assert [(e.id, e.split, e.sampled) for e in load_labels(other)] == [(e.id, e.split, e.sampled) for e in before]
+
+
+@pytest.mark.parametrize(("flags", "named"), [(["sarcasm"], False), (FLAGS, True)])
+def test_only_a_full_label_teaches_that_nothing_is_named(db, label, flags, named):
+    label([GOOD | dict.fromkeys(flags, "no")])
+    assert example_of(*load_labels(db)).named == named
+
+
 def test_semeval_goes_in_and_out_and_says_nothing_of_names(labels, db):
     opinion = {"Source": [[], []], "Target": [["bed"], ["4:7"]], "Polarity": "Negative"}
     opinion["Polar_expression"] = [["not", "soft"], ["11:14", "20:24"]]
@@ -51,9 +79,10 @@ def test_semeval_goes_in_and_out_and_says_nothing_of_names(labels, db):
     labels("import", "in.json", "--platform", "hotels")
     assert not example_of(*load_labels(db)).named
     labels("export", "out.json")
+    place = {"thread_id": "s/1", "split": split_of("hotels", "s/1"), "sampled": True}
     covered = opinion | {"Polar_expression": [["not very soft"], ["11:24"]]}
     assert json.loads(Path("out.json").read_text()) == [
-        sentences[0] | {"sent_id": "hotels::s/1", "opinions": [covered]}
+        sentences[0] | {"sent_id": "hotels::s/1", "opinions": [covered]} | place
     ]
     assert "1 unchanged" in labels("import", "out.json")
 

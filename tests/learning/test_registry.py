@@ -7,8 +7,9 @@ from sqlalchemy import update
 from threadtone import Comment
 from threadtone.learning.versions import folder_of, import_version
 from threadtone.storage.backfill import count_stale
+from threadtone.storage.checks import standings
 from threadtone.storage.learning_tables import model_files
-from threadtone.storage.registry import promote, promoted_versions, roll_back
+from threadtone.storage.registry import Version, promote, promoted_versions, roll_back, save_version
 from threadtone.streams.batch import BatchStep
 from threadtone.streams.rollout import Rollout, backfill
 
@@ -50,6 +51,15 @@ def test_rollbacks_retrace_the_promotions(cli, db, settings):
     assert "nothing to roll back" in cli("models", "rollback", code=1).output
 
 
+def test_a_rollback_also_withdraws_the_candidate_that_was_trained_from_that_model(db):
+    save_version(db, Version("first", "retrained", []), [])
+    promote(db, "first", "")
+    save_version(db, Version("second", "retrained", [], parent="first"), [])
+    assert standings(db)[1].status == "candidate"
+    roll_back(db)
+    assert [each.status for each in standings(db)] == ["rolled back", "passed over"]
+
+
 def test_analyze_takes_the_promoted_model_unless_one_is_named(cli, rows, jsonl, settings, better, other_machine):
     cli("models", "import", better.folder)
     cli("models", "promote", better.version)
@@ -74,6 +84,7 @@ def test_a_damaged_model_is_refused_and_the_old_one_goes_on(
     assert (step.model.version, "model refused" in caplog.text) == ("fake-1", True)
     assert "is damaged" in cli("analyze", jsonl({"id": "a", "text": "Hi"})).stderr
     assert rows(MAKERS) == [(better.parent,)]
+    assert "is damaged" in cli("reanalyze", code=1).stderr
 
     cli("models", "import", better.folder)
     (folder_of(db, better.version) / "tiny.safetensors").write_bytes(b"a bad disk")
@@ -95,6 +106,13 @@ def test_a_backfill_resumes_beside_live_traffic_and_counts_nothing_twice(db, row
         assert rows("SELECT COUNT(*), COUNT(DISTINCT comment_id) FROM opinion_facts") == [(599, 599)]
     assert (count_stale(db, "fake-2"), len(newer.model.seen)) == (0, 601)
     assert sorted(rows(MAKERS)) == [("fake-2",), ("someone",)]
+
+
+def test_a_comment_that_the_newer_model_fails_on_keeps_its_result(db, step, rows, monkeypatch):
+    step.process([Comment(id="a", text="pot is good")])
+    monkeypatch.setattr("fake.POISON", "pot")
+    assert [tally.failed for tally in backfill(BatchStep(db, lambda: FakeModel("fake-2")))] == [1]
+    assert rows("SELECT comment_id, expression FROM opinion_facts") == [("a", "good")]
 
 
 def test_a_backfill_ends_when_another_model_is_promoted(db, newer):
