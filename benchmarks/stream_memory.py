@@ -1,14 +1,16 @@
 """A worker's resident memory while it works off a backlog, at each tenth of the way.
 
-    python benchmarks/stream_memory.py [--messages N] [--model MODEL | --no-model]
+    python benchmarks/stream_memory.py [FILE...] [--messages N] [--model MODEL | --no-model]
 
-It starts the test broker and PostgreSQL. With no model named, it trains the tests' tiny one. Linux only.
+It starts the test broker and PostgreSQL. With no model named, it trains the tests' tiny one. Files give it real
+comments, one from each in turn. Linux only.
 """
 
 import argparse
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,6 +18,7 @@ from stream_rig import metric, report, running_worker, servers, use_stand_in
 
 from threadtone import Comment
 from threadtone.core.settings import load_settings
+from threadtone.sources.files import read_comments
 from threadtone.streams.producer import publish
 
 
@@ -27,10 +30,15 @@ def threads(count: int) -> Iterator[Comment]:
         yield Comment(id=str(n), thread_id=str(post), parent_id=str(max(n - 3, post)), text=text)
 
 
-def measure(count: int) -> dict[str, object]:
-    megabytes = {}
+def from_files(paths: Sequence[Path], count: int) -> list[Comment]:
+    rows = chain.from_iterable(zip_longest(*map(read_comments, paths)))
+    return list(islice((row for row in rows if isinstance(row, Comment)), count))
+
+
+def measure(comments: Sequence[Comment]) -> dict[str, object]:
+    megabytes, count = {}, len(comments)
     with servers():
-        publish(load_settings(), threads(count))
+        publish(load_settings(), comments)
         with running_worker() as port:
             for tenth in range(1, 11):
                 while metric(port, "threadtone_messages_total") < count * tenth // 10:
@@ -42,6 +50,7 @@ def measure(count: int) -> dict[str, object]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("files", nargs="*", type=Path)
     parser.add_argument("--messages", type=int, default=100_000)
     parser.add_argument("--model")
     parser.add_argument("--no-model", action="store_true", help="measure all but the model")
@@ -54,4 +63,5 @@ if __name__ == "__main__":
 
             options.model = tiny.build(Path(scratch))
         os.environ["THREADTONE_MODEL"] = str(options.model or "default")
-        report(measure(options.messages))
+        comments = from_files(options.files, options.messages) if options.files else list(threads(options.messages))
+        report(measure(comments))
