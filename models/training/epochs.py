@@ -56,7 +56,7 @@ class Epochs(Generic[Item]):
     def _pass(self, items: Sequence[Item], epoch: int) -> None:
         torch.manual_seed(self.seed * 1_000_003 + epoch)
         # Texts of roughly one length share a batch, or most of the work would go to padding.
-        order = (torch.tensor(list(map(self.length, items))) * (1 + torch.rand(len(items)))).argsort()
+        order = (torch.tensor(list(map(self.length, items))) * (1 + 0.3 * torch.rand(len(items)))).argsort()
         batches, device = order.split(self.batch_size), next(self.network.parameters()).device
         self.network.train()
         for number in torch.randperm(len(batches)).tolist():
