@@ -7,6 +7,7 @@ from typing import Final
 import torch
 from torch import Tensor
 
+from .muon import Muon
 from .recipe import Stage
 
 _WARM_UP, _WEIGHT_DECAY, _MOMENTUM = 0.06, 0.01, 0.9
@@ -29,11 +30,7 @@ class Optimizers:
         )
         self._parts.append(torch.optim.AdamW(plain, weight_decay=_WEIGHT_DECAY, fused=True))
         if stage.muon:
-            self._parts.append(
-                torch.optim.Muon(
-                    matrices, weight_decay=_WEIGHT_DECAY, momentum=_MOMENTUM, adjust_lr_fn="match_rms_adamw"
-                )
-            )
+            self._parts.append(Muon(matrices, _WEIGHT_DECAY, _MOMENTUM))
 
     def step(self, number: int) -> None:
         """Take the stage's step of this number, counted from 0, and clear the gradients."""
