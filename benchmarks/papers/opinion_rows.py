@@ -66,7 +66,7 @@ def parser(job: Job) -> Figures:
     encoding = encoding_named(recipe.encoding, training)
     network = PublishedParser(Embedder(parts, _REPLACED), encoding, recipe.size, recipe.layers)
     predict = partial(in_batches, network.predict, size=recipe.batch_size)
-    adam = partial(torch.optim.Adam, betas=(0.0, 0.95), weight_decay=3e-9)
+    adam = partial(torch.optim.Adam, betas=(0.0, 0.95), weight_decay=3e-9, fused=True)
     train(job, network, adam, training, lambda: tally(dev, predict(dev), encoding).figures().get("lf1", 0))
     return _scored(job, test, predict(test)) | {"dev_sf1": tally(dev, predict(dev), encoding).figures()["sf1"]}
 

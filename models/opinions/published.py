@@ -16,6 +16,8 @@ from .sentences import Edge, Sentence
 
 _RECURRENT_DROPOUT, _LAYER_DROPOUT, _LABEL_DROPOUT = 0.2, 0.4, 0.3
 _NONE: Final = 0
+_NONE_LEAD: Final = 5.0
+"""Added to NONE's score, to start it near its base rate."""
 
 
 class PublishedParser(nn.Module):
@@ -34,7 +36,8 @@ class PublishedParser(nn.Module):
             words = self.dropout(layer.states(words, present))  # type: ignore[operator]
         possible = present[:, :, None] & present[:, None, :]
         possible[:, :, 0] = False
-        return self.scorer(words), possible
+        scores = self.scorer(words).float()
+        return torch.cat([scores[:, :1] + _NONE_LEAD, scores[:, 1:]], 1), possible
 
     def loss(self, sentences: Sequence[Sentence]) -> Tensor:
         scores, possible = self(sentences)

@@ -1,7 +1,7 @@
 """What steps a network's weights: AdamW, with or without Muon for the matrices."""
 
+from collections import defaultdict
 from collections.abc import Mapping
-from itertools import product
 from typing import Final
 
 import torch
@@ -20,7 +20,7 @@ Moments = Mapping[str, Mapping[str, Tensor]]
 class Optimizers:
     def __init__(self, stage: Stage, parameters: Mapping[str, Tensor]) -> None:
         self._stage, self._parts = stage, list[torch.optim.Optimizer]()
-        groups: dict[tuple[bool, bool], list[Tensor]] = {key: [] for key in product((False, True), repeat=2)}
+        groups: dict[tuple[bool, bool], list[Tensor]] = defaultdict(list)
         for name, values in parameters.items():
             matrix = values.ndim == 2 and min(values.shape) >= _NARROWEST_MATRIX and "embeddings" not in name
             groups[stage.muon and matrix, name.startswith("encoder.transformer.")].append(values)

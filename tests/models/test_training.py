@@ -11,6 +11,7 @@ from threadtone.models.routing import fit_gate, main_script, passes_gate
 from threadtone.models.runtime.torch_engine import torch_reader
 from threadtone.models.spec import Spec, network_bytes, read_spec, read_weights
 from threadtone.models.training.calibration import _platt
+from threadtone.models.training.muon import Muon
 from threadtone.models.training.recipe import RECIPES, Stage, read_recipe
 from threadtone.models.training.run import Run
 from threadtone.models.training.teaching import taught
@@ -40,6 +41,22 @@ def test_a_resumed_run_ends_in_the_same_weights(tiny_model, tmp_path, muon):
     Run(recipe, tmp_path / "resumed", tiny.corpora, report=lambda _, report: steps.append(report.step)).train()
     assert steps == list(range(5, 13))
     assert load_analyzer(tmp_path / "resumed").version == load_analyzer(tmp_path / "whole").version
+
+
+@pytest.mark.parametrize("shape", [(16, 48), (48, 16)])
+def test_muon_steps_as_torchs_own_does(shape):
+    torch.manual_seed(0)
+    ours, theirs = (torch.nn.Parameter(torch.zeros(shape)) for _ in range(2))
+    options = {"weight_decay": 0.5, "momentum": 0.9}
+    optimizers = (
+        Muon([{"params": [ours], "lr": 0.1}], **options),
+        torch.optim.Muon([theirs], 0.1, adjust_lr_fn="match_rms_adamw", **options),
+    )
+    for gradient in torch.randn(4, *shape):
+        ours.grad, theirs.grad = gradient.clone(), gradient.clone()
+        for optimizer in optimizers:
+            optimizer.step()
+    assert (ours - theirs).norm() < 0.04 * theirs.norm()
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
