@@ -25,7 +25,7 @@ def test_every_written_label_fits_its_comment_and_the_set_has_its_mix():
     languages = Counter(example.language for example in examples)
     assert len(examples) >= 6_000
     assert 0.6 < languages["en"] / len(examples) < 0.75
-    assert 0.2 < languages["zh"] / len(examples) < 0.3
+    assert 0.25 <= languages["zh"] / len(examples) < 1 / 3
 
 
 def test_a_corpus_can_be_narrowed_to_some_languages():
