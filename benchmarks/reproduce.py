@@ -13,6 +13,7 @@ from pathlib import Path
 
 from threadtone.core.errors import ThreadtoneError
 from threadtone.models.corpora.files import CorpusFiles
+from threadtone.models.manifest import write_whole
 from threadtone.models.runtime.devices import choose_device
 
 from papers.rows import RESULTS, Job, read_recipes, rows_named
@@ -61,18 +62,26 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """A row that cannot run says why, and the others go on."""
     options, failed = options_from(arguments), False
     results = options.results or RESULTS
-    for job in [] if options.tables else jobs_from(options):
-        if options.list:
+    if options.tables:
+        _write_tables()
+    elif options.list:
+        for job in jobs_from(options):
             print(job.row.name, job.seed, "done" if (results / job.result).exists() else "not run", sep="\t")
-            continue
-        try:
-            run(job, results, options.commit or _commit())
-        except ThreadtoneError as error:
-            job.say(str(error))
-            failed = True
-    if not options.results and not options.list:
-        PAGE.write_text(with_tables(PAGE.read_text(encoding="utf-8"), RESULTS), encoding="utf-8")
+    else:
+        commit = options.commit or _commit()
+        for job in jobs_from(options):
+            try:
+                run(job, results, commit)
+            except ThreadtoneError as error:
+                job.say(str(error))
+                failed = True
+            if not options.results:
+                _write_tables()
     return int(failed)
+
+
+def _write_tables() -> None:
+    write_whole(PAGE, with_tables(PAGE.read_text(encoding="utf-8"), RESULTS).encode())
 
 
 def _commit() -> str:

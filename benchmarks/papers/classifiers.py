@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from threadtone.models.batches import moved
 from threadtone.models.context import MASKED
 from threadtone.models.embedders import Embedder
+from threadtone.models.recurrent import BiRnn
 from threadtone.models.subtext.published import CLASSES, Ablation, PublishedSasicm
 
 from .comments import UNLABELLED, Labelled
@@ -50,18 +51,18 @@ class Miarn(nn.Module):
 
 
 class Btm(nn.Module):
-    """Majumder et al. (2019): a shared GRU, attention for each task, and a tensor network that fuses them."""
+    """Majumder et al. (2019): a shared BiGRU, attention for each task, and a tensor network that fuses them."""
 
     def __init__(self, width: int, size: int, tasks: int) -> None:
         super().__init__()
-        self.gru, self.dropout = nn.GRU(width, size, batch_first=True), nn.Dropout(_DROPOUT)
+        self.gru, self.dropout = BiRnn(width, size // 2), nn.Dropout(_DROPOUT)
         self.views, self.weights = (nn.ModuleList(nn.Linear(size, out) for _ in range(tasks)) for out in (size, 1))
         self.tensors = nn.ModuleList(nn.Bilinear(size, size, _FUSED_SIZE) for _ in range(tasks - 1))
         self.sums = nn.ModuleList(nn.Linear(2 * size, _FUSED_SIZE) for _ in range(tasks - 1))
         self.outputs = nn.ModuleList(nn.Linear(size + (tasks - 1) * _FUSED_SIZE, len(CLASSES)) for _ in range(tasks))
 
     def forward(self, words: Tensor, present: Tensor) -> Tensor:
-        states, summaries = self.dropout(self.gru(words)[0]), []
+        states, summaries = self.dropout(self.gru.states(words, present)), []
         for view, weight in zip(self.views, self.weights, strict=True):
             seen = view(states).relu()
             summaries.append(_pooled(seen, weight(seen)[..., 0].tanh(), present))

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Final, get_args
 
-from threadtone.core.errors import ThreadtoneError
 from threadtone.models.corpora.conllu import read_conllu, read_sentences
 from threadtone.models.corpora.examples import Split, example_from
 from threadtone.models.corpora.semeval import semeval_sentence
@@ -83,17 +82,16 @@ def tagger(job: Job) -> Figures:
     body = {"imn": Imn, "racl": Racl}[recipe.system](embedder.width, recipe.size, recipe.layers)
     network, encoding = Tagger(embedder, body), ENCODINGS[recipe.encoding]
     predict = partial(in_batches, network.predict, size=recipe.batch_size)
-    train(job, network, torch.optim.Adam, training, lambda: tally(dev, predict(dev), encoding).figures()["targeted_f1"])
+    adam = partial(torch.optim.Adam, fused=True)
+    train(job, network, adam, training, lambda: tally(dev, predict(dev), encoding).figures()["targeted_f1"])
     return {name: value for name, value in _scored(job, test, predict(test)).items() if name in _SPAN_FIGURES}
 
 
 def product(job: Job) -> Figures:
     from .product import trained
 
-    reader, corpora, plan = trained(job)
-    if job.row.corpus not in plan.dev:
-        raise ThreadtoneError(f"{job.row.recipe} is for {', '.join(plan.dev)}, and not for {job.row.corpus}.")
-    gold, passages = load(job, "test"), [example.passage for example in corpora(job.row.corpus, "test")]
+    reader, corpora, view = trained(job)
+    gold, passages = load(job, "test"), [example.passage for example in corpora(view, "test")]
     answers = zip(gold, map(example_from, passages, reader(passages)), strict=True)
     return _scored(job, gold, [sentence_from(each.id, each.text, found.opinions or ()) for each, found in answers])
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, Final, get_args
 
 import numpy as np
@@ -81,7 +82,7 @@ def _once(
     job: Job, tasks: Sequence[str], training: Comments, dev: Comments, test: Comments, stage: str = ""
 ) -> Figures:
     if job.recipe.system in CLASSICAL:
-        return figures_of(test, _classical(job, tasks[0], training, test), tasks[:1])
+        return _scored(job, test, _classical(job, tasks[0], training, test), tasks[:1])
     import torch
 
     from .classifiers import Classifier
@@ -92,15 +93,16 @@ def _once(
     embedder = tuned_embedder(job, texts, [comment.words for comment in (*training, *dev, *test)])
     network = Classifier(job.recipe, embedder, len(tasks), int(np.percentile(list(map(len, texts)), 99)))
 
-    def figures(comments: Comments, scored: Sequence[str]) -> Figures:
-        scores = in_batches(lambda batch: network(batch).softmax(-1).tolist(), comments, job.recipe.batch_size)
-        return figures_of(comments, np.array(scores), scored)
+    def scores(comments: Comments) -> Scores:
+        return np.array(in_batches(lambda batch: network(batch).softmax(-1).tolist(), comments, job.recipe.batch_size))
 
     def score_dev() -> float:
-        return figures(dev, tasks[:1])["macro_f1"]
+        return figures_of(dev, scores(dev), tasks[:1])["macro_f1"]
 
-    train(job, network, torch.optim.NAdam, training, score_dev, stage)
-    return figures(test, tasks) | {"dev_macro_f1": score_dev()}
+    # NAdam has no fused kernel, and over BERT's weights it takes longer than the gradients do.
+    optimizer = partial(torch.optim.Adam, fused=True) if job.recipe.encoder else torch.optim.NAdam
+    train(job, network, optimizer, training, score_dev, stage)
+    return _scored(job, test, scores(test), tasks) | {"dev_macro_f1": score_dev()}
 
 
 def _classical(job: Job, task: str, training: Comments, test: Comments) -> Scores:
@@ -122,12 +124,18 @@ def product(job: Job) -> Figures:
 
     if job.folds:
         raise ThreadtoneError(f"{job.row.recipe} trains on its corpus's own split. Leave out --folds.")
-    reader, corpora, plan = trained(job)
-    if not plan.dev[0].startswith(job.row.corpus):
-        raise ThreadtoneError(f"{job.row.recipe} is for {plan.dev[0]}, and not for {job.row.corpus}.")
-    examples, tasks = corpora(plan.dev[0], "test"), job.recipe.tasks
+    reader, corpora, view = trained(job)
+    examples, tasks = corpora(view, "test"), job.recipe.tasks
     chances = np.array(
         [[getattr(each, task) or 0.0 for task in tasks] for each in reader([e.passage for e in examples])]
     )
     scores = np.stack([1 - chances, np.zeros_like(chances), chances], -1)
-    return {"tasks": tasks} | figures_of([labelled(example, tasks) for example in examples], scores, tasks)
+    return {"tasks": tasks} | _scored(job, [labelled(example, tasks) for example in examples], scores, tasks)
+
+
+def _scored(job: Job, test: Comments, scores: Scores, tasks: Sequence[str]) -> Figures:
+    """Keeps each comment's labels and scores too, so that two systems can be compared without another run."""
+    if not job.folds:
+        kept = {"tasks": tasks, "labels": [each.labels[: len(tasks)] for each in test], "scores": scores.tolist()}
+        (job.folder() / "predicted.json").write_text(json.dumps(kept), encoding="utf-8")
+    return figures_of(test, scores, tasks)

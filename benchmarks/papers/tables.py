@@ -30,7 +30,12 @@ _SUBTEXT: Final = {
     "present_f1": "F1 of present",
     "present_pr_auc": "PR-AUC of present",
 }
-_PUBLISHED_GAINS: Final = {"multibooked_ca": 2.8, "multibooked_eu": 1.4, "norec": 4.0}
+_PUBLISHED_GAINS: Final = {
+    "multibooked_ca": (2.8, 3.3, 0.4, 1.6, 1.6, 2.1, 2.0, 1.8),
+    "multibooked_eu": (1.4, 1.2, 2.9, 0.6, 0.8, 1.1, 1.0, 1.4),
+    "norec": (4.0, 4.6, 1.2, 5.0, 3.4, 4.2, 2.8, 2.7),
+}
+"""In the order of `_GRAPH`."""
 
 Results = dict[str, list[Figures]]
 
@@ -102,7 +107,7 @@ def _gains(rows: Sequence[Row], results: Results) -> str:
             {name: mean(run[name] for run in on) - mean(run[name] for run in off) for name in _GRAPH}
             for on, off in pairs
         ]
-        cells = (_cell(gains, name, published if name == "sf1" else None) for name in _GRAPH)
+        cells = (_cell(gains, name, theirs) for name, theirs in zip(_GRAPH, published, strict=True))
         lines.append([corpus, str(len(pairs) or _NOT_RUN), *cells])
     return _table(["corpus", "encodings", *_GRAPH.values()], lines)
 

@@ -76,9 +76,14 @@ def goemotions(files: CorpusFiles, split: Split) -> Iterator[Example]:
 
 
 def figlang(files: CorpusFiles, split: Split) -> Iterator[Example]:
-    """The Reddit part of FigLang 2020. It has no dev split, so a tenth of its training threads make one."""
+    """The Reddit part of FigLang 2020. It has no dev split, so a tenth of its training threads make one.
+
+    Its files are sorted by label, and training draws runs of neighbours, so the rows come shuffled.
+    """
     name = f"subtext/figlang2020/sarcasm_detection_shared_task_reddit_{'test' if split == 'test' else 'train'}ing.jsonl"
-    for row in map(json.loads, filter(None, files.text(name).split("\n"))):
+    lines = list(filter(None, files.text(name).split("\n")))
+    random.Random(0).shuffle(lines)
+    for row in map(json.loads, lines):
         title, parent = row["context"][0], row["context"][-1]
         if split == "test" or (split_of(title) == "dev") == (split == "dev"):
             labels = {"sarcasm": share_present(float(row["label"] == "SARCASM"))}
@@ -88,7 +93,6 @@ def figlang(files: CorpusFiles, split: Split) -> Iterator[Example]:
 def figlang_shuffled(files: CorpusFiles, split: Split) -> Iterator[Example]:
     """The control for a claim that context helps: each reply has another reply's parent and title."""
     examples = list(figlang(files, split))
-    random.Random(0).shuffle(examples)
     for example, other in zip(examples, examples[1:] + examples[:1], strict=True):
         yield replace(example, passage=Passage(example.passage.text, other.passage.parent, other.passage.title))
 

@@ -16,7 +16,7 @@ CLASSES = TASKS["subtext"]
 class Ablation:
     plain_attention: bool = False
     unconstrained: bool = False
-    """The gain and the cut start anywhere from 0 to 1, and nothing holds them in range."""
+    """Nothing holds the gain or the cut in range. They start outside it: the gain below 1, and the cut at 0."""
     lstm: bool = False
     attention_after_rnn: bool = False
 
@@ -29,7 +29,7 @@ class PublishedSasicm(nn.Module):
         self.attention = StrengthenAttention(attended, width, not ablation.plain_attention)
         if ablation.unconstrained:
             nn.init.uniform_(self.attention.gain)
-            nn.init.uniform_(self.attention.cut)
+            nn.init.zeros_(self.attention.cut)
         self.sequence = BiRnn(width, size, nn.LSTM if ablation.lstm else nn.GRU)
         self.dropout, joined = nn.Dropout(dropout), width + 2 * size
         self.tasks = nn.ModuleList(

@@ -105,6 +105,9 @@ def test_each_classifier_learns_its_tasks(run, recipe):
     result = run(recipe, "mine.csv", batch_size=4, epochs=16, learning_rate=0.01)
     assert result["tasks"] == list(read_recipes()[recipe].tasks)
     assert {result[name] for name in result if name.endswith("macro_f1")} == {100}
+    kept = json.loads(Path("runs/small--mine--1/predicted.json").read_text())
+    labels, answers = np.array(kept["labels"]), np.argmax(kept["scores"], -1)
+    assert (answers == labels)[labels != UNLABELLED].all()
 
 
 def test_folds_leave_out_the_test_split_and_resume(run):
@@ -133,6 +136,12 @@ def test_the_products_network_runs_as_a_row(run, encoder, like, corpus, figure):
     assert run(like, corpus, plan="plan.toml", network="one")[figure] > 80
 
 
+def test_a_row_on_the_wrong_corpus_is_refused_before_training(capsys):
+    assert reproduce.main(["best-norec:opener_en", "--results=results", "--runs=runs", "--commit=abc"]) == 1
+    assert "is for norec, and not for opener_en" in capsys.readouterr().err
+    assert not Path("runs").exists()
+
+
 def test_each_ablation_changes_sasicm():
     words, present, answers = torch.randn(1, 5, 8), torch.ones(1, 5, dtype=torch.bool), set()
     for name, recipe in read_recipes().items():
@@ -143,6 +152,12 @@ def test_each_ablation_changes_sasicm():
             network.attention.gain.data.zero_()
             assert bool(network.penalty()) == (name not in ("sasicm-unconstrained", "sasicm-plain-attention"))
     assert len(answers) == 5
+
+
+def test_attention_learns_without_its_constraints():
+    network = PublishedSasicm(8, 4, 1, 0, Ablation(unconstrained=True))
+    network(torch.randn(1, 40, 8), torch.ones(1, 40, dtype=torch.bool)).sum().backward()
+    assert network.attention.query.weight.grad.any()
 
 
 def test_padding_changes_no_networks_answer():
@@ -250,6 +265,8 @@ def test_the_shuffled_control_changes_only_the_context(real_data):
     )
     assert real.keys() == control.keys()
     assert sum(real[key] == control[key] for key in real) < len(real) / 50
+    assert list(real) == list(control)
+    assert len({label for _, label in list(real)[:20]}) == 2
 
 
 def test_every_listed_row_has_a_recipe():
