@@ -5,9 +5,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
+from random import Random
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Final, TypeVar
 
+from ..core.batches import batched
 from ..core.errors import ThreadtoneError
 from ..core.settings import Settings
 from ..models.corpora.examples import Example
@@ -34,6 +36,7 @@ FEWEST_LABELS: Final = 10
 SEED: Final = 1
 
 _NEW_WEIGHT: Final = 2
+_RUN: Final = 4
 _TOKEN_DROPOUT: Final = 0.03
 _CALIBRATED_ON: Final = 600
 
@@ -110,12 +113,13 @@ def _lessons(place: Place, labels: Labels, learnt: int, settings: Settings) -> d
     steps = min(settings.retrain_steps, PASSES * total / (BATCH_SIZE * (1 - REPLAY_SHARE)))
     lessons = {}
     for number, each in own.items():
+        own_steps = math.ceil(steps * len(each) / total)
         corpora = {
             "new": [example_of(label) for label in each if label.pk > learnt],
             "earlier": [example_of(label) for label in each if label.pk <= learnt],
-            "replay": replay[number],
+            "replay": _some(replay[number], own_steps * BATCH_SIZE * REPLAY_SHARE, learnt),
         }
-        stage = _stage(corpora, math.ceil(steps * len(each) / total), settings.retrain_learning_rate)
+        stage = _stage(corpora, own_steps, settings.retrain_learning_rate)
         spread = natural[number][:: max(1, math.ceil(len(natural[number]) / _CALIBRATED_ON))]
         lessons[number] = _Lesson(stage, {name: corpora[name] for name in stage.corpora}, spread)
     return lessons
@@ -123,6 +127,12 @@ def _lessons(place: Place, labels: Labels, learnt: int, settings: Settings) -> d
 
 def _by_network(analyzer: "Analyzer", items: Sequence[_Item]) -> list[list[_Item]]:
     return [[items[index] for index in each] for each in analyzer.routed([item.passage for item in items])]
+
+
+def _some(examples: Sequence[Example], count: float, seed: int) -> list[Example]:
+    """About `count`, in runs of neighbours as training draws them. Another `seed` gives others."""
+    runs = list(batched(examples, _RUN))
+    return [example for run in Random(seed).sample(runs, min(len(runs), math.ceil(count / _RUN))) for example in run]
 
 
 def _stage(corpora: dict[str, list[Example]], steps: int, rate: float) -> Stage:
@@ -139,12 +149,17 @@ def _recipe(lesson: _Lesson, settings: Settings) -> dict[str, Any]:
 
 def _taught(network: NetworkFile, lesson: _Lesson, settings: Settings, report: Callable[["Report"], None]) -> bytes:
     from ..models.runtime.devices import choose_device
+    from ..models.runtime.torch_engine import torch_reader
     from ..models.training.feed import Corpus
     from ..models.training.fitting import Material, fit
+    from ..models.training.teaching import softened
 
+    device = choose_device(settings.device)
+    corpora = {name: Corpus(examples) for name, examples in lesson.corpora.items()}
+    if replay := lesson.corpora.get("replay"):
+        corpora["replay"] = Corpus(softened(torch_reader(network.path, device, settings.encoders), replay))
     # With no dev set the last step's weights are kept, and the parent's thresholds. A few dozen labels would choose
     # both by chance, and are better spent on training.
-    corpora = {name: Corpus(examples) for name, examples in lesson.corpora.items()}
     fitted = fit(
         read_spec(network.path),
         [lesson.stage],
@@ -152,7 +167,7 @@ def _taught(network: NetworkFile, lesson: _Lesson, settings: Settings, report: C
         start=read_weights(network.path),
         blend=settings.retrain_blend,
         seed=SEED,
-        device=choose_device(settings.device),
+        device=device,
         encoders=settings.encoders,
         report=report,
     )

@@ -1,9 +1,10 @@
-"""Distillation: a larger network labels texts for a smaller one."""
+"""Distillation: one network labels texts for another, which is smaller or is its own successor."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ...core.batches import batched
+from ..answers import Answers
 from ..corpora.examples import Example, example_from
 from ..reader import Reader
 from ..spec import Calibration
@@ -17,8 +18,28 @@ def taught(teacher: Reader, examples: Sequence[Example]) -> Iterator[Example]:
         answers, numbers = teacher.answers([example.passage for example in batch])
         if answers is None:
             continue
-        shares = {task: answers.shares(task).round(3).tolist() for task in TASKS if task in spec.outputs}
+        shares = _shares(teacher, answers)
         for row, (number, analysis) in enumerate(zip(numbers, answers.analyses(spec), strict=True)):
             labels = {task: tuple(each[row]) for task, each in shares.items() if getattr(analysis, task) is not None}
             example = example_from(batch[number].passage, analysis, batch[number].language)
             yield replace(example, labels=labels, named="about" in spec.outputs)
+
+
+def softened(teacher: Reader, examples: Sequence[Example]) -> list[Example]:
+    """With the teacher's shares in place of each flag, emotion and attitude.
+
+    A rare flag has only a few positives in a short run. Shares hold it in place on every comment.
+    """
+    found = list(examples)
+    answers, numbers = teacher.answers([example.passage for example in examples])
+    shares = _shares(teacher, answers) if answers else {}
+    for row, number in enumerate(numbers):
+        labels = {
+            task: tuple(shares[task][row]) if task in shares else own for task, own in found[number].labels.items()
+        }
+        found[number] = replace(found[number], labels=labels)
+    return found
+
+
+def _shares(teacher: Reader, answers: Answers) -> dict[str, list[list[float]]]:
+    return {task: answers.shares(task).round(4).tolist() for task in TASKS if task in teacher.spec.outputs}

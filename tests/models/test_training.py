@@ -14,7 +14,7 @@ from threadtone.models.training.calibration import _platt
 from threadtone.models.training.muon import Muon
 from threadtone.models.training.recipe import RECIPES, Stage, read_recipe
 from threadtone.models.training.run import Run
-from threadtone.models.training.teaching import taught
+from threadtone.models.training.teaching import softened, taught
 
 import tiny
 
@@ -98,6 +98,15 @@ def test_a_teacher_gives_soft_labels(tiny_model):
     assert [(opinion.expression, opinion.about) for opinion in example.opinions] == [(((2, 6),), "kettle")]
     assert sum(example.labels["emotion"]) == pytest.approx(1, abs=0.01)
     assert "attitude" not in example.labels
+
+
+def test_softening_changes_only_the_labels_that_an_example_has(tiny_model):
+    teacher = torch_reader(tiny_model / "tiny.safetensors", "cpu", None)
+    wrong = [Example(Passage(text), (), {"sarcasm": (0.0, 0.0, 1.0)}) for text in ("", "I love the kettle")]
+    wordless, soft = softened(teacher, wrong)
+    [judged] = taught(teacher, wrong)
+    assert wordless == wrong[0]
+    assert soft == replace(wrong[1], labels={"sarcasm": judged.labels["sarcasm"]}) != wrong[1]
 
 
 def test_calibration_recovers_a_rare_rate_from_a_balanced_models_scores():
