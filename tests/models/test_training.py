@@ -102,7 +102,7 @@ def test_a_teacher_gives_soft_labels(tiny_model):
 
 def test_softening_changes_only_the_labels_that_an_example_has(tiny_model):
     teacher = torch_reader(tiny_model / "tiny.safetensors", "cpu", None)
-    wrong = [Example(Passage(text), (), {"sarcasm": (0.0, 0.0, 1.0)}) for text in ("", "I love the kettle")]
+    wrong = [Example(Passage(text), (), labels={"sarcasm": (0.0, 0.0, 1.0)}) for text in ("", "I love the kettle")]
     wordless, soft = softened(teacher, wrong)
     [judged] = taught(teacher, wrong)
     assert wordless == wrong[0]
