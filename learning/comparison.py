@@ -1,7 +1,7 @@
 """Two models' figures on the same comments, and whether they show a real gain."""
 
 from collections.abc import Mapping, Sequence
-from statistics import fmean
+from statistics import NormalDist, fmean
 from typing import Final
 
 import numpy as np
@@ -17,6 +17,7 @@ HEADLINES: Final = {"opinions": ("verdict_f1", "tuple_f1", "subject_f1"), "subte
 SMALLEST_GAIN: Final = 1.0
 
 _FEWEST_CASES: Final = 10
+_TAIL: Final = 0.025
 _SETS: Final = {OWN: "your test labels", SHIPPED: "the shipped test set"}
 
 
@@ -37,7 +38,7 @@ def figures_of(found: Evaluation, baseline: Evaluation | None = None) -> dict[st
     ]
     figures = {}
     for name, value in values.items():
-        low, high = np.percentile([draw[name] for draw in draws if name in draw], [2.5, 97.5]).tolist()
+        low, high = np.quantile([draw[name] for draw in draws if name in draw], [_TAIL, 1 - _TAIL]).tolist()
         row = {"value": value, "baseline": before[name], "change": value - before[name], "low": low, "high": high}
         figures[name] = {key: round(number, 2) for key, number in row.items()}
     return figures
@@ -45,12 +46,14 @@ def figures_of(found: Evaluation, baseline: Evaluation | None = None) -> dict[st
 
 def judge(figures: Figures, tolerance: float) -> tuple[bool, str]:
     """Whether the model gains on the user's labels with no task clearly worse on either set, and why."""
+    singles = sum(name not in HEADLINES for tasks in figures.values() for name in tasks)
     worse = [
         f"{_change(name, row)} on {_SETS[where]}"
         for where, tasks in figures.items()
         for name, row in tasks.items()
+        if row["change"] < -tolerance
         # Few labels give wide intervals, which must not hide a fall in what the model is for.
-        if row["change"] < -tolerance and (row["high"] < 0 or (where, name) == (OWN, "opinions"))
+        and ((where, name) == (OWN, "opinions") or _surely_fell(row, 1 if name in HEADLINES else singles))
     ]
     if worse:
         return False, f"Worse: {'; '.join(worse)}."
@@ -59,6 +62,12 @@ def judge(figures: Figures, tolerance: float) -> tuple[bool, str]:
     if any(row["low"] > 0 and row["change"] >= SMALLEST_GAIN for row in headlines.values()):
         return True, f"A real gain on {_SETS[OWN]}, with no task clearly worse: {changes}."
     return False, f"No real gain on {_SETS[OWN]}: {changes}."
+
+
+def _surely_fell(row: Mapping[str, float], among: int) -> bool:
+    """One figure `among` many would often fall by chance, so its interval is widened by Bonferroni's rule."""
+    widening = NormalDist().inv_cdf(_TAIL / among) / NormalDist().inv_cdf(_TAIL)
+    return row["change"] + widening * (row["high"] - row["change"]) < 0
 
 
 def _measurable(evaluation: Evaluation) -> list[str]:

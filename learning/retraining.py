@@ -5,11 +5,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
-from random import Random
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Final, TypeVar
 
-from ..core.batches import batched
 from ..core.errors import ThreadtoneError
 from ..core.settings import Settings
 from ..models.corpora.examples import Example
@@ -21,6 +19,7 @@ from ..storage.labels import Label
 from ..storage.registry import last_retrained_label, list_versions
 from . import material
 from .material import Labels, example_of, fingerprint, settled_labels
+from .replay import replayed
 from .versions import Place, current_place, load, register
 
 if TYPE_CHECKING:
@@ -36,7 +35,6 @@ FEWEST_LABELS: Final = 10
 SEED: Final = 1
 
 _NEW_WEIGHT: Final = 2
-_RUN: Final = 4
 _TOKEN_DROPOUT: Final = 0.03
 _CALIBRATED_ON: Final = 600
 
@@ -117,7 +115,7 @@ def _lessons(place: Place, labels: Labels, learnt: int, settings: Settings) -> d
         corpora = {
             "new": [example_of(label) for label in each if label.pk > learnt],
             "earlier": [example_of(label) for label in each if label.pk <= learnt],
-            "replay": _some(replay[number], own_steps * BATCH_SIZE * REPLAY_SHARE, learnt),
+            "replay": replayed(replay[number], own_steps * BATCH_SIZE * REPLAY_SHARE, learnt),
         }
         stage = _stage(corpora, own_steps, settings.retrain_learning_rate)
         spread = natural[number][:: max(1, math.ceil(len(natural[number]) / _CALIBRATED_ON))]
@@ -127,12 +125,6 @@ def _lessons(place: Place, labels: Labels, learnt: int, settings: Settings) -> d
 
 def _by_network(analyzer: "Analyzer", items: Sequence[_Item]) -> list[list[_Item]]:
     return [[items[index] for index in each] for each in analyzer.routed([item.passage for item in items])]
-
-
-def _some(examples: Sequence[Example], count: float, seed: int) -> list[Example]:
-    """About `count`, in runs of neighbours as training draws them. Another `seed` gives others."""
-    runs = list(batched(examples, _RUN))
-    return [example for run in Random(seed).sample(runs, min(len(runs), math.ceil(count / _RUN))) for example in run]
 
 
 def _stage(corpora: dict[str, list[Example]], steps: int, rate: float) -> Stage:

@@ -48,6 +48,22 @@ def test_only_a_real_gain_with_no_task_clearly_worse_passes(own, shipped, passed
     assert (verdict[0], reason in verdict[1]) == (passed, True), verdict
 
 
+@pytest.mark.parametrize(
+    ("name", "high", "others", "passed"),
+    [
+        ("homophone_auc", -0.3, 0, False),
+        ("homophone_auc", -0.3, 15, True),
+        ("homophone_auc", -1.5, 15, False),
+        ("subtext", -0.3, 15, False),
+    ],
+)
+def test_one_fall_among_many_figures_must_be_the_clearer_unless_it_is_a_headline(name, high, others, passed):
+    steady = {f"task_{n}": {"change": 0, "low": -2, "high": 2} for n in range(others)}
+    own = {"opinions": {"change": 6, "low": 3, "high": 9}}
+    shipped = {name: {"change": -3, "low": -6 - high, "high": high}} | steady
+    assert judge({"own": own, "shipped": shipped}, tolerance=2)[0] is passed
+
+
 @only_sqlite
 def test_a_model_trained_on_shuffled_labels_is_rejected(cli, db, label, feed, settings, better, monkeypatch):
     monkeypatch.setenv("THREADTONE_MODEL", str(better.folder))
