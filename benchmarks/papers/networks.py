@@ -54,7 +54,7 @@ def train(
 
     checkpoint = job.progress("checkpoint")
     epochs = Epochs[Any](network, stepper, network.loss, _length, recipe.batch_size, checkpoint, job.seed)
-    epochs.train(items, reported, recipe.epochs, recipe.patience)
+    epochs.train(items, reported, recipe.epochs_for.get(job.row.corpus, recipe.epochs), recipe.patience)
 
 
 @torch.no_grad()

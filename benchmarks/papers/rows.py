@@ -41,6 +41,7 @@ class Recipe:
     size: int = 200
     layers: int = 3
     epochs: int = 100
+    epochs_for: Mapping[str, int] = field(default_factory=dict)
     patience: int = 100
     batch_size: int = 50
     learning_rate: float = 1e-3
