@@ -103,9 +103,12 @@ class Subwords(Part):
             columns = (piece.ids, self._padding), (piece.attention_mask, 0), (owners, spare)
             rows.append([[*values, *[filler] * (longest - len(piece))] for values, filler in columns])
         ids, mask, places = self._moved(rows).unbind(1)
-        tokens = self.transformer(input_ids=ids, attention_mask=mask).last_hidden_state.flatten(0, 1)
+        tokens = self.encode(ids, mask).flatten(0, 1)
         sums = tokens.new_zeros(spare + 1, self.width).index_add(0, places.flatten(), tokens)
         return (sums / places.flatten().bincount(minlength=spare + 1).clamp(min=1)[:, None])[:spare]
+
+    def encode(self, ids: Tensor, mask: Tensor) -> Tensor:
+        return self.transformer(input_ids=ids, attention_mask=mask).last_hidden_state
 
 
 class FrozenSubwords(Part):

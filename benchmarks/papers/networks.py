@@ -12,6 +12,7 @@ from threadtone.models.training.epochs import Epochs
 from threadtone.models.vectors import Vectors, learn_vectors, read_vectors
 
 from .rows import Job
+from .top_tuned import TopTuned
 
 Item, Answer = TypeVar("Item"), TypeVar("Answer")
 
@@ -26,7 +27,8 @@ def static_vectors(job: Job, training: Texts, every: Texts) -> Vectors:
 def tuned_embedder(job: Job, training: Texts, every: Texts) -> Embedder:
     """The recipe's transformer, or else static vectors. Training changes either."""
     if job.recipe.encoder:
-        subwords = Subwords(job.encoder_folder())
+        folder, tuned = job.encoder_folder(), job.recipe.tuned_layers
+        subwords = TopTuned(folder, tuned) if tuned else Subwords(folder)
         fit_attention_to(torch.device(job.device), subwords.transformer)
         return Embedder([subwords])
     return Embedder([Lookup("form", static_vectors(job, training, every))])
@@ -44,7 +46,7 @@ def train(
     recipe, groups = job.recipe, (list[nn.Parameter](), list[nn.Parameter]())
     for name, parameter in network.to(job.device).named_parameters():
         if parameter.requires_grad:
-            groups[".transformer." in name].append(parameter)
+            groups[".transformer." in name or ".top." in name].append(parameter)
     rates = recipe.learning_rate, recipe.encoder_learning_rate
     stepper = optimizer([{"params": group, "lr": rate} for group, rate in zip(groups, rates, strict=True)])
 

@@ -36,6 +36,7 @@ class Recipe:
     encoding: str = "head_first"
     encoder: str | None = None
     encoder_for: Mapping[str, str] = field(default_factory=dict)
+    tuned_layers: int = 0
     ablation: Mapping[str, bool] = field(default_factory=dict)
     width: int = 100
     size: int = 200

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 from sklearn.metrics import f1_score
+from transformers import BertConfig, BertModel
 
 from threadtone import ThreadtoneError
 from threadtone.models.corpora.catalog import catalog
@@ -29,6 +30,7 @@ from papers.comments import UNLABELLED, Labelled, figures_of
 from papers.rows import RESULTS, listed_rows, read_recipes
 from papers.tables import with_tables
 from papers.taggers import Imn, Racl
+from papers.top_tuned import TopTuned
 
 SPLITS = "train", "dev", "test"
 NEWS = {
@@ -110,6 +112,12 @@ def test_each_classifier_learns_its_tasks(run, recipe):
     assert (answers == labels)[labels != UNLABELLED].all()
 
 
+def test_the_whole_encoder_can_be_tuned(run):
+    assert (
+        run("bert-linear", "mine.csv", tuned_layers=0, batch_size=4, epochs=16, learning_rate=0.01)["macro_f1"] == 100
+    )
+
+
 def test_folds_leave_out_the_test_split_and_resume(run):
     lines = Path("mine.csv").read_text().splitlines()
     Path("mine.csv").write_text("\n".join(line for line in lines if not line.endswith("test")) + "\n")
@@ -177,6 +185,19 @@ def test_a_texts_vectors_do_not_depend_on_its_batch_or_the_cache(encoder):
     assert words[1, :, : live.width].abs().sum(1).min() > 0
     torch.testing.assert_close(words[:1, :5], embedder(texts[:1])[0])
     torch.testing.assert_close(cached(texts), live(texts), atol=5e-3, rtol=0)
+
+
+def test_tuning_the_top_layers_starts_from_the_whole_encoders_vectors(tmp_path):
+    folder = tiny.write_encoder(tmp_path)
+    config = BertConfig.from_pretrained(folder, num_hidden_layers=3, initializer_range=0.2)
+    BertModel(config).save_pretrained(folder)
+    texts = [tuple(map(Word, text.split())) for text in ("the kettle", "it is good " * 60, "the screen is not good")]
+    top, whole = TopTuned(folder, 1), Subwords(folder)
+    top.train()(texts[::2]).square().sum().backward()
+    learning = {id(weights) for weights in top.parameters() if weights.grad is not None}
+    assert learning == set(map(id, top.top.parameters()))
+    assert (len(top.transformer.encoder.layer), len(top.top)) == (2, 1)
+    torch.testing.assert_close(top.eval()(texts), whole(texts), atol=1e-2, rtol=0)
 
 
 def test_training_resumes_exactly_and_keeps_the_best_epoch():
