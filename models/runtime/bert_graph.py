@@ -92,12 +92,15 @@ def bert_graph(
 
 
 def _damping(transformer: Any, samples: Sequence[Tensor]) -> dict[nn.Linear, NDArray[np.float32]]:
-    """For each feed-forward layer, what to divide its input's channels by, and multiply its weights by.
+    """For the layers that need it, what to divide their input's channels by, and multiply its weights by.
 
     A few channels are many times larger than the rest, and would take all of an int8's range. Moving half of that
     into the weights halves the error (SmoothQuant, Xiao et al. 2023). `samples` are token ids to find them on.
     """
     layers = [part.dense for layer in transformer.encoder.layer for part in (layer.intermediate, layer.output)]
+    if transformer.config.model_type != "bert":
+        # RoBERTa's large channels reach the attention layers too, where they add half again to the error.
+        layers = [layer for layer in transformer.encoder.modules() if isinstance(layer, nn.Linear)]
     peaks: dict[nn.Linear, list[Tensor]] = {layer: [] for layer in layers}
 
     def record(layer: nn.Linear, inputs: tuple[Tensor]) -> None:

@@ -28,7 +28,7 @@ from .cache import cached_folder
 from .engine import Outputs, gathered
 
 ENCODER, HEADS, TOKEN_TABLE = "encoder.onnx", "heads.onnx", "tokens.npy"
-BUILD: Final = 4
+BUILD: Final = 5
 """Raise it when the graphs change, so that cached ones are built again."""
 _CACHED_POSITIONS: Final = 60_000
 _KINDS: Final = [np.minimum(np.arange(WINDOW_TOKENS), 1) + 2 * slot + 1 for slot in range(len(Reading._fields))]
