@@ -44,9 +44,11 @@ def train(
 ) -> None:
     """`network` has a method `loss`, which takes a batch of `items`. Each item has `words`."""
     recipe, groups = job.recipe, (list[nn.Parameter](), list[nn.Parameter]())
-    for name, parameter in network.to(job.device).named_parameters():
+    encoders = [part for part in network.to(job.device).modules() if isinstance(part, Subwords)]
+    pretrained = {parameter for part in encoders for parameter in part.parameters()}
+    for parameter in network.parameters():
         if parameter.requires_grad:
-            groups[".transformer." in name or ".top." in name].append(parameter)
+            groups[parameter in pretrained].append(parameter)
     rates = recipe.learning_rate, recipe.encoder_learning_rate
     stepper = optimizer([{"params": group, "lr": rate} for group, rate in zip(groups, rates, strict=True)])
 

@@ -30,7 +30,7 @@ class TopTuned(Subwords):
             for row, states in zip(new, super().encode(ids[new], mask[new]), strict=True):
                 self._states[pieces[row]] = states[: len(pieces[row])].to("cpu", torch.float16)
         tokens = nn.utils.rnn.pad_sequence([self._states[piece] for piece in pieces], batch_first=True)
-        tokens = tokens.to(ids.device, torch.float32)
+        tokens, hidden = tokens.to(ids.device, torch.float32), (1.0 - mask[:, None, None]) * MASKED
         for layer in self.top:
-            tokens = layer(tokens, (1.0 - mask[:, None, None]) * MASKED)
+            tokens = layer(tokens, hidden)
         return tokens
