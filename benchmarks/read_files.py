@@ -54,7 +54,7 @@ def write(path: Path, rows: Iterator[dict[str, Any]]) -> None:
 
 def measure(rows: int, ending: str, thread_size: int) -> dict[str, object]:
     from threadtone.cli.files import Sources
-    from threadtone.sources.file_options import FileOptions
+    from threadtone.sources.files.options import FileOptions
     from threadtone.storage.database import Database
     from threadtone.storage.lookup import stored_comments
     from threadtone.streams.batch import BatchStep

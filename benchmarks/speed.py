@@ -23,7 +23,7 @@ from threadtone.models.meanings import load_embedder
 from threadtone.models.runtime.onnx_engine import OnnxEncoder, built_folder, on_all_cores
 from threadtone.models.tokens import WordTokenizer
 from threadtone.models.windows import readings_of
-from threadtone.sources.files import read_comments
+from threadtone.sources.files.reader import read_comments
 
 
 def seconds(work: Callable[[], object]) -> float:

@@ -23,7 +23,7 @@ from stream_rig import THREADTONE, metric, report, running_worker, servers, use_
 
 from threadtone import Comment
 from threadtone.core.settings import load_settings
-from threadtone.sources.files import read_comments
+from threadtone.sources.files.reader import read_comments
 from threadtone.streams.batch import THEMES_AFTER_SECONDS
 from threadtone.streams.messages import comment_message
 from threadtone.streams.producer import publish

@@ -116,7 +116,7 @@ def predict(
     encoders: EncodersOption = None,
 ) -> None:
     """Analyse plain texts and print JSON Lines, with no database."""
-    from ..sources.passages import read_passages
+    from ..sources.files.passages import read_passages
     from ..streams.isolation import analyze_each
 
     settings = settings_from(model=model, device=device, encoders=encoders)

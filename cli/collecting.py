@@ -90,7 +90,7 @@ def collect(
 
 def _query(search: str | None, community: str | None, since: str | None, until: str | None) -> "Query":
     from ..sources.platforms import Query
-    from ..sources.platforms.window import parse_time
+    from ..sources.platforms.period import parse_time
 
     for flag, words in (("--search", search), ("--community", community)):
         if words is not None and not words.strip():

@@ -12,12 +12,12 @@ import typer
 
 from ..core.comments import Comment, Unreadable
 from ..core.errors import ThreadtoneError
-from ..sources.file_options import FileOptions, columns_from, zone_from
+from ..sources.files.options import FileOptions, columns_from, zone_from
 from .terminal import print_table, say, warn
 
 if TYPE_CHECKING:
-    from ..sources.columns import Layout
-    from ..sources.rows import Row
+    from ..sources.files.columns import Layout
+    from ..sources.files.rows import Row
 
 SAMPLE_FEED: Final = Path(__file__).parents[1] / "sources" / "sample.jsonl"
 _UNREADABLE_SHOWN: Final = 5
@@ -29,7 +29,7 @@ class Sources(dict[str, Iterable[Comment | Unreadable]]):
     """Each file's name and its rows, which are read only when asked for."""
 
     def __init__(self, paths: Sequence[Path], options: FileOptions) -> None:
-        from ..sources.files import FileReader
+        from ..sources.files.reader import FileReader
 
         self.reader = FileReader(options, warn)
         super().__init__({str(path): self._rows(path, is_last=path == paths[-1]) for path in paths})

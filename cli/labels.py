@@ -88,7 +88,7 @@ def import_files(
 
 def _read(path: Path, platform: str) -> Iterator["Entry | Unreadable"]:
     from ..learning.label_files import entry_from, is_semeval, semeval_entries
-    from ..sources.jsonl import read_jsonl
+    from ..sources.files.jsonl import read_jsonl
 
     try:
         if is_semeval(path):

@@ -12,7 +12,7 @@ from .options import DbOption, open_database, settings_from
 from .terminal import print_table, say, warn
 
 if TYPE_CHECKING:
-    from ..core.alert_settings import AlertRule
+    from ..core.settings.alerts import AlertRule
     from ..storage.database import Database
     from ..streams.alert_messages import Message
     from ..streams.alerts import Alerts, Outcome, Target

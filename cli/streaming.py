@@ -88,8 +88,8 @@ def worker(
     if dry_run:
         _print_preview(settings, limit)
         return
+    from ..core.logs import log_as_json
     from ..streams.assembly import make_worker
-    from ..streams.logs import log_as_json
     from ..streams.runner import run_worker
 
     log_as_json()

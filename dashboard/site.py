@@ -12,7 +12,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ..core.analysis import ATTITUDES, EMOTIONS, FLAGS, POLARITIES, Analysis, Passage
-from ..core.learning_settings import LearningSettings
+from ..core.settings.learning import LearningSettings
 from ..storage.database import Database
 from . import marking
 from .facts import Facts

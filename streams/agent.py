@@ -8,7 +8,7 @@ from typing import Any, Final, TypeVar
 
 import faust
 
-from .logs import log
+from ..core.logs import log
 from .offsets import Offsets
 from .worker import PASSING_FAULTS, Message, Worker
 

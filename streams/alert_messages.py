@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from sqlalchemy import Connection
 
-from ..core.alert_settings import AlertRule
+from ..core.settings.alerts import AlertRule
 from ..storage.alert_windows import Remark, Windows
 from ..storage.episodes import Episode
 

@@ -9,7 +9,7 @@ from typing import Final, Literal
 
 from sqlalchemy import Connection
 
-from ..core.alert_settings import AlertRule, in_words
+from ..core.settings.alerts import AlertRule, in_words
 from ..storage.alert_windows import Count, Windows
 from ..storage.episodes import Episode
 

@@ -12,14 +12,14 @@ from typing import TYPE_CHECKING, Final
 
 from pydantic import SecretStr
 
-from ..core.alert_settings import AlertRule, AlertSettings
 from ..core.errors import ThreadtoneError
+from ..core.logs import log
 from ..core.settings import Settings
+from ..core.settings.alerts import AlertRule, AlertSettings
 from ..storage.database import Database
 from ..storage.episodes import Episode, advance_episode, claim, owed_deliveries, release
 from .alert_messages import Message, compose
 from .alert_rules import Gauge, advance
-from .logs import log
 from .themes import themes_from
 
 if TYPE_CHECKING:

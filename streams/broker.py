@@ -11,7 +11,7 @@ from kafka import KafkaAdminClient, KafkaConsumer, OffsetAndMetadata, TopicParti
 from kafka.errors import KafkaError, KafkaTimeoutError, TopicAlreadyExistsError
 
 from ..core.errors import ThreadtoneError
-from ..core.stream_settings import StreamSettings
+from ..core.settings.streams import StreamSettings
 
 _DAY_MS: Final = 86_400_000
 

@@ -11,10 +11,10 @@ from pydantic import SecretStr
 
 from ..core.comments import Comment, Unreadable
 from ..core.errors import ThreadtoneError
-from ..core.source_settings import SourceSettings
+from ..core.settings.sources import SourceSettings
 from ..sources.platforms import NotFoundError, Query, Source, Thread, Web
+from ..sources.platforms.period import within
 from ..sources.platforms.registry import Request
-from ..sources.platforms.window import within
 from .destinations import Destination
 
 GIVE_UP_AFTER: Final = 3

@@ -13,9 +13,9 @@ from jmespath.parser import ParsedResult
 
 from ..core.comments import Comment
 from ..core.errors import ThreadtoneError
-from ..core.stream_settings import StreamSettings
-from ..sources.files import own_comment
-from ..sources.jsonl import parse_record
+from ..core.settings.streams import StreamSettings
+from ..sources.files.jsonl import parse_record
+from ..sources.files.reader import own_comment
 from .messages import VERSION
 
 Decode = Callable[[bytes], Any]

@@ -10,7 +10,7 @@ from typing import Final, Protocol
 
 from ..core.comments import Comment, Unreadable
 from ..core.errors import ThreadtoneError
-from ..core.stream_settings import StreamSettings
+from ..core.settings.streams import StreamSettings
 from .batch import BatchStep, Tally
 from .messages import comment_message
 

@@ -12,8 +12,8 @@ from wsgiref.simple_server import WSGIRequestHandler, WSGIServer, make_server
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Info, ProcessCollector, make_wsgi_app
 
 from ..core.errors import ThreadtoneError
+from ..core.logs import log
 from .broker import Broker, BrokerError, partitions_of
-from .logs import log
 
 USUAL_PORT: Final = 8066
 _SECONDS: Final = (0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1_800)

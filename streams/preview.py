@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 
 from ..core.errors import ThreadtoneError
-from ..core.stream_settings import StreamSettings
+from ..core.settings.streams import StreamSettings
 from .broker import broker_from, partitions_of, read_to_end
 from .dead_letters import DeadLetter
 from .decoding import message_reader

@@ -11,7 +11,7 @@ from kafka.errors import KafkaError, MessageSizeTooLargeError, RecordListTooLarg
 
 from ..core.comments import Comment
 from ..core.errors import ThreadtoneError
-from ..core.stream_settings import StreamSettings
+from ..core.settings.streams import StreamSettings
 from .broker import Broker, broker_from
 from .messages import comment_message
 

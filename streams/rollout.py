@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from typing import Final
 
 from ..core.errors import ModelError
+from ..core.logs import log
 from ..core.settings import Settings
 from ..storage.backfill import next_stale
 from ..storage.registry import promoted_versions
 from .batch import SMALLEST_MODEL_BATCH, BatchStep, Tally
-from .logs import log
 
 _RETRY_SECONDS: Final = 600
 

@@ -5,7 +5,7 @@ from contextlib import closing
 from typing import Final
 
 from ..core.comments import Comment, Unreadable
-from ..core.stream_settings import StreamSettings
+from ..core.settings.streams import StreamSettings
 from .broker import broker_from
 from .dead_letters import DeadLetter, send_dead_letters
 from .producer import Sender, publish

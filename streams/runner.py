@@ -13,9 +13,9 @@ import faust
 from kafka import OffsetAndMetadata
 from kafka.errors import CommitFailedError
 
+from ..core.logs import log
 from .agent import Agent
 from .broker import Broker, partitions_of
-from .logs import log
 from .worker import PASSING_FAULTS, Worker
 
 _SIGNALS: Final = (signal.SIGTERM, signal.SIGINT)

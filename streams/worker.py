@@ -11,6 +11,7 @@ from typing import Final, Protocol
 from ..core.analysis import Model
 from ..core.comments import Comment, Unreadable
 from ..core.errors import ThreadtoneError
+from ..core.logs import log
 from ..core.settings import Settings
 from ..storage.database import DatabaseUnavailableError
 from ..storage.opening import database_from
@@ -19,7 +20,6 @@ from .batch import BatchStep, Tally
 from .broker import Broker, BrokerError
 from .dead_letters import DeadLetter, send_dead_letters
 from .decoding import MessageReader
-from .logs import log
 from .messages import analysis_message
 from .monitor import Monitor
 from .producer import Record, Sender

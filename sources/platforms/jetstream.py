@@ -18,7 +18,7 @@ from websockets.sync.client import ClientConnection, connect
 
 from ...core.comments import Comment, Unreadable
 from ...core.errors import ThreadtoneError
-from ...core.source_settings import SourceSettings
+from ...core.settings.sources import SourceSettings
 from .bluesky_posts import POST, POST_URI, deletion, is_public, record_comment, viewed_comment
 from .source import MISSHAPEN, Batch, Query, Recall, converted
 from .web import USER_AGENT

@@ -10,7 +10,7 @@ from xml.sax.saxutils import escape
 from ...core.batches import batched
 from ...core.comments import Comment, comment_from
 from ...core.errors import ThreadtoneError
-from ...core.source_settings import SourceSettings
+from ...core.settings.sources import SourceSettings
 from ..reddit import post_text, reddit_place, reddit_words
 from .bridge import session_on, unwrapped
 from .source import Query, Source, Thread, on_site, pages

@@ -10,7 +10,7 @@ from urllib.parse import SplitResult
 
 from ...core.comments import Comment, Unreadable
 from ...core.errors import ThreadtoneError
-from ...core.source_settings import SourceSettings
+from ...core.settings.sources import SourceSettings
 from .web import Web
 
 MISSHAPEN: Final = (AttributeError, LookupError, TypeError, ValueError)

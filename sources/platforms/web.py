@@ -13,7 +13,7 @@ from typing import Any, Final
 import httpx
 
 from ...core.errors import ThreadtoneError
-from ...core.source_settings import SourceSettings
+from ...core.settings.sources import SourceSettings
 
 ATTEMPTS: Final = 5
 MAX_WAIT_SECONDS: Final = 900

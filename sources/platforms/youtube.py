@@ -8,7 +8,7 @@ from urllib.parse import SplitResult, parse_qs, unquote
 
 from ...core.comments import Comment
 from ...core.errors import ThreadtoneError
-from ...core.source_settings import SourceSettings
+from ...core.settings.sources import SourceSettings
 from .source import Query, Source, Thread, on_site, pages
 from .web import NotFoundError, RefusedError, Web
 

@@ -11,7 +11,7 @@ import pytest
 from typer.testing import CliRunner
 
 from threadtone.cli.main import app
-from threadtone.core.source_settings import SourceSettings
+from threadtone.core.settings.sources import SourceSettings
 
 
 @pytest.fixture(scope="session")

@@ -7,8 +7,8 @@ import pytest
 from fake_embedder import FakeEmbedder
 
 from threadtone import Comment
-from threadtone.core.alert_settings import AlertSettings
 from threadtone.core.errors import ModelError
+from threadtone.core.settings.alerts import AlertSettings
 from threadtone.core.subjects import Subject
 from threadtone.storage.database import Database
 from threadtone.storage.subjects import save_subject

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from threadtone import Comment, ThreadtoneError
-from threadtone.sources.file_options import FileOptions
-from threadtone.sources.files import read_comments
+from threadtone.sources.files.options import FileOptions
+from threadtone.sources.files.reader import read_comments
 
 NINE = datetime(2026, 3, 2, 9, tzinfo=UTC)
 BILIBILI = "comment_id,parent_comment_id,create_time,video_id,content\n2,1,1772442000,9,回复 @甲 乙 :不错\n"

@@ -5,8 +5,8 @@ import pytest
 
 from threadtone import Comment
 from threadtone.core.comments import Unreadable
-from threadtone.sources.files import read_comments
-from threadtone.sources.rows import MAX_LINE_LENGTH
+from threadtone.sources.files.reader import read_comments
+from threadtone.sources.files.rows import MAX_LINE_LENGTH
 
 GOOD = {"id": "1", "text": "好\u2028ok"}
 POST = {"id": "p1", "subreddit": "tea", "title": "Pots &amp; pans", "selftext": "**Mine** leaks", "created_utc": 60}

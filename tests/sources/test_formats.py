@@ -19,10 +19,10 @@ from openpyxl import Workbook
 
 from threadtone import Comment, ThreadtoneError
 from threadtone.core.comments import Unreadable
-from threadtone.sources.file_options import FileOptions, zone_from
-from threadtone.sources.files import read_comments
-from threadtone.sources.opening import zstd
-from threadtone.sources.rows import MAX_LINE_LENGTH
+from threadtone.sources.files.opening import zstd
+from threadtone.sources.files.options import FileOptions, zone_from
+from threadtone.sources.files.reader import read_comments
+from threadtone.sources.files.rows import MAX_LINE_LENGTH
 
 NINE = datetime(2026, 3, 2, 9, tzinfo=UTC)
 RECORDS = [

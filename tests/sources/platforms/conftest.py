@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import loopback
 import pytest
 
-from threadtone.core.source_settings import SourceSettings
+from threadtone.core.settings.sources import SourceSettings
 
 SITES = {
     site.name: site

@@ -9,7 +9,7 @@ import pytest
 from loopback import KEY, Mastodon, Reply
 from loopback.site import iso
 
-from threadtone.core.source_settings import SourceSettings
+from threadtone.core.settings.sources import SourceSettings
 from threadtone.sources.platforms import web
 
 

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any, Final
 
-from ..core.errors import ThreadtoneError
+from ...core.errors import ThreadtoneError
 from .rows import ENCODING_ADVICE, MAX_LINE_LENGTH, too_long
 
 if sys.version_info >= (3, 14):

@@ -12,7 +12,7 @@ from hashlib import blake2b
 from typing import Any, Final, NamedTuple
 from zlib import crc32
 
-from ..core.comments import Comment
+from ...core.comments import Comment
 from .rows import Note
 
 Stored = Callable[[str, Collection[str]], Iterable[Any]]

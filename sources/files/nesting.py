@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any, Final
 
-from ..core.comments import Unreadable
+from ...core.comments import Unreadable
 from .columns import Layout, column_key, layout_for
-from .file_options import FileOptions
+from .options import FileOptions
 from .rows import Record, Row, Table
 
 _REPLY_LISTS: Final = frozenset({"replies", "children", "comments", "subcomments", "childcomments", "responses"})

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Final
 
-from ..core.comments import Comment, Unreadable
-from ..core.errors import ThreadtoneError
+from ...core.comments import Comment, Unreadable
+from ...core.errors import ThreadtoneError
 
 MAX_LINE_LENGTH: Final = 4_000_000
 ENCODING_ADVICE: Final = "name the file's true encoding with --encoding, such as gb18030, cp1252 or utf-16"

@@ -10,10 +10,10 @@ from zipfile import ZipFile
 from openpyxl import load_workbook
 from openpyxl.utils.escape import unescape
 
-from ..core.errors import ThreadtoneError
+from ...core.errors import ThreadtoneError
 from .columns import column_key, columns_of, layout_for
-from .file_options import FileOptions
 from .grids import Cells, grid_rows
+from .options import FileOptions
 from .rows import MAX_LINE_LENGTH, Note, Row, Table, too_long
 
 # A workbook keeps its texts in one table, which has to be loaded whole. So have its styles.

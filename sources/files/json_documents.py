@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any, Final
 
-from ..core.comments import Unreadable
-from ..core.errors import ThreadtoneError
+from ...core.comments import Unreadable
+from ...core.errors import ThreadtoneError
 from .jsonl import DECODER, TOO_DEEP
 from .nesting import holds_rows
 from .rows import MAX_LINE_LENGTH, Row, Table, check_decoded, too_long

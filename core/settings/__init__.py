@@ -13,13 +13,13 @@ from pydantic_settings import (
     TomlConfigSettingsSource,
 )
 
-from .alert_settings import AlertSettings
-from .answer_settings import AnswerSettings
-from .comments import explain
-from .errors import ThreadtoneError
-from .learning_settings import LearningSettings
-from .source_settings import SourceSettings
-from .stream_settings import StreamSettings
+from ..comments import explain
+from ..errors import ThreadtoneError
+from .alerts import AlertSettings
+from .answers import AnswerSettings
+from .learning import LearningSettings
+from .sources import SourceSettings
+from .streams import StreamSettings
 
 
 class Settings(BaseSettings, StreamSettings, SourceSettings, AnswerSettings, AlertSettings, LearningSettings):

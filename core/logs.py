@@ -7,7 +7,7 @@ import traceback
 from datetime import UTC, datetime
 from typing import Final
 
-from ..core.errors import ThreadtoneError
+from .errors import ThreadtoneError
 
 _LOGGER: Final = logging.getLogger("threadtone.worker")
 

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Final
 
 from .cells import is_nothing
-from .file_options import FIELDS, FileOptions
+from .options import FIELDS, FileOptions
 from .presets import COMMENT_MARKS, POST_TEXTS, PRESETS, USUAL_NAMES, Preset
 from .rows import Row
 

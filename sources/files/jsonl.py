@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Final, TypeVar
 
-from ..core.comments import Unreadable
-from ..core.errors import ThreadtoneError
+from ...core.comments import Unreadable
+from ...core.errors import ThreadtoneError
 from .opening import lines_of, open_bytes, pieces_of
 from .rows import MAX_LINE_LENGTH, Record, Row, Table, check_decoded, too_long
 

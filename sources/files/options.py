@@ -8,8 +8,8 @@ from datetime import UTC, timedelta, timezone, tzinfo
 from typing import Final
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from ..core.comments import MAX_LABEL_LENGTH
-from ..core.errors import ThreadtoneError
+from ...core.comments import MAX_LABEL_LENGTH
+from ...core.errors import ThreadtoneError
 
 FIELDS: Final = (
     *("id", "text", "platform", "thread_id", "parent_id", "title", "url", "community", "author", "score"),

@@ -5,7 +5,7 @@ from typing import IO, Final
 import pyarrow
 from pyarrow.parquet import ParquetFile
 
-from ..core.errors import ThreadtoneError
+from ...core.errors import ThreadtoneError
 from .rows import MAX_LINE_LENGTH, Row, Table, too_long
 
 # Parquet states sizes for groups of rows only, so the limit on a row is held against their mean.

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any, Final, NamedTuple
 
-from ..core.comments import Unreadable
+from ...core.comments import Unreadable
 from .columns import column_key, count_known
-from .file_options import FileOptions
+from .options import FileOptions
 from .rows import Note, Row, Table
 
 HEADER_WITHIN: Final = 30

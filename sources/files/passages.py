@@ -5,9 +5,9 @@ from pathlib import Path
 
 from pydantic import BaseModel, JsonValue, ValidationError
 
-from ..core.analysis import Passage
-from ..core.comments import Text, Unreadable, explain
-from ..core.errors import ThreadtoneError
+from ...core.analysis import Passage
+from ...core.comments import Text, Unreadable, explain
+from ...core.errors import ThreadtoneError
 from .jsonl import read_jsonl
 from .rows import Record
 

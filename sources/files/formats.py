@@ -10,13 +10,13 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Final
 
-from ..core.errors import ThreadtoneError
+from ...core.errors import ThreadtoneError
 from .delimited import delimited_rows
-from .file_options import FileOptions
 from .json_documents import Scanner, document_rows
 from .jsonl import jsonl_rows
 from .nesting import unnested
 from .opening import open_bytes, pieces_of
+from .options import FileOptions
 from .rows import ENCODING_ADVICE, MAX_LINE_LENGTH, Note, Row, Table
 
 _ZIP, _PARQUET = b"PK\x03\x04", b"PAR1\x15"

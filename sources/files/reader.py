@@ -1,4 +1,4 @@
-"""Comments from the files that people have."""
+"""Reading one file after another, each into comments."""
 
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -7,13 +7,13 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, Final
 
-from ..core.batches import batched
-from ..core.comments import Comment, Unreadable, comment_from
-from ..core.errors import ThreadtoneError
+from ...core.batches import batched
+from ...core.comments import Comment, Unreadable, comment_from
+from ...core.errors import ThreadtoneError
 from .columns import Layout, column_key, columns_of, layout_for
-from .file_options import FileOptions
 from .formats import tables_in
 from .identity import Entry, Ledger
+from .options import FileOptions
 from .records import Converter, plain_text
 from .rows import Note, Row, Table
 from .times import AmbiguousDateError

@@ -7,9 +7,9 @@ from typing import Final
 
 from dateutil import parser
 
-from ..core.errors import ThreadtoneError
+from ...core.errors import ThreadtoneError
 from .cells import LostValueError
-from .file_options import DATE_ORDERS, FileOptions
+from .options import DATE_ORDERS, FileOptions
 
 _NUMBER: Final = re.compile(r"-?\d{1,20}(?:[.,]\d+)?(?:[eE]\+?\d\d?)?")
 _GROUPED: Final = re.compile(r"\d{1,3}([,. '\u00a0\u202f])\d{3}(?:\1\d{3}){2,}")

@@ -7,14 +7,14 @@ from contextlib import suppress
 from typing import Any, Final
 from xml.sax.saxutils import unescape
 
-from ..core.comments import Comment, comment_from
-from ..core.errors import ThreadtoneError
-from ..core.markup import html_to_text, markdown_to_text
+from ...core.comments import Comment, comment_from
+from ...core.errors import ThreadtoneError
+from ...core.markup import html_to_text, markdown_to_text
+from ..reddit import post_text, reddit_place, reddit_words
 from .cells import LostValueError, is_nothing, read_count, read_flag, read_id
 from .columns import Layout, columns_of, layout_for
-from .file_options import FileOptions
 from .identity import Ledger
-from .reddit import post_text, reddit_place, reddit_words
+from .options import FileOptions
 from .rows import Note, Record, Row
 from .times import AmbiguousDateError, Clock
 

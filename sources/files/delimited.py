@@ -5,11 +5,11 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import Final
 
-from ..core.comments import Unreadable
-from ..core.errors import ThreadtoneError
-from .file_options import FileOptions
+from ...core.comments import Unreadable
+from ...core.errors import ThreadtoneError
 from .grids import HEADER_WITHIN, Cells, find_header, grid_rows, header_rank
 from .opening import lines_of
+from .options import FileOptions
 from .rows import ENCODING_ADVICE, MAX_LINE_LENGTH, Note, Table, check_decoded, too_long
 
 _SEPARATORS: Final = ",;\t|"

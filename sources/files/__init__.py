@@ -1,0 +1,1 @@
+"""Comments from the files that people have."""
