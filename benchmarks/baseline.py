@@ -17,7 +17,7 @@ from transformers import (
     pipeline,
 )
 
-from threadtone.models.encoder import attention_for_any_shape
+from threadtone.models.network.encoder import attention_for_any_shape
 
 ENCODER = "FacebookAI/xlm-roberta-base"
 

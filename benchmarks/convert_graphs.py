@@ -11,9 +11,11 @@ from pathlib import Path
 
 from threadtone.core.errors import ThreadtoneError
 from threadtone.models.corpora.conllu import conllu_text, read_conllu, read_sentences
+from threadtone.models.corpora.encodings import ENCODINGS, encoding_named
 from threadtone.models.corpora.semeval import semeval_sentence
-from threadtone.models.opinions.encodings import ENCODINGS, encoding_named
-from threadtone.models.opinions.sentences import with_spacy_syntax, with_syntax
+from threadtone.models.corpora.sentences import with_syntax
+
+from papers.syntax import with_spacy_syntax
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

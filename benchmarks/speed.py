@@ -19,10 +19,10 @@ from threadtone import Comment, Passage
 from threadtone.models.analyzer import load_analyzer
 from threadtone.models.hub import TOKENIZER
 from threadtone.models.manifest import read_manifest
-from threadtone.models.meanings import load_embedder
 from threadtone.models.runtime.onnx_engine import OnnxEncoder, built_folder, on_all_cores
-from threadtone.models.tokens import WordTokenizer
-from threadtone.models.windows import readings_of
+from threadtone.models.runtime.phrase_vectors import load_embedder
+from threadtone.models.text.tokens import WordTokenizer
+from threadtone.models.text.windows import readings_of
 from threadtone.sources.files.reader import read_comments
 
 

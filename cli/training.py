@@ -70,9 +70,9 @@ def score(
 ) -> None:
     """Score opinion graphs with SemEval-2022's sentiment graph F1, and the metrics of Barnes et al. (2021)."""
     from ..models.corpora.conllu import read_sentences
+    from ..models.corpora.encodings import encoding_named
+    from ..models.corpora.sentences import with_syntax
     from ..models.metrics.sf1 import Tally, tally
-    from ..models.opinions.encodings import encoding_named
-    from ..models.opinions.sentences import with_syntax
 
     wanted = read_sentences(gold)
 

@@ -15,11 +15,11 @@ from ..core.errors import ThreadtoneError
 from ..core.timing import stage
 from .hub import TOKENIZER
 from .manifest import NetworkFile, read_manifest
-from .reader import Reader
-from .routing import main_script, passes_gate
 from .runtime.devices import choose_device
+from .runtime.reader import Reader
 from .spec import read_gate, read_spec
-from .tokens import Tokens, WordTokenizer
+from .text.routing import main_script, passes_gate
+from .text.tokens import Tokens, WordTokenizer
 
 _CPU_BATCH, _GPU_BATCH = 512, 8_192
 _ROUTED_BY: Final = 1_000

@@ -98,7 +98,7 @@ class ThemeStep:
 
 def themes_from(db: Database, settings: Settings) -> ThemeStep:
     def load() -> Embedder:
-        from ..models.meanings import load_embedder
+        from ..models.runtime.phrase_vectors import load_embedder
 
         return load_embedder(settings.model, settings.encoders)
 

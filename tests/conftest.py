@@ -143,7 +143,9 @@ def fake_loads(monkeypatch, model):
         return model
 
     monkeypatch.setitem(sys.modules, "threadtone.models.analyzer", SimpleNamespace(load_analyzer=load_analyzer))
-    monkeypatch.setitem(sys.modules, "threadtone.models.meanings", SimpleNamespace(load_embedder=load_embedder))
+    monkeypatch.setitem(
+        sys.modules, "threadtone.models.runtime.phrase_vectors", SimpleNamespace(load_embedder=load_embedder)
+    )
     return loads
 
 

@@ -59,7 +59,7 @@ if __name__ == "__main__":
     from threadtone.cli.main import main
 
     sys.modules["threadtone.models.analyzer"] = SimpleNamespace(load_analyzer=lambda *_, **__: FakeModel())
-    sys.modules["threadtone.models.meanings"] = SimpleNamespace(load_embedder=load_embedder)
+    sys.modules["threadtone.models.runtime.phrase_vectors"] = SimpleNamespace(load_embedder=load_embedder)
     # Such as `SIGKILL 3`: the process signals itself once three transactions are committed and a fourth is written.
     if interrupt := os.environ.get("FAKE_INTERRUPT"):
         signal.signal(signal.SIGINT, signal.default_int_handler)

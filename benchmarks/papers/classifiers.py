@@ -6,13 +6,13 @@ from typing import Final
 import torch
 from torch import Tensor, nn
 
-from threadtone.models.batches import moved
-from threadtone.models.context import MASKED
-from threadtone.models.embedders import Embedder
-from threadtone.models.recurrent import BiRnn
-from threadtone.models.subtext.published import CLASSES, Ablation, PublishedSasicm
+from threadtone.models.network.context import MASKED
+from threadtone.models.network.packing import moved
+from threadtone.models.network.recurrent import BiRnn
 
 from .comments import UNLABELLED, Labelled
+from .embedders import Embedder
+from .published_sasicm import CLASSES, Ablation, PublishedSasicm
 from .rows import Recipe
 
 _DROPOUT: Final = 0.1

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import accuracy_score, average_precision_score, f1_score
 
-from threadtone.models.cleaning import clean
 from threadtone.models.corpora.examples import Example
-from threadtone.models.opinions.sentences import Word
+from threadtone.models.corpora.sentences import Word
 from threadtone.models.tasks import TASKS
+from threadtone.models.text.cleaning import clean
 
 from .rows import Figures
 

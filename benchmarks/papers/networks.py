@@ -6,13 +6,13 @@ from typing import Any, TypeVar
 import torch
 from torch import nn
 
-from threadtone.models.embedders import Embedder, Lookup, Subwords, Texts
-from threadtone.models.encoder import fit_attention_to
-from threadtone.models.training.epochs import Epochs
-from threadtone.models.vectors import Vectors, learn_vectors, read_vectors
+from threadtone.models.network.encoder import fit_attention_to
 
+from .embedders import Embedder, Lookup, Subwords, Texts
+from .epochs import Epochs
 from .rows import Job
 from .top_tuned import TopTuned
+from .vectors import Vectors, learn_vectors, read_vectors
 
 Item, Answer = TypeVar("Item"), TypeVar("Answer")
 

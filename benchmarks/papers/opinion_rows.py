@@ -7,13 +7,14 @@ from typing import Final, get_args
 
 from threadtone.core.errors import ThreadtoneError
 from threadtone.models.corpora.conllu import read_conllu, read_sentences
+from threadtone.models.corpora.encodings import ENCODINGS, decoded, encoding_named, one_label_each
 from threadtone.models.corpora.examples import Split, example_from
 from threadtone.models.corpora.semeval import semeval_sentence
+from threadtone.models.corpora.sentences import Sentence, sentence_from, with_syntax
 from threadtone.models.metrics.sf1 import tally
-from threadtone.models.opinions.encodings import ENCODINGS, decoded, encoding_named, one_label_each
-from threadtone.models.opinions.sentences import Sentence, sentence_from, with_spacy_syntax, with_syntax
 
 from .rows import Figures, Job
+from .syntax import with_spacy_syntax
 
 _PARSED: Final = {"multibooked_ca": "ca", "multibooked_eu": "eu"}
 _SPAN_FIGURES: Final = ("target_f1", "expression_f1", "targeted_f1", "several_targets_f1")
@@ -47,10 +48,9 @@ def ceilings(job: Job) -> Figures:
 def parser(job: Job) -> Figures:
     import torch
 
-    from threadtone.models.embedders import Characters, Embedder, FrozenSubwords, Lookup, Part
-    from threadtone.models.opinions.published import PublishedParser
-
+    from .embedders import Characters, Embedder, FrozenSubwords, Lookup, Part
     from .networks import in_batches, static_vectors, train
+    from .published_parser import PublishedParser
 
     torch.manual_seed(job.seed)
     recipe, (training, dev, test) = job.recipe, (load(job, split) for split in get_args(Split))

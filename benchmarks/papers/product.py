@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from threadtone.core.errors import ThreadtoneError
 from threadtone.models.corpora.catalog import Corpora, catalog
-from threadtone.models.reader import Reader
+from threadtone.models.runtime.reader import Reader
 from threadtone.models.runtime.torch_engine import torch_reader
 from threadtone.models.training.loop import Report
 from threadtone.models.training.recipe import read_recipe

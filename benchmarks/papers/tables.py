@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import mean, stdev
 from typing import Final
 
-from threadtone.models.opinions.encodings import ENCODINGS
+from threadtone.models.corpora.encodings import ENCODINGS
 
 from .rows import Figures, Row, listed_rows, read_recipes
 

@@ -10,10 +10,11 @@ from typing import Final
 import torch
 from torch import Tensor, nn
 
-from threadtone.models.context import MASKED
-from threadtone.models.embedders import Embedder
-from threadtone.models.opinions.arcs import Words, WordTuple
-from threadtone.models.opinions.sentences import Sentence
+from threadtone.models.corpora.sentences import Sentence
+from threadtone.models.network.arcs import Words, WordTuple
+from threadtone.models.network.context import MASKED
+
+from .embedders import Embedder
 
 OUTSIDE, BEGIN, INSIDE = range(3)
 _IGNORED, _DROPOUT = -100, 0.3

@@ -6,8 +6,9 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from threadtone.models.context import MASKED
-from threadtone.models.embedders import Subwords
+from threadtone.models.network.context import MASKED
+
+from .embedders import Subwords
 
 
 @lru_cache(maxsize=1)

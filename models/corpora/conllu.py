@@ -5,9 +5,9 @@ from itertools import groupby
 from pathlib import Path
 
 from ...core.errors import ThreadtoneError
-from ..opinions.encodings import INSIDE, LABELS, Encoding, decoded
-from ..opinions.sentences import Edge, Sentence, Word, sentences_from
+from .encodings import INSIDE, LABELS, Encoding, decoded
 from .semeval import read_semeval
+from .sentences import Edge, Sentence, Word, sentences_from
 
 
 def read_sentences(path: Path) -> list[Sentence]:

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.errors import ThreadtoneError
+from ..corpora.encodings import Encoding
 from ..corpora.examples import Example
-from ..opinions.arcs import WordTuple
-from ..opinions.encodings import Encoding
-from ..opinions.sentences import Sentence, sentences_from
+from ..corpora.sentences import Sentence, sentences_from
+from ..network.arcs import WordTuple
 
 MEASURES: Final = (
     "sf1",

@@ -15,8 +15,8 @@ from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, nn
 
 from ...core.errors import ModelError
-from ..encoder import first_position
-from ..windows import WINDOW_TOKENS
+from ..network.encoder import first_position
+from ..text.windows import WINDOW_TOKENS
 
 OPSET = 17
 _FUSED = "com.microsoft"

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from ..windows import WINDOW_TOKENS, Reading
+from ..text.windows import WINDOW_TOKENS, Reading
 
 
 class Outputs(NamedTuple):

@@ -11,12 +11,12 @@ import torch
 
 from ...core.analysis import Passage
 from ...core.errors import ModelError
-from ..encoder import load_transformer
-from ..heads import Heads
 from ..hub import TOKENIZER
-from ..network import load_network
-from ..tokens import WordTokenizer
-from ..windows import readings_of
+from ..network.encoder import load_transformer
+from ..network.heads import Heads
+from ..network.module import load_network
+from ..text.tokens import WordTokenizer
+from ..text.windows import readings_of
 from .bert_graph import OPSET, bert_graph
 from .onnx_engine import ENCODER, HEADS, TOKEN_TABLE
 

@@ -23,7 +23,7 @@ from ...core.timing import stage
 from ..hub import encoder_folder
 from ..manifest import NetworkFile
 from ..spec import read_spec
-from ..windows import WINDOW_TOKENS, Reading, Window
+from ..text.windows import WINDOW_TOKENS, Reading, Window
 from .cache import cached_folder
 from .engine import Outputs, gathered
 

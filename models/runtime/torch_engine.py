@@ -8,15 +8,15 @@ import numpy as np
 import torch
 
 from ...core.timing import is_timed, stage
-from ..batches import Packing, moved, runs_within
 from ..hub import TOKENIZER, encoder_folder
-from ..network import Network, load_network
-from ..reader import Reader
+from ..network.module import Network, load_network
+from ..network.packing import Packing, moved, runs_within
 from ..spec import read_spec
-from ..tokens import WordTokenizer
-from ..windows import WINDOW_TOKENS, Reading
+from ..text.tokens import WordTokenizer
+from ..text.windows import WINDOW_TOKENS, Reading
 from .engine import Outputs, gathered
 from .precision import mixed_precision
+from .reader import Reader
 
 _GPU_TOKENS, _CPU_TOKENS = 65_536, 1_024
 _SMALLEST_BUDGET: Final = WINDOW_TOKENS

@@ -11,7 +11,7 @@ from scipy.optimize import minimize
 from ...core.analysis import FLAGS
 from ..corpora.examples import Example
 from ..metrics.evaluation import evaluate, truth
-from ..reader import Reader
+from ..runtime.reader import Reader
 from ..spec import Calibration
 
 _THRESHOLDS: Final = (0.25, 0.3, 0.35, 0.4, 0.45, 0.5, 0.55, 0.6)

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from ..batches import EncoderBatch, Layout, Packing
 from ..corpora.examples import Example
-from ..tokens import WordTokenizer
-from ..windows import readings_of
+from ..network.packing import EncoderBatch, Layout, Packing
+from ..text.tokens import WordTokenizer
+from ..text.windows import readings_of
 from .recipe import Stage
 from .targets import Targets, targets_of
 

@@ -9,11 +9,11 @@ import torch
 from ..corpora.examples import Example
 from ..hub import TOKENIZER, encoder_folder
 from ..metrics.evaluation import evaluate
-from ..network import Network
-from ..reader import Reader
+from ..network.module import Network
+from ..runtime.reader import Reader
 from ..runtime.torch_engine import TorchEngine
 from ..spec import Arrays, Spec
-from ..tokens import WordTokenizer
+from ..text.tokens import WordTokenizer
 from .calibration import calibrate
 from .feed import Corpus
 from .loop import Report, Trainer

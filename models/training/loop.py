@@ -10,11 +10,11 @@ from peft.helpers import disable_input_dtype_casting
 from torch import Tensor, nn
 from torch.utils.data import DataLoader
 
-from ..batches import moved
-from ..encoder import fit_attention_to
-from ..network import Network
+from ..network.encoder import fit_attention_to
+from ..network.module import Network
+from ..network.packing import moved
 from ..runtime.precision import mixed_precision
-from ..tokens import WordTokenizer
+from ..text.tokens import WordTokenizer
 from .checkpoint import load_checkpoint, save_checkpoint
 from .feed import Batch, Corpus, Feed
 from .losses import loss_of

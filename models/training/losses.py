@@ -6,11 +6,11 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as binary_loss
 
-from ..context import MASKED
-from ..heads import Heads
-from ..opinions.arcs import Label
-from ..opinions.details import Queries
-from ..opinions.parser import GraphScores
+from ..network.arcs import Label
+from ..network.context import MASKED
+from ..network.details import Queries
+from ..network.heads import Heads
+from ..network.parser import GraphScores
 from ..tasks import COLUMNS
 from .targets import Targets
 

@@ -15,10 +15,10 @@ from ..corpora.catalog import OWN, Corpora
 from ..corpora.examples import Example, Split
 from ..hub import TOKENIZER, encoder_folder
 from ..manifest import write_manifest, write_whole
-from ..routing import fit_gate, main_script
 from ..runtime.torch_engine import torch_reader
 from ..spec import GATE, network_bytes
-from ..tokens import WordTokenizer
+from ..text.routing import fit_gate, main_script
+from ..text.tokens import WordTokenizer
 from .feed import Corpus
 from .fitting import Material, fit
 from .loop import Report

@@ -11,10 +11,10 @@ from torch import Tensor
 
 from ...core.analysis import POLARITIES
 from ..corpora.examples import Example, LabelledOpinion, Ranges
-from ..opinions.arcs import Label, Words, WordTuple, arcs_of
-from ..opinions.details import NAME_WORDS, NAMES
+from ..network.arcs import Label, Words, WordTuple, arcs_of
+from ..network.details import NAME_WORDS, NAMES
 from ..tasks import CLASS_COUNT, COLUMNS
-from ..windows import Reading, Window
+from ..text.windows import Reading, Window
 
 _LATE_HEAD_WEIGHT: Final = 0.5
 

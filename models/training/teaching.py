@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ...core.batches import batched
-from ..answers import Answers
 from ..corpora.examples import Example, example_from
-from ..reader import Reader
+from ..runtime.analyses import Answers
+from ..runtime.reader import Reader
 from ..spec import Calibration
 from ..tasks import TASKS
 

@@ -16,7 +16,7 @@ from threadtone.dashboard.app import create_app
 from threadtone.dashboard.guard import Access
 from threadtone.dashboard.site import Site
 from threadtone.learning.versions import folder_of, import_version, serving, working
-from threadtone.models.meanings import load_embedder
+from threadtone.models.runtime.phrase_vectors import load_embedder
 from threadtone.storage.checks import standings
 from threadtone.storage.registry import promoted_versions, promotion_history
 

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from threadtone.models.analyzer import load_analyzer
-from threadtone.models.tokens import WordTokenizer
+from threadtone.models.text.tokens import WordTokenizer
 
 
 @pytest.fixture(scope="session")

@@ -16,8 +16,8 @@ from hypothesis import strategies as st
 from threadtone import Analysis, Passage, ThreadtoneError
 from threadtone.core.spans import check_spans
 from threadtone.models.analyzer import load_analyzer
-from threadtone.models.meanings import load_embedder
 from threadtone.models.runtime.onnx_engine import build_apart
+from threadtone.models.runtime.phrase_vectors import load_embedder
 from threadtone.models.runtime.torch_engine import torch_reader
 
 import tiny

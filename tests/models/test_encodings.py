@@ -9,13 +9,14 @@ import spacy
 
 from threadtone import ThreadtoneError
 from threadtone.models.corpora.conllu import conllu_text, read_conllu, read_sentences
+from threadtone.models.corpora.encodings import ENCODINGS, decoded, one_label_each
 from threadtone.models.corpora.semeval import semeval_sentence
+from threadtone.models.corpora.sentences import Sentence, Word, sentence_from, with_syntax
 from threadtone.models.metrics.sf1 import tally
-from threadtone.models.opinions.arcs import WordTuple
-from threadtone.models.opinions.encodings import ENCODINGS, decoded, one_label_each
-from threadtone.models.opinions.sentences import Sentence, Word, sentence_from, with_spacy_syntax, with_syntax
+from threadtone.models.network.arcs import WordTuple
 
 import convert_graphs
+from papers.syntax import with_spacy_syntax
 
 POSITIVE, NEGATIVE = 0, 1
 TEXT = "We loved rooms with views , but staff never were kind"

@@ -5,11 +5,11 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from threadtone.models.heads import Heads
-from threadtone.models.opinions.arcs import Arc, Label, WordTuple, arcs_of
-from threadtone.models.opinions.decoding import decode
-from threadtone.models.opinions.parser import GraphScores
-from threadtone.models.subtext.sasicm import StrengthenAttention
+from threadtone.models.network.arcs import Arc, Label, WordTuple, arcs_of
+from threadtone.models.network.decoding import decode
+from threadtone.models.network.heads import Heads
+from threadtone.models.network.parser import GraphScores
+from threadtone.models.network.sasicm import StrengthenAttention
 
 SURE = 12.0
 

@@ -13,25 +13,25 @@ from transformers import BertConfig, BertModel
 
 from threadtone import ThreadtoneError
 from threadtone.models.corpora.catalog import catalog
+from threadtone.models.corpora.encodings import ENCODINGS
 from threadtone.models.corpora.examples import LabelledOpinion
 from threadtone.models.corpora.files import CorpusFiles
 from threadtone.models.corpora.semeval import semeval_sentence
-from threadtone.models.embedders import Characters, Embedder, FrozenSubwords, Lookup, Subwords
-from threadtone.models.opinions.encodings import ENCODINGS
-from threadtone.models.opinions.sentences import Word
-from threadtone.models.subtext.published import Ablation, PublishedSasicm
-from threadtone.models.training.epochs import Epochs
+from threadtone.models.corpora.sentences import Word
 from threadtone.models.training.recipe import read_recipe
-from threadtone.models.vectors import learn_vectors, read_vectors
 
 import reproduce
 import tiny
 from papers.classifiers import Btm, Miarn
 from papers.comments import UNLABELLED, Labelled, figures_of
+from papers.embedders import Characters, Embedder, FrozenSubwords, Lookup, Subwords
+from papers.epochs import Epochs
+from papers.published_sasicm import Ablation, PublishedSasicm
 from papers.rows import RESULTS, listed_rows, read_recipes
 from papers.tables import with_tables
 from papers.taggers import Imn, Racl
 from papers.top_tuned import TopTuned
+from papers.vectors import learn_vectors, read_vectors
 
 SPLITS = "train", "dev", "test"
 NEWS = {

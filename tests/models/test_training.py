@@ -9,9 +9,9 @@ from threadtone.models.analyzer import load_analyzer
 from threadtone.models.corpora.catalog import catalog
 from threadtone.models.corpora.examples import Example
 from threadtone.models.corpora.files import CorpusFiles
-from threadtone.models.routing import fit_gate, main_script, passes_gate
 from threadtone.models.runtime.torch_engine import torch_reader
 from threadtone.models.spec import Spec, network_bytes, read_spec, read_weights
+from threadtone.models.text.routing import fit_gate, main_script, passes_gate
 from threadtone.models.training.calibration import _platt
 from threadtone.models.training.muon import Muon
 from threadtone.models.training.recipe import RECIPES, Stage, read_recipe

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from threadtone.core.analysis import CONTEXT_LENGTH, Passage
-from threadtone.models.tokens import WordTokenizer
-from threadtone.models.windows import WINDOW_TOKENS, readings_of
+from threadtone.models.text.tokens import WordTokenizer
+from threadtone.models.text.windows import WINDOW_TOKENS, readings_of
 
 PIECES = [
     "good",

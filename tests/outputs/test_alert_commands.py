@@ -18,7 +18,7 @@ def configured(db_url, hook, monkeypatch):
     monkeypatch.setenv("THREADTONE_DB", db_url)
     monkeypatch.setenv("THREADTONE_ALERT_URLS", hook.url)
     meanings = SimpleNamespace(load_embedder=lambda *_: FakeEmbedder())
-    monkeypatch.setitem(sys.modules, "threadtone.models.meanings", meanings)
+    monkeypatch.setitem(sys.modules, "threadtone.models.runtime.phrase_vectors", meanings)
 
 
 def test_check_fails_until_it_has_sent_and_then_sends_no_more(cli, configured, post, hook):

@@ -243,7 +243,7 @@ WITH_FAKE_MODEL = """
 import runpy, sys, types
 sys.path.insert(0, "{tests}")
 from fake import FakeModel, load_embedder
-sys.modules["threadtone.models.meanings"] = types.SimpleNamespace(load_embedder=load_embedder)
+sys.modules["threadtone.models.runtime.phrase_vectors"] = types.SimpleNamespace(load_embedder=load_embedder)
 sys.modules["threadtone.models.analyzer"] = types.SimpleNamespace(load_analyzer=lambda *_, **__: FakeModel())
 app = runpy.run_path("{example}")["app"]
 app.conf.broker_session_timeout, app.conf.broker_heartbeat_interval = 3, 0.5

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from ...core.analysis import POLARITIES
-from ..context import MASKED, OWN_WORD, PADDING, DistanceBias
+from .context import MASKED, OWN_WORD, PADDING, DistanceBias
 
 NAME_WORDS: Final = 10
 """The most words in a name. `Qwen3-30B-A3B` has five."""

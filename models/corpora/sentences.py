@@ -6,9 +6,8 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ...core.analysis import POLARITIES
-from ...core.errors import ThreadtoneError
-from ..corpora.examples import Example, LabelledOpinion, Ranges
-from .arcs import Words, WordTuple
+from ..network.arcs import Words, WordTuple
+from .examples import Example, LabelledOpinion, Ranges
 
 
 class Word(NamedTuple):
@@ -84,26 +83,3 @@ def with_syntax(sentences: Sequence[Sentence], parsed: Iterable[Sentence]) -> li
     """Take lemmas, tags and trees from `parsed`. A sentence whose words are not found there stays without."""
     known = {sentence.forms: sentence.words for sentence in parsed}
     return [replace(sentence, words=known.get(sentence.forms, sentence.words)) for sentence in sentences]
-
-
-def with_spacy_syntax(sentences: Sequence[Sentence], pipeline: str) -> list[Sentence]:
-    """Lemmas, tags and trees from a spaCy pipeline, which is held to the sentences' own words."""
-    try:
-        import spacy
-
-        nlp = spacy.load(pipeline)
-    except (ImportError, OSError) as error:
-        raise ThreadtoneError(
-            f"Cannot load the spaCy pipeline {pipeline}: {error}\n"
-            f"Run `pip install spacy` and `python -m spacy download {pipeline}`."
-        ) from error
-    documents = nlp.pipe(spacy.tokens.Doc(nlp.vocab, words=list(sentence.forms)) for sentence in sentences)
-    parsed = []
-    for sentence, document in zip(sentences, documents, strict=True):
-        words = []
-        for token in document:
-            head = None if not token.dep_ else 0 if token.head == token else token.head.i + 1
-            lemma, upos, xpos = (field or "_" for field in (token.lemma_, token.pos_, token.tag_))
-            words.append(Word(token.text, lemma, upos, xpos, head, token.dep_.lower() or "_"))
-        parsed.append(replace(sentence, words=tuple(words)))
-    return parsed

@@ -5,9 +5,9 @@ from typing import Final, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from ..context import MASKED, split_heads
-from ..recurrent import BiRnn
 from ..tasks import TASKS
+from .context import MASKED, split_heads
+from .recurrent import BiRnn
 
 CONSTRAINT_WEIGHT, SMALLEST_CUT, SMALLEST_GAIN = 1e-2, 3e-3, 5.0
 """The paper's α, ε and w_thr."""

@@ -5,9 +5,9 @@ from typing import Final, NamedTuple
 import torch
 from torch import Tensor
 
-from ..context import MASKED
 from ..spec import LOWEST_CONFIDENCE
 from .arcs import Label
+from .context import MASKED
 from .parser import GraphScores
 
 _FURTHER_TARGET: Final = 0.9

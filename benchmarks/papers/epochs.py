@@ -9,8 +9,8 @@ from typing import Generic, TypeVar
 import torch
 from torch import Tensor, nn
 
-from ..runtime.precision import mixed_precision
-from .checkpoint import load_checkpoint, save_checkpoint
+from threadtone.models.runtime.precision import mixed_precision
+from threadtone.models.training.checkpoint import load_checkpoint, save_checkpoint
 
 Item = TypeVar("Item")
 

@@ -8,11 +8,11 @@ from typing import Any, Final
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.analysis import FLAGS, POLARITIES, Analysis, Opinion, Span
-from .runtime.engine import Engine, Outputs
-from .spec import Spec
-from .tasks import COLUMNS, TASKS
-from .windows import Reading
+from ...core.analysis import FLAGS, POLARITIES, Analysis, Opinion, Span
+from ..spec import Spec
+from ..tasks import COLUMNS, TASKS
+from ..text.windows import Reading
+from .engine import Engine, Outputs
 
 EVIDENCE_WORDS: Final = 3
 _DIGITS: Final = 4

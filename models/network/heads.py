@@ -6,10 +6,10 @@ import torch
 from torch import Tensor, nn
 
 from .context import KINDS, OWN_SUMMARY, OWN_WORD, ContextAttention
-from .opinions.decoding import decode
-from .opinions.details import DetailScorer, Queries, best_names
-from .opinions.parser import GraphParser, GraphScores
-from .subtext.sasicm import Sasicm, SubtextScores
+from .decoding import decode
+from .details import DetailScorer, Queries, best_names
+from .parser import GraphParser, GraphScores
+from .sasicm import Sasicm, SubtextScores
 
 _DROPOUT: Final = 0.1
 

@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from .windows import Reading, Window
+from ..text.windows import Reading, Window
 
 _SHORTEST_ROW: Final = 64
 

@@ -13,9 +13,10 @@ from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer
 from torch import Tensor, nn
 
-from .batches import moved
-from .hub import TOKENIZER
-from .opinions.sentences import Word
+from threadtone.models.corpora.sentences import Word
+from threadtone.models.hub import TOKENIZER
+from threadtone.models.network.packing import moved
+
 from .vectors import SPREAD, Vectors, frequent
 
 Texts = Sequence[Sequence[Word]]
@@ -80,7 +81,7 @@ class Subwords(Part):
     """A pretrained transformer's last layer, averaged over each word's tokens. A long text is read in pieces."""
 
     def __init__(self, folder: Path) -> None:
-        from .encoder import attention_for_any_shape, first_position, load_transformer
+        from threadtone.models.network.encoder import attention_for_any_shape, first_position, load_transformer
 
         super().__init__()
         self.transformer, self.tokenizer = load_transformer(folder), Tokenizer.from_file(str(folder / TOKENIZER))

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..core.analysis import Analysis, Passage
-from ..core.timing import stage
-from .answers import Answers
-from .runtime.engine import Engine
-from .spec import Spec
-from .tokens import Tokens, WordTokenizer
-from .windows import readings_of
+from ...core.analysis import Analysis, Passage
+from ...core.timing import stage
+from ..spec import Spec
+from ..text.tokens import Tokens, WordTokenizer
+from ..text.windows import readings_of
+from .analyses import Answers
+from .engine import Engine
 
 
 @dataclass(frozen=True)

@@ -10,14 +10,14 @@ from typing import Final
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.batches import batched
-from .hub import TOKENIZER, encoder_folder
-from .manifest import read_manifest
-from .runtime.cache import cached_folder
-from .runtime.onnx_engine import BUILD, OnnxEncoder, build_apart, on_all_cores
-from .spec import read_spec
-from .tokens import shared_tokenizer
-from .windows import WINDOW_TOKENS
+from ...core.batches import batched
+from ..hub import TOKENIZER, encoder_folder
+from ..manifest import read_manifest
+from ..spec import read_spec
+from ..text.tokens import shared_tokenizer
+from ..text.windows import WINDOW_TOKENS
+from .cache import cached_folder
+from .onnx_engine import BUILD, OnnxEncoder, build_apart, on_all_cores
 
 _BATCH_TOKENS: Final = 2 * WINDOW_TOKENS
 

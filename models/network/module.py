@@ -7,10 +7,10 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 
-from ..core.errors import ModelError
+from ...core.errors import ModelError
+from ..spec import GATE, Arrays, Spec, read_spec, read_weights
 from .encoder import Encoder
 from .heads import Heads
-from .spec import GATE, Arrays, Spec, read_spec, read_weights
 
 
 class Network(nn.Module):

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from ...core.analysis import POLARITIES
-from ..context import DistanceBias, split_heads
 from .arcs import Label
+from .context import DistanceBias, split_heads
 
 _ROLES = 3
 

@@ -7,8 +7,8 @@ from typing import Final, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.analysis import CONTEXT_LENGTH, Passage, Span
-from ..core.skipped import skipped_ranges
+from ...core.analysis import CONTEXT_LENGTH, Passage, Span
+from ...core.skipped import skipped_ranges
 from .tokens import Ints, Tokens, WordTokenizer
 
 WINDOW_TOKENS: Final = 128

@@ -32,16 +32,3 @@ class BiRnn(nn.Module):
         with torch.autocast(words.device.type, torch.bfloat16, enabled=lowered):
             words = words.float()
             return [self.onward(words)[0], self.backward(words[batch[:, None], reverse])[0]], batch, reverse
-
-
-class DropConnectLstm(nn.LSTM):
-    """One layer, whose recurrent weights lose a share `drop` of their entries for each training batch."""
-
-    def __init__(self, width: int, size: int, batch_first: bool, drop: float) -> None:
-        super().__init__(width, size, batch_first=batch_first)
-        self.drop = nn.Dropout(drop)
-
-    def forward(self, words: Tensor) -> tuple[Tensor, ...]:  # type: ignore[override]
-        weights = [self.weight_ih_l0, self.drop(self.weight_hh_l0), self.bias_ih_l0, self.bias_hh_l0]
-        start = words.new_zeros(1, len(words), self.hidden_size)
-        return torch.lstm(words, (start, start), weights, True, 1, 0.0, self.training, False, self.batch_first)  # type: ignore[arg-type]

@@ -7,17 +7,31 @@ from typing import Final
 import torch
 from torch import Tensor, nn
 
-from ..batches import moved
-from ..embedders import Embedder
-from ..recurrent import BiRnn, DropConnectLstm
-from .encodings import Encoding, decoded, one_label_each
-from .parser import Biaffine
-from .sentences import Edge, Sentence
+from threadtone.models.corpora.encodings import Encoding, decoded, one_label_each
+from threadtone.models.corpora.sentences import Edge, Sentence
+from threadtone.models.network.packing import moved
+from threadtone.models.network.parser import Biaffine
+from threadtone.models.network.recurrent import BiRnn
+
+from .embedders import Embedder
 
 _RECURRENT_DROPOUT, _LAYER_DROPOUT, _LABEL_DROPOUT = 0.2, 0.4, 0.3
 _NONE: Final = 0
 _NONE_LEAD: Final = 5.0
 """Added to NONE's score, to start it near its base rate."""
+
+
+class DropConnectLstm(nn.LSTM):
+    """One layer, whose recurrent weights lose a share `drop` of their entries for each training batch."""
+
+    def __init__(self, width: int, size: int, batch_first: bool, drop: float) -> None:
+        super().__init__(width, size, batch_first=batch_first)
+        self.drop = nn.Dropout(drop)
+
+    def forward(self, words: Tensor) -> tuple[Tensor, ...]:  # type: ignore[override]
+        weights = [self.weight_ih_l0, self.drop(self.weight_hh_l0), self.bias_ih_l0, self.bias_hh_l0]
+        start = words.new_zeros(1, len(words), self.hidden_size)
+        return torch.lstm(words, (start, start), weights, True, 1, 0.0, self.training, False, self.batch_first)  # type: ignore[arg-type]
 
 
 class PublishedParser(nn.Module):

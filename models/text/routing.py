@@ -7,7 +7,7 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
-from .spec import Script
+from ..spec import Script
 from .tokens import Tokens
 
 # What one letter counts for: a Chinese character says about as much as four Latin letters, and

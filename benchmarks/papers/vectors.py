@@ -12,7 +12,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from ..core.errors import ThreadtoneError
+from threadtone.core.errors import ThreadtoneError
 
 SPREAD: Final = 0.4
 """The standard deviation that all vectors are scaled to, so that one learning rate suits any source."""

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from ..recurrent import BiRnn
-from ..tasks import TASKS
-from .sasicm import StrengthenAttention
+from threadtone.models.network.recurrent import BiRnn
+from threadtone.models.network.sasicm import StrengthenAttention
+from threadtone.models.tasks import TASKS
 
 CLASSES = TASKS["subtext"]
 

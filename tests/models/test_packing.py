@@ -4,10 +4,10 @@ import torch
 from transformers import RobertaConfig, RobertaModel
 
 from threadtone import Passage
-from threadtone.models.batches import Packing
-from threadtone.models.encoder import Encoder
+from threadtone.models.network.encoder import Encoder
+from threadtone.models.network.packing import Packing
 from threadtone.models.spec import Spec
-from threadtone.models.windows import readings_of
+from threadtone.models.text.windows import readings_of
 
 PASSAGES = [Passage("I love the kettle " * times, parent="The new editor is out.") for times in (1, 2, 3, 9, 20, 45)]
 

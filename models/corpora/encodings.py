@@ -8,7 +8,7 @@ from typing import Final
 
 from ...core.analysis import POLARITIES
 from ...core.errors import ThreadtoneError
-from .arcs import Words, WordTuple
+from ..network.arcs import Words, WordTuple
 from .sentences import Edge, Graph, Sentence, Word
 
 INSIDE: Final = "IN:"

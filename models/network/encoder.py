@@ -11,9 +11,9 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from transformers import AutoModel
 from transformers.utils import logging
 
-from ..core.errors import ModelError
+from ...core.errors import ModelError
+from ..spec import Spec
 from .context import MASKED
-from .spec import Spec
 
 
 def attention_for_any_shape() -> AbstractContextManager[object]:

@@ -1,1 +1,0 @@
-"""The opinion-graph parser."""

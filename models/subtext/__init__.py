@@ -1,1 +1,0 @@
-"""The SASICM multi-task head."""
