@@ -23,11 +23,11 @@ from urllib.request import urlopen
 from sqlalchemy import text
 
 from threadtone import Analysis, Comment, Opinion, Passage, Span
+from threadtone.answers.subjects import save_subject
 from threadtone.core.subjects import Subject
-from threadtone.storage.database import Database
-from threadtone.storage.subjects import save_subject
-from threadtone.storage.themes import NewTheme, Placing, next_unthemed, save_placings
-from threadtone.streams.batch import BatchStep
+from threadtone.pipeline.batch import BatchStep
+from threadtone.storage.counts.themes import NewTheme, Placing, next_unthemed, save_placings
+from threadtone.storage.db.database import Database
 
 LIMIT_MS, REPEATS, BATCH = 300, 7, 10_000
 DAYS, NAMES, THEMES, THREAD_SIZE, LARGEST_THREAD = 90, 20_000, 2_000, 40, 2_000

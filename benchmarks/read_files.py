@@ -54,10 +54,10 @@ def write(path: Path, rows: Iterator[dict[str, Any]]) -> None:
 
 def measure(rows: int, ending: str, thread_size: int) -> dict[str, object]:
     from threadtone.cli.files import Sources
+    from threadtone.pipeline.batch import BatchStep
     from threadtone.sources.files.options import FileOptions
-    from threadtone.storage.database import Database
-    from threadtone.storage.lookup import stored_comments
-    from threadtone.streams.batch import BatchStep
+    from threadtone.storage.comments.lookup import stored_comments
+    from threadtone.storage.db.database import Database
 
     with TemporaryDirectory() as folder, Database(f"{folder}/timed.db") as db:
         write(path := Path(folder, f"comments.{ending}"), records(rows, thread_size))

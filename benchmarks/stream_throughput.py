@@ -22,10 +22,10 @@ import psycopg
 from stream_rig import THREADTONE, metric, report, running_worker, servers, use_stand_in
 
 from threadtone import Comment
+from threadtone.core.messages import comment_message
 from threadtone.core.settings import load_settings
+from threadtone.pipeline.batch import THEMES_AFTER_SECONDS
 from threadtone.sources.files.reader import read_comments
-from threadtone.streams.batch import THEMES_AFTER_SECONDS
-from threadtone.streams.messages import comment_message
 from threadtone.streams.producer import publish
 
 WRITING = "SELECT COUNT(*) FROM pg_locks WHERE locktype = 'advisory' AND classid = hashtext('threadtone')::oid"

@@ -27,8 +27,8 @@ from .terminal import print_json, print_table, progress_bar, say, warn
 
 if TYPE_CHECKING:
     from ..core.settings import Settings
-    from ..storage.database import Database
-    from ..streams.batch import BatchStep
+    from ..pipeline.batch import BatchStep
+    from ..storage.db.database import Database
 
 _PREDICT_BATCH: Final = 2_048
 
@@ -44,8 +44,8 @@ def analyze(
     author_names: AuthorNamesOption = None,
 ) -> None:
     """Store comments and analyse them. Safe to interrupt and to repeat."""
-    from ..storage.lookup import stored_comments
-    from ..storage.pending import retry_failed
+    from ..storage.comments.lookup import stored_comments
+    from ..storage.comments.pending import retry_failed
 
     if not sources and not retry:
         raise ThreadtoneError("Name a file of comments, or try `threadtone analyze --sample`.")
@@ -62,8 +62,8 @@ def analyze(
 
 def batch_step(settings: "Settings", database: "Database", *, promoted: bool = True) -> "BatchStep":
     """Without `promoted` it has the configured model, which is what a `Rollout` starts from."""
-    from ..streams.batch import BatchStep
-    from ..streams.themes import themes_from
+    from ..pipeline.assembly import themes_from
+    from ..pipeline.batch import BatchStep
 
     return BatchStep(
         database, lambda: load_model(settings, database if promoted else None), themes_from(database, settings)
@@ -72,7 +72,7 @@ def batch_step(settings: "Settings", database: "Database", *, promoted: bool = T
 
 def store_all(step: "BatchStep", sources: Mapping[str, Iterable[Comment | Unreadable]]) -> bool:
     """Store each named source and print the counts. False if one could not be read at all."""
-    from ..streams.batch import Tally
+    from ..pipeline.batch import Tally
 
     total, refused = Tally(), list[str]()
     with progress_bar() as bar:
@@ -91,8 +91,9 @@ def store_all(step: "BatchStep", sources: Mapping[str, Iterable[Comment | Unread
 
 def analyze_pending(step: "BatchStep") -> None:
     """Analyse all that is out of date, and print what is discussed most."""
-    from ..storage.pending import count_pending
-    from ..storage.queries import MOST_DISCUSSED, run_query
+    from ..answers.queries import MOST_DISCUSSED
+    from ..answers.sql import run_query
+    from ..storage.comments.pending import count_pending
 
     analyzed = 0
     with progress_bar() as bar:
@@ -116,8 +117,8 @@ def predict(
     encoders: EncodersOption = None,
 ) -> None:
     """Analyse plain texts and print JSON Lines, with no database."""
+    from ..pipeline.isolation import analyze_each
     from ..sources.files.passages import read_passages
-    from ..streams.isolation import analyze_each
 
     settings = settings_from(model=model, device=device, encoders=encoders)
     analyzer = cache(lambda: load_model(settings))

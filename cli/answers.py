@@ -15,7 +15,7 @@ from .terminal import print_table, progress_bar, say
 if TYPE_CHECKING:
     from ..core.settings import Settings
     from ..dashboard.site import Analyze
-    from ..storage.database import Database
+    from ..storage.db.database import Database
 
 commands = typer.Typer()
 subjects = typer.Typer(help="Say which names mean the same thing. A change applies at once.", no_args_is_help=True)
@@ -39,8 +39,8 @@ def _print_query(database: "Database", heading: str, query: str, **parameters: o
 @subjects.command("list")
 def list_subjects(db: DbOption = None) -> None:
     """List the declared subjects, the commonest names that none takes, and the share of opinions on neither."""
-    from ..storage.queries import ATTRIBUTION, SUGGESTED
-    from ..storage.subjects import declared_subjects
+    from ..answers.queries import ATTRIBUTION, SUGGESTED
+    from ..answers.subjects import declared_subjects
 
     with open_database(settings_from(db=db), create=False) as database:
         if declared := declared_subjects(database):
@@ -62,9 +62,9 @@ def add(
     db: DbOption = None,
 ) -> None:
     """Declare a subject, or add patterns to one, and print the spellings that it takes."""
+    from ..answers.queries import SPELLINGS
+    from ..answers.subjects import declared_subjects, find_subject, save_subject
     from ..core.subjects import Subject
-    from ..storage.queries import SPELLINGS
-    from ..storage.subjects import declared_subjects, find_subject, save_subject
 
     with open_database(settings_from(db=db)) as database:
         blank = Subject(name)
@@ -80,7 +80,7 @@ def add(
 @subjects.command()
 def remove(name: Name, db: DbOption = None) -> None:
     """Forget a declared subject. Its opinions stay, under the names that they use."""
-    from ..storage.subjects import remove_subject
+    from ..answers.subjects import remove_subject
 
     with open_database(settings_from(db=db), create=False) as database:
         remove_subject(database, name)
@@ -95,7 +95,7 @@ def default(
     db: DbOption = None,
 ) -> None:
     """Give a thread the subject of those of its opinions that name nothing."""
-    from ..storage.subjects import set_default_subject
+    from ..answers.subjects import set_default_subject
 
     with open_database(settings_from(db=db), create=False) as database:
         set_default_subject(database, thread, name, platform)
@@ -105,9 +105,9 @@ def default(
 @themes.command()
 def show(name: Name, db: DbOption = None, model: ModelOption = None, encoders: EncodersOption = None) -> None:
     """Print what a subject is praised and blamed for. Opinions that lack a theme get one first."""
-    from ..storage.queries import THEMES
-    from ..storage.subjects import find_subject
-    from ..streams.themes import themes_from
+    from ..answers.queries import THEMES
+    from ..answers.subjects import find_subject
+    from ..pipeline.assembly import themes_from
 
     settings = settings_from(db=db, model=model, encoders=encoders)
     with open_database(settings, create=False) as database:
@@ -126,7 +126,7 @@ def rename(
     db: DbOption = None,
 ) -> None:
     """Name a theme, for every subject. Two that are given one name become one."""
-    from ..storage.themes import rename_theme
+    from ..storage.counts.themes import rename_theme
 
     with open_database(settings_from(db=db), create=False) as database:
         counted = rename_theme(database, theme, name)
@@ -146,7 +146,7 @@ def dashboard(
     from ..dashboard.guard import Access
     from ..dashboard.server import address_of, listen, upkeep, web_server
     from ..dashboard.site import Site
-    from ..streams.themes import themes_from
+    from ..pipeline.assembly import themes_from
 
     settings = settings_from(db=db, model=model, device=device, encoders=encoders)
     password = settings.dashboard_password
@@ -162,9 +162,9 @@ def dashboard(
 
 def _analyzer(database: "Database", settings: "Settings") -> "Analyze":
     """It loads the model when a text first comes, follows promotions, and takes one request at a time."""
-    from ..streams.batch import BatchStep
-    from ..streams.isolation import analyze_each
-    from ..streams.rollout import Rollout
+    from ..pipeline.batch import BatchStep
+    from ..pipeline.isolation import analyze_each
+    from ..pipeline.rollout import Rollout
 
     step, rollout, turn = BatchStep(database, lambda: load_model(settings)), Rollout(settings), Lock()
 

@@ -28,8 +28,8 @@ def benchmark(
 ) -> None:
     """Measure speed, latency, memory and each stage's share of the time. Your database is not touched."""
     from ..models.analyzer import load_analyzer
+    from ..pipeline.benchmark import measure, written_comments
     from ..sources.files.reader import read_comments
-    from ..streams.benchmark import measure, written_comments
 
     settings = settings_from(model=model, device=device, encoders=encoders)
 

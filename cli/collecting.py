@@ -28,9 +28,9 @@ from .terminal import console, literal, say, warn
 
 if TYPE_CHECKING:
     from ..core.settings import Settings
+    from ..pipeline.batch import BatchStep
     from ..sources.platforms import Query
     from ..sources.platforms.registry import Request
-    from ..streams.batch import BatchStep
 
 commands = typer.Typer()
 
@@ -125,10 +125,11 @@ def _run(
     once: bool,
 ) -> bool:
     """Each source runs in a thread of its own, so that one's waiting holds up no other. False if one failed."""
+    from ..pipeline.collecting import Collector
+    from ..pipeline.destinations import Destination, ToDatabase, ToFile
+    from ..pipeline.watching import Watch
     from ..sources.platforms import Web
-    from ..streams.collecting import Collector
-    from ..streams.destinations import Destination, ToDatabase, ToFile, ToKafka
-    from ..streams.watching import Watch
+    from ..streams.rows import ToKafka
 
     with ExitStack() as stack:
         web = stack.enter_context(closing(Web(settings)))
@@ -169,9 +170,9 @@ def _start(jobs: Sequence[Callable[[], object]]) -> list[Thread]:
 
 def _watch(threads: Sequence[Thread], stopping: Event, step: "BatchStep | None", settings: "Settings") -> bool:
     """Analyse what the sources store and check the alerts, until a signal. False if no source is left."""
-    from ..storage.database import DatabaseUnavailableError
-    from ..streams.alerts import alerts_from
-    from ..streams.rollout import Rollout
+    from ..pipeline.assembly import alerts_from
+    from ..pipeline.rollout import Rollout
+    from ..storage.db.database import DatabaseUnavailableError
 
     rollout, alerts = Rollout(settings), alerts_from(settings)
     with _signals() as received:

@@ -53,8 +53,8 @@ def _database(settings: "Settings") -> str:
     from sqlalchemy import delete, false
     from sqlalchemy.exc import DBAPIError
 
-    from ..storage.pending import count_pending
-    from ..storage.tables import pending
+    from ..storage.comments.pending import count_pending
+    from ..storage.db.tables import pending
 
     with open_database(settings) as db:
         try:
@@ -92,7 +92,7 @@ def _device(settings: "Settings") -> str:
 
 
 def _model(settings: "Settings") -> str:
-    from ..streams.isolation import analyze_each
+    from ..pipeline.isolation import analyze_each
 
     promoted = _promoted(settings)
     model = load_model(settings.model_copy(update={"model": str(promoted)}) if promoted else settings)
@@ -104,7 +104,7 @@ def _model(settings: "Settings") -> str:
 def _promoted(settings: "Settings") -> Path | None:
     """The folder of the promoted model, if workers would take one."""
     from ..learning.versions import folder_of
-    from ..storage.registry import promoted_versions
+    from ..storage.versions.registry import promoted_versions
 
     try:
         db = open_database(settings, create=False)

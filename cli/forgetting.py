@@ -13,7 +13,7 @@ from .options import DbOption, open_database, settings_from
 from .terminal import say, warn
 
 if TYPE_CHECKING:
-    from ..storage.forgetting import Found, Selection
+    from ..storage.erasure.forgetting import Found, Selection
 
 commands = typer.Typer()
 
@@ -36,8 +36,8 @@ def forget(
     db: DbOption = None,
 ) -> None:
     """Erase comments for good, by author, thread or age, with their results and unreadable copies."""
-    from ..storage import forgetting
-    from ..storage.pending import count_pending
+    from ..storage.comments.pending import count_pending
+    from ..storage.erasure import forgetting
 
     selection = forgetting.Selection(
         author=_name("--author", author),

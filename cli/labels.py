@@ -109,7 +109,7 @@ def export_file(
 ) -> None:
     """Write the labels with their comments."""
     from ..learning.label_files import is_semeval, write_labels
-    from ..storage.labels import decided, load_labels
+    from ..storage.labels.stored import decided, load_labels
 
     if file.suffix.lower() not in (".json", ".jsonl"):
         raise ThreadtoneError(f"Cannot tell the format of {file}. End its name in .jsonl, or in .json for SemEval's.")
@@ -124,7 +124,7 @@ def export_file(
 def show_agreement(as_json: JsonOption = False, db: DbOption = None) -> None:
     """Fleiss' kappa among the blind labels, and TAE against the decisions, for each label."""
     from ..core.agreement import agreement
-    from ..storage.labels import load_labels, rounds_of
+    from ..storage.labels.stored import load_labels, rounds_of
 
     with open_database(settings_from(db=db), create=False) as database:
         found = agreement(rounds_of(load_labels(database)))

@@ -95,10 +95,10 @@ def reanalyze(
 ) -> None:
     """Analyse the stored comments that the current model has not, latest first. Safe to interrupt and to repeat."""
     from ..learning.versions import current_place, load
-    from ..storage.backfill import count_stale
-    from ..storage.registry import promoted_versions
-    from ..streams.batch import BatchStep, Tally
-    from ..streams.rollout import backfill
+    from ..pipeline.batch import BatchStep, Tally
+    from ..pipeline.rollout import backfill
+    from ..storage.comments.backfill import count_stale
+    from ..storage.versions.registry import promoted_versions
 
     settings, total = settings_from(db=db, model=model, device=device, encoders=encoders), Tally()
     with open_database(settings) as database, progress_bar() as bar:

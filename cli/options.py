@@ -8,7 +8,7 @@ import typer
 if TYPE_CHECKING:
     from ..core.analysis import Model
     from ..core.settings import Settings
-    from ..storage.database import Database
+    from ..storage.db.database import Database
 
 DbOption = Annotated[
     str | None, typer.Option("--db", help="A SQLAlchemy URL or a SQLite file.", show_default="threadtone.db")

@@ -12,10 +12,10 @@ from .options import DbOption, open_database, settings_from
 from .terminal import print_table, say, warn
 
 if TYPE_CHECKING:
+    from ..answers.alerts.checking import Alerts, Outcome, Target
+    from ..answers.alerts.messages import Message
     from ..core.settings.alerts import AlertRule
-    from ..storage.database import Database
-    from ..streams.alert_messages import Message
-    from ..streams.alerts import Alerts, Outcome, Target
+    from ..storage.db.database import Database
 
 commands = typer.Typer()
 alerts = typer.Typer(help="A message when a subject turns. The rules are in threadtone.toml.", no_args_is_help=True)
@@ -37,8 +37,8 @@ def export(
     db: DbOption = None,
 ) -> None:
     """Write the opinions, each with its comment, as CSV, JSON Lines or Parquet."""
-    from ..storage.export_files import EXCEL_CELL, EXCEL_ROWS, write_file, writer_for
-    from ..storage.exports import Choice, read_rows
+    from ..answers.export_files import EXCEL_CELL, EXCEL_ROWS, write_file, writer_for
+    from ..answers.exports import Choice, read_rows
 
     writer = writer_for(file, raw=raw)
     with (
@@ -56,7 +56,7 @@ def export(
 @alerts.command()
 def check(db: DbOption = None) -> None:
     """Check every rule once, and send what is due. For cron or Airflow; it fails if a message cannot be sent."""
-    from ..streams.alerts import alerts_from
+    from ..pipeline.assembly import alerts_from
 
     settings = settings_from(db=db)
     if not settings.alerts:
@@ -79,7 +79,7 @@ def replay_rules(
     db: DbOption = None,
 ) -> None:
     """Replay rules over the stored history, and show when they would have fired. No alert is recorded."""
-    from ..streams.alerts import alerts_from
+    from ..pipeline.assembly import alerts_from
 
     settings = settings_from(db=db)
     rules = [rule for rule in settings.alerts if name in (None, rule.name)]
@@ -114,8 +114,8 @@ def report_alerts(outcomes: Iterable["Outcome"], *, quiet_too: bool = False) -> 
 def _replay(
     database: "Database", checker: "Alerts", rule: "AlertRule", start: datetime | None, end: datetime
 ) -> "Message | None":
-    from ..storage.subjects import find_subject
-    from ..streams.alert_rules import replay
+    from ..answers.alerts.rules import replay
+    from ..answers.subjects import find_subject
 
     with database.read() as connection:
         for name in filter(None, (rule.subject, rule.rival)):
@@ -136,7 +136,7 @@ def _replay(
 
 
 def _send_test(rule: "AlertRule", message: "Message | None", targets: Sequence["Target"]) -> bool:
-    from ..streams.alert_messages import as_test
+    from ..answers.alerts.messages import as_test
 
     if not targets:
         raise ThreadtoneError(f"{rule.name} has nowhere to go. Set alert_urls, or THREADTONE_ALERT_URLS.")
@@ -151,7 +151,7 @@ def _minute(time: datetime) -> str:
 
 
 def _period(database: "Database", since: str | None, until: str | None) -> tuple[datetime | None, datetime | None]:
-    from ..storage.recount import time_zone
+    from ..storage.counts.recount import time_zone
 
     with database.read() as connection:
         zone = time_zone(connection)

@@ -18,8 +18,8 @@ def show(
     db: DbOption = None,
 ) -> None:
     """Print a thread as a tree, with opinions coloured and subtext flagged. With no id, list the largest threads."""
-    from ..storage.queries import LARGEST_THREADS
-    from ..storage.trees import load_tree
+    from ..answers.queries import LARGEST_THREADS
+    from ..storage.comments.trees import load_tree
     from .tree import print_tree
 
     if thread is None:
@@ -35,7 +35,7 @@ def sql(
     db: DbOption = None,
 ) -> None:
     """Run a read-only SQL query."""
-    from ..storage.queries import run_query
+    from ..answers.sql import run_query
 
     with open_database(settings_from(db=db), create=False) as database, run_query(database, query) as result:
         if json:

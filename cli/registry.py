@@ -11,7 +11,7 @@ from .options import DbOption, DeviceOption, EncodersOption, open_database, sett
 from .terminal import print_json, print_table, say
 
 if TYPE_CHECKING:
-    from ..storage.checks import Figures
+    from ..storage.versions.checks import Figures
 
 BaseOption = Annotated[
     str | None, typer.Option("--model", help="The current model, while none is promoted.", show_default="default")
@@ -32,7 +32,7 @@ def print_figures(figures: "Figures") -> None:
 @commands.command("list")
 def list_models(as_json: JsonOption = False, db: DbOption = None) -> None:
     """List each version with its parent, its standing and its latest figures."""
-    from ..storage.checks import standings
+    from ..storage.versions.checks import standings
 
     with open_database(settings_from(db=db), create=False) as database:
         found = standings(database)
@@ -85,7 +85,7 @@ def promote(
 ) -> None:
     """Make a version the current model, whatever the gate says. A damaged one is refused."""
     from ..learning.versions import promote_if_sound
-    from ..storage.registry import find_version
+    from ..storage.versions.registry import find_version
 
     settings = settings_from(db=db, device=device, encoders=encoders)
     with open_database(settings, create=False) as database:
@@ -97,7 +97,7 @@ def promote(
 @commands.command()
 def rollback(db: DbOption = None) -> None:
     """Return to the model that ran before the promoted one. Repeat it to go further back."""
-    from ..storage.registry import roll_back
+    from ..storage.versions.registry import roll_back
 
     with open_database(settings_from(db=db), create=False) as database:
         left, now = roll_back(database)

@@ -6,7 +6,7 @@ from typing import Final
 from rich.text import Text
 
 from ..core.analysis import FLAGS, UNSURE, Opinion
-from ..storage.trees import Node, Tree
+from ..storage.comments.trees import Node, Tree
 from .terminal import console, literal
 
 _COLOURS: Final = {"positive": "green", "negative": "red", "neutral": "yellow"}

@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 
 from ..core.comments import storable
 from ..core.errors import ModelError, ThreadtoneError
-from ..storage.database import DatabaseUnavailableError
+from ..storage.db.database import DatabaseUnavailableError
 from . import analyzing, comments, corrections, overview, review, subject, versions
 from .guard import Access, Guard
 from .site import Site

@@ -9,9 +9,9 @@ from fastapi import APIRouter, HTTPException
 from fastapi.responses import HTMLResponse
 from sqlalchemy import Connection
 
+from ..answers import cards
 from ..core.errors import ThreadtoneError
-from ..storage import cards
-from ..storage.trees import find_thread, reading_order
+from ..storage.comments.trees import find_thread, reading_order
 from .facts import NO_TIME, Array
 from .filters import Filters
 from .rankings import top

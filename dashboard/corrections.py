@@ -6,11 +6,11 @@ from typing import Annotated, Any, Final, Literal
 from fastapi import APIRouter, HTTPException, Path
 from pydantic import BaseModel, Field, StringConstraints
 
+from ..answers.cards import Card, load_cards
 from ..core.analysis import ABSENT, FLAGS, PRESENT, UNSURE, Analysis, Attitude, Emotion, Opinion, Polarity, Span
 from ..core.comments import MAX_LABEL_LENGTH, Text, storable
 from ..core.spans import ROLES
-from ..storage.cards import Card, load_cards
-from ..storage.results import save_label, withdraw_label
+from ..storage.comments.results import save_label, withdraw_label
 from .site import Site, TheSite, text_digest
 
 MAX_OPINIONS: Final = 1_000

@@ -12,9 +12,9 @@ from typing import Any, Final, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ..storage.database import Database
-from ..storage.facts import Changes, Rows, changes_after
-from ..storage.recount import load_rules, time_zone
+from ..storage.counts.facts import Changes, Rows, changes_after
+from ..storage.counts.recount import load_rules, time_zone
+from ..storage.db.database import Database
 
 Array = NDArray[Any]
 _Value = TypeVar("_Value", bound=Hashable)

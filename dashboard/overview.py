@@ -6,10 +6,10 @@ import numpy as np
 from fastapi import APIRouter
 from fastapi.responses import HTMLResponse, PlainTextResponse
 
-from ..storage.cards import load_cards, subject_names, thread_titles
-from ..storage.pending import count_pending
-from ..storage.subject_tables import UNATTRIBUTED
-from ..storage.subjects import declared_subjects
+from ..answers.cards import load_cards, subject_names, thread_titles
+from ..answers.subjects import declared_subjects
+from ..storage.comments.pending import count_pending
+from ..storage.db.subject_tables import UNATTRIBUTED
 from . import rankings
 from .site import TheFilters, TheSite
 from .trends import trend

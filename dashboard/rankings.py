@@ -7,7 +7,7 @@ from typing import Final
 
 import numpy as np
 
-from ..storage.subject_tables import UNATTRIBUTED
+from ..storage.db.subject_tables import UNATTRIBUTED
 from .facts import NO_TIME, Array
 from .selection import Count, Selection, distinct
 from .trends import smoothed_net

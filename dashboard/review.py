@@ -7,12 +7,12 @@ from typing import Annotated, Any, Final, Literal
 from fastapi import APIRouter, HTTPException, Query
 from fastapi.responses import HTMLResponse
 
+from ..answers.cards import load_cards
 from ..core.analysis import ABSENT, FLAGS, Analysis
 from ..core.comments import MAX_LABEL_LENGTH, storable
-from ..storage.cards import load_cards
-from ..storage.labels import Label, load_labels, save_blind
-from ..storage.results import save_label
-from ..storage.review import awaiting_vote, count_decided, note_drawn, undecided, unlabelled
+from ..storage.comments.results import save_label
+from ..storage.labels.review import awaiting_vote, count_decided, note_drawn, undecided, unlabelled
+from ..storage.labels.stored import Label, load_labels, save_blind
 from .corrections import Draft, Pk, card_of, draft_of, label_of
 from .filters import Filters
 from .site import TheSite

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from ..core.names import name_key
-from ..storage.stances import SIGNS
-from ..storage.subject_tables import UNATTRIBUTED
+from ..storage.counts.stances import SIGNS
+from ..storage.db.subject_tables import UNATTRIBUTED
 from .facts import NO_TIME, Array, Columns, Facts
 from .filters import PERIODS, Filters
 

@@ -9,8 +9,8 @@ from typing import Final
 import uvicorn
 
 from ..core.errors import ThreadtoneError
-from ..storage.database import DatabaseUnavailableError
-from ..storage.subjects import finish_recount
+from ..storage.counts.recount import finish_recount
+from ..storage.db.database import DatabaseUnavailableError
 from .app import create_app
 from .guard import Access
 from .site import Site

@@ -13,7 +13,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ..core.analysis import ATTITUDES, EMOTIONS, FLAGS, POLARITIES, Analysis, Passage
 from ..core.settings.learning import LearningSettings
-from ..storage.database import Database
+from ..storage.db.database import Database
 from . import marking
 from .facts import Facts
 from .filters import SHARED, Filters, written

@@ -9,11 +9,11 @@ from fastapi.responses import HTMLResponse
 from pydantic import BaseModel
 from sqlalchemy import Connection
 
+from ..answers import cards
+from ..answers.subjects import declared_subjects, remove_subject, save_subject, set_default_subject
 from ..core.comments import Text
 from ..core.subjects import Subject
-from ..storage import cards
-from ..storage.subjects import declared_subjects, remove_subject, save_subject, set_default_subject
-from ..storage.themes import next_unthemed, rename_theme
+from ..storage.counts.themes import next_unthemed, rename_theme
 from . import rankings
 from .marking import excerpt
 from .selection import Selection

@@ -9,10 +9,10 @@ from fastapi import APIRouter
 from fastapi.responses import HTMLResponse
 
 from ..core.agreement import agreement
-from ..storage.checks import Verdict, list_drifts, list_verdicts, standings
-from ..storage.labels import load_labels, rounds_of
-from ..storage.registry import promotion_history
-from ..storage.review import voted
+from ..storage.labels.review import voted
+from ..storage.labels.stored import load_labels, rounds_of
+from ..storage.versions.checks import Verdict, list_drifts, list_verdicts, standings
+from ..storage.versions.registry import promotion_history
 from .site import TheFilters, TheSite
 
 _CHARTED, _LISTED = 60, 10

@@ -9,7 +9,7 @@ import numpy as np
 from ..core.analysis import FLAGS, Model
 from ..models.corpora.examples import Example
 from ..models.metrics.evaluation import Evaluation, evaluate
-from ..storage.checks import Figures
+from ..storage.versions.checks import Figures
 
 OWN, SHIPPED = "own", "shipped"
 HEADLINES: Final = {"opinions": ("verdict_f1", "tuple_f1", "subject_f1"), "subtext": ("subtext_auc", "sarcasm_auc")}

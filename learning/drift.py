@@ -7,9 +7,9 @@ from typing import Any, Final, NamedTuple
 
 from sqlalchemy import Row
 
-from ..storage.checks import Drift, list_drifts, save_check
-from ..storage.database import Database
-from ..storage.windows import commonest_version, latest_time, thread_sums
+from ..storage.db.database import Database
+from ..storage.versions.checks import Drift, list_drifts, save_check
+from .drift_sums import commonest_version, latest_time, thread_sums
 
 FEWEST_COMMENTS, FEWEST_THREADS = 100, 5
 _STANDARD_ERRORS: Final = 3

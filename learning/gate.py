@@ -7,10 +7,10 @@ from ..core.analysis import Model
 from ..core.errors import ThreadtoneError
 from ..core.settings import Settings
 from ..models.manifest import read_manifest
-from ..storage.checks import Figures, Outcome, Verdict, list_verdicts, save_check, standings
-from ..storage.database import Database
-from ..storage.labels import Label
-from ..storage.registry import find_version, promoted_versions
+from ..storage.db.database import Database
+from ..storage.labels.stored import Label
+from ..storage.versions.checks import Figures, Outcome, Verdict, list_verdicts, save_check, standings
+from ..storage.versions.registry import find_version, promoted_versions
 from . import material
 from .comparison import OWN, SHIPPED, figures_of, judge, score
 from .material import example_of, fingerprint, settled_labels

@@ -8,11 +8,11 @@ from typing import Final, Literal
 from ..core.analysis import Analysis
 from ..core.batches import batched
 from ..core.comments import Comment, Unreadable
-from ..storage.comments import save_comments
-from ..storage.database import Database
-from ..storage.labels import comments_named, decided, labels_by_maker, load_labels, same_label, save_blind
-from ..storage.results import save_label
-from ..storage.splits import pin_splits
+from ..storage.comments.merging import save_comments
+from ..storage.comments.results import save_label
+from ..storage.db.database import Database
+from ..storage.labels.splits import pin_splits
+from ..storage.labels.stored import comments_named, decided, labels_by_maker, load_labels, same_label, save_blind
 from .label_files import Entry
 
 Stored = Literal["new", "unchanged", "erased"]

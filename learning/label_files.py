@@ -15,8 +15,8 @@ from ..core.spans import check_spans
 from ..models.corpora.examples import Example, Ranges, example_from
 from ..models.corpora.semeval import read_with_records, semeval_sentence
 from ..models.manifest import write_whole
-from ..storage.labels import Label
-from ..storage.splits import Split
+from ..storage.labels.splits import Split
+from ..storage.labels.stored import Label
 
 MAX_OPINIONS: Final = 1_000
 

@@ -9,10 +9,10 @@ from typing import Self, get_args
 from ..core.analysis import FLAGS
 from ..models.corpora.examples import Example, Split, example_from
 from ..models.corpora.written import Part, written
-from ..storage.database import Database
-from ..storage.labels import Label, decided, load_labels
-from ..storage.registry import last_retrained_label
-from ..storage.splits import pin_splits
+from ..storage.db.database import Database
+from ..storage.labels.splits import pin_splits
+from ..storage.labels.stored import Label, decided, load_labels
+from ..storage.versions.registry import last_retrained_label
 
 
 @dataclass(frozen=True, slots=True)

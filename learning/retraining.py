@@ -14,9 +14,9 @@ from ..models.corpora.examples import Example
 from ..models.manifest import MANIFEST, NetworkFile, read_manifest, write_manifest
 from ..models.spec import network_bytes, read_spec, read_weights
 from ..models.training.recipe import Stage
-from ..storage.database import Database
-from ..storage.labels import Label
-from ..storage.registry import last_retrained_label, list_versions
+from ..storage.db.database import Database
+from ..storage.labels.stored import Label
+from ..storage.versions.registry import last_retrained_label, list_versions
 from . import material
 from .material import Labels, example_of, fingerprint, settled_labels
 from .replay import replayed

@@ -15,8 +15,16 @@ from ..core.errors import ModelError, ThreadtoneError
 from ..core.settings import Settings
 from ..models.manifest import MANIFEST, Manifest, read_manifest, write_manifest
 from ..models.runtime.cache import cached_folder
-from ..storage.database import Database
-from ..storage.registry import Origin, Version, find_version, promote, promoted_versions, read_files, save_version
+from ..storage.db.database import Database
+from ..storage.versions.registry import (
+    Origin,
+    Version,
+    find_version,
+    promote,
+    promoted_versions,
+    read_files,
+    save_version,
+)
 
 if TYPE_CHECKING:
     from ..models.analyzer import Analyzer

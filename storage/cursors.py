@@ -8,9 +8,9 @@ from typing import Any
 
 from sqlalchemy import Column, Table, Text, delete, insert, select
 
-from .database import Database
-from .sql import Time, among
-from .tables import metadata
+from .db.database import Database
+from .db.sql import Time, among
+from .db.tables import metadata
 
 cursors = Table(
     "cursors",

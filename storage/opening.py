@@ -1,8 +1,8 @@
 """Opening the database that the settings name."""
 
 from ..core.settings import Settings
-from .database import Database
-from .subjects import set_time_zone
+from .counts.time_zone import set_time_zone
+from .db.database import Database
 
 
 def database_from(settings: Settings, *, create: bool = True) -> Database:

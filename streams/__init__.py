@@ -1,1 +1,1 @@
-"""The batch step, and what feeds it."""
+"""Kafka and Faust."""

@@ -4,11 +4,11 @@ from typing import Final
 
 from ..core.analysis import Model
 from ..core.settings import Settings
-from .alerts import alerts_from
-from .batch import BatchStep
+from ..pipeline.assembly import alerts_from
+from ..pipeline.batch import BatchStep
+from ..pipeline.rollout import Rollout
 from .broker import Broker, broker_from
 from .decoding import MessageReader, message_reader
-from .rollout import Rollout
 from .worker import Worker
 
 # After every batch, their own transaction would add a third to the small batches of a live feed.

@@ -13,10 +13,10 @@ from jmespath.parser import ParsedResult
 
 from ..core.comments import Comment
 from ..core.errors import ThreadtoneError
+from ..core.messages import VERSION
 from ..core.settings.streams import StreamSettings
 from ..sources.files.jsonl import parse_record
 from ..sources.files.reader import own_comment
-from .messages import VERSION
 
 Decode = Callable[[bytes], Any]
 ToComment = Callable[[Any], Comment | None]

@@ -11,9 +11,9 @@ from kafka.errors import KafkaError, MessageSizeTooLargeError, RecordListTooLarg
 
 from ..core.comments import Comment
 from ..core.errors import ThreadtoneError
+from ..core.messages import comment_message
 from ..core.settings.streams import StreamSettings
 from .broker import Broker, broker_from
-from .messages import comment_message
 
 _IN_FLIGHT: Final = 2_000
 _TOO_LARGE: Final = (MessageSizeTooLargeError, RecordListTooLargeError)

@@ -1,6 +1,6 @@
 """Publishing a file's rows, of which some may be unreadable."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from typing import Final
 
@@ -39,3 +39,16 @@ def publish_rows(settings: StreamSettings, rows: Iterable[Comment | Unreadable])
         send_letters()
 
     return publish(settings, comments()), unreadable
+
+
+class ToKafka:
+    """A destination for `collect`."""
+
+    def __init__(self, settings: StreamSettings) -> None:
+        # A broker that is down should be known before any quota is spent.
+        broker_from(settings).ensure_topics(settings.kafka_topic)
+        self.name = f"topic {settings.kafka_topic}"
+        self._settings = settings
+
+    def deliver(self, items: Sequence[Comment | Unreadable]) -> None:
+        publish_rows(self._settings, items)

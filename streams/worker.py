@@ -13,17 +13,17 @@ from ..core.comments import Comment, Unreadable
 from ..core.errors import ThreadtoneError
 from ..core.logs import log
 from ..core.settings import Settings
-from ..storage.database import DatabaseUnavailableError
+from ..pipeline.assembly import themes_from
+from ..pipeline.batch import BatchStep, Tally
+from ..storage.comments.outbox import Change, drain_outbox
+from ..storage.db.database import DatabaseUnavailableError
 from ..storage.opening import database_from
-from ..storage.outbox import Change, drain_outbox
-from .batch import BatchStep, Tally
 from .broker import Broker, BrokerError
 from .dead_letters import DeadLetter, send_dead_letters
 from .decoding import MessageReader
 from .messages import analysis_message
 from .monitor import Monitor
 from .producer import Record, Sender
-from .themes import themes_from
 
 PASSING_FAULTS: Final = (DatabaseUnavailableError, BrokerError)
 _OUTPUT_BATCH: Final = 1_000

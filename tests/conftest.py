@@ -18,9 +18,9 @@ from typer.main import get_command
 from typer.testing import CliRunner
 
 from threadtone.cli.main import app
-from threadtone.storage.database import Database
-from threadtone.storage.schema import migrate
-from threadtone.streams.batch import BatchStep
+from threadtone.pipeline.batch import BatchStep
+from threadtone.storage.db.database import Database
+from threadtone.storage.db.schema import migrate
 
 from fake import FakeModel, load_embedder
 
@@ -63,7 +63,7 @@ def _quick_migrations(monkeypatch, _migration_scripts):
             changes = [call for call in ran if not call[0].lstrip().startswith(("SELECT", "PRAGMA"))]
             _migration_scripts[connection.dialect.name] = changes
 
-    monkeypatch.setattr("threadtone.storage.database.migrate", replay)
+    monkeypatch.setattr("threadtone.storage.db.database.migrate", replay)
 
 
 @pytest.fixture(scope="session")

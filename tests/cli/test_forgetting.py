@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 from sqlalchemy import inspect, update
 
+from threadtone.answers.themes import ThemeStep
 from threadtone.core.analysis import Passage
-from threadtone.storage.results import save_label
-from threadtone.storage.tables import results
-from threadtone.streams.themes import ThemeStep
+from threadtone.storage.comments.results import save_label
+from threadtone.storage.db.tables import results
 
 from fake import answer, load_embedder
 

@@ -10,8 +10,8 @@ import pytest
 from loopback import KEY, HackerNews, Reply, YouTube
 
 from threadtone import Comment
-from threadtone.storage.checks import list_verdicts
-from threadtone.storage.registry import promoted_versions
+from threadtone.storage.versions.checks import list_verdicts
+from threadtone.storage.versions.registry import promoted_versions
 
 import tiny
 

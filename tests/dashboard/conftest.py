@@ -9,14 +9,14 @@ import pytest
 from fake_embedder import FakeEmbedder
 
 from threadtone import Analysis, Comment, Opinion, Span
+from threadtone.answers.subjects import save_subject
+from threadtone.answers.themes import ThemeStep
 from threadtone.core.subjects import Subject
 from threadtone.dashboard.guard import Access
 from threadtone.dashboard.server import address_of, listen, web_server
 from threadtone.dashboard.site import Site
-from threadtone.storage.results import save_label
-from threadtone.storage.subjects import save_subject
-from threadtone.streams.isolation import analyze_each
-from threadtone.streams.themes import ThemeStep
+from threadtone.pipeline.isolation import analyze_each
+from threadtone.storage.comments.results import save_label
 
 LAUNCH = 1_772_400_600
 

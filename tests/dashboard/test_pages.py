@@ -6,13 +6,14 @@ from fake_embedder import FakeEmbedder
 from selectolax.lexbor import LexborHTMLParser
 
 from threadtone import Analysis, Comment, Opinion, Span
+from threadtone.answers.subjects import save_subject
+from threadtone.answers.themes import ThemeStep
 from threadtone.core.subjects import Subject
 from threadtone.dashboard import comments
 from threadtone.dashboard.site import NAVIGATION
 from threadtone.dashboard.trends import Point, Trend
-from threadtone.storage.results import save_label
-from threadtone.storage.subjects import save_subject, set_time_zone
-from threadtone.streams.themes import ThemeStep
+from threadtone.storage.comments.results import save_label
+from threadtone.storage.counts.time_zone import set_time_zone
 
 MARKUP = "<img/src=x>{{7*7}}\"'&amp;"
 

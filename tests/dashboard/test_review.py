@@ -6,12 +6,12 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 from threadtone import Analysis, Comment
-from threadtone.storage.checks import Drift, Verdict, save_check
-from threadtone.storage.labels import load_labels
-from threadtone.storage.registry import Version, promote, roll_back, save_version
-from threadtone.storage.results import save_label
-from threadtone.storage.review import unlabelled
-from threadtone.storage.splits import split_of
+from threadtone.storage.comments.results import save_label
+from threadtone.storage.labels.review import unlabelled
+from threadtone.storage.labels.splits import split_of
+from threadtone.storage.labels.stored import load_labels
+from threadtone.storage.versions.checks import Drift, Verdict, save_check
+from threadtone.storage.versions.registry import Version, promote, roll_back, save_version
 
 MARKUP = "<img/src=x>{{7*7}}\"'"
 only_sqlite = pytest.mark.parametrize("new_db_url", ["sqlite"], indirect=True)

@@ -10,10 +10,10 @@ import pytest
 from fake_embedder import FakeEmbedder
 
 from threadtone import Comment
+from threadtone.answers.themes import ThemeStep
 from threadtone.dashboard.analyzing import MAX_TEXTS
 from threadtone.dashboard.guard import MAX_REQUEST_BYTES
 from threadtone.dashboard.server import upkeep
-from threadtone.streams.themes import ThemeStep
 
 from fake import POISON
 

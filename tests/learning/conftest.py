@@ -13,7 +13,7 @@ from threadtone.learning.importing import import_labels
 from threadtone.learning.label_files import entry_from
 from threadtone.learning.retraining import retrain
 from threadtone.learning.versions import export_version
-from threadtone.storage.database import Database
+from threadtone.storage.db.database import Database
 
 import tiny
 

@@ -4,8 +4,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from threadtone import Comment
-from threadtone.storage.checks import list_drifts
-from threadtone.streams.batch import BatchStep
+from threadtone.pipeline.batch import BatchStep
+from threadtone.storage.versions.checks import list_drifts
 
 from fake import FakeModel
 

@@ -10,9 +10,9 @@ from threadtone.learning.comparison import figures_of, judge
 from threadtone.learning.versions import import_version
 from threadtone.models.corpora.examples import example_from
 from threadtone.models.metrics.evaluation import evaluate
-from threadtone.storage.checks import list_verdicts
-from threadtone.storage.registry import promote, promoted_versions
-from threadtone.storage.splits import split_of
+from threadtone.storage.labels.splits import split_of
+from threadtone.storage.versions.checks import list_verdicts
+from threadtone.storage.versions.registry import promote, promoted_versions
 
 only_sqlite = pytest.mark.parametrize("new_db_url", ["sqlite"], indirect=True)
 

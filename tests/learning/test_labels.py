@@ -8,11 +8,11 @@ from threadtone import Analysis, Comment
 from threadtone.core.analysis import FLAGS
 from threadtone.learning.gate import held_out
 from threadtone.learning.material import example_of, fingerprint, settled_labels
-from threadtone.storage.comments import save_comments
-from threadtone.storage.database import Database
-from threadtone.storage.labels import load_labels
-from threadtone.storage.results import save_label
-from threadtone.storage.splits import split_of
+from threadtone.storage.comments.merging import save_comments
+from threadtone.storage.comments.results import save_label
+from threadtone.storage.db.database import Database
+from threadtone.storage.labels.splits import split_of
+from threadtone.storage.labels.stored import load_labels
 
 TRAIN, TEST = (next(f"t{n}" for n in range(99) if split_of("unknown", f"t{n}") == side) for side in ("train", "test"))
 GOOD = {"id": "a", "text": "🫖 is good", "opinions": [{"expression": {"start": 5, "end": 9}, "polarity": "positive"}]}

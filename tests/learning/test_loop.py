@@ -17,8 +17,8 @@ from threadtone.dashboard.guard import Access
 from threadtone.dashboard.site import Site
 from threadtone.learning.versions import folder_of, import_version, serving, working
 from threadtone.models.runtime.phrase_vectors import load_embedder
-from threadtone.storage.checks import standings
-from threadtone.storage.registry import promoted_versions, promotion_history
+from threadtone.storage.versions.checks import standings
+from threadtone.storage.versions.registry import promoted_versions, promotion_history
 
 only_sqlite = pytest.mark.parametrize("new_db_url", ["sqlite"], indirect=True)
 

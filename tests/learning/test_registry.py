@@ -6,12 +6,12 @@ from sqlalchemy import update
 
 from threadtone import Comment
 from threadtone.learning.versions import folder_of, import_version
-from threadtone.storage.backfill import count_stale
-from threadtone.storage.checks import standings
-from threadtone.storage.learning_tables import model_files
-from threadtone.storage.registry import Version, promote, promoted_versions, roll_back, save_version
-from threadtone.streams.batch import BatchStep
-from threadtone.streams.rollout import Rollout, backfill
+from threadtone.pipeline.batch import BatchStep
+from threadtone.pipeline.rollout import Rollout, backfill
+from threadtone.storage.comments.backfill import count_stale
+from threadtone.storage.db.learning_tables import model_files
+from threadtone.storage.versions.checks import standings
+from threadtone.storage.versions.registry import Version, promote, promoted_versions, roll_back, save_version
 
 from fake import POISON, FakeModel
 

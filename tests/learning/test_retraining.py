@@ -10,8 +10,8 @@ from threadtone.learning.versions import folder_of
 from threadtone.models.manifest import read_manifest, write_manifest
 from threadtone.models.spec import network_bytes, read_spec, read_weights
 from threadtone.models.training import fitting
-from threadtone.storage.registry import find_version, promote
-from threadtone.storage.splits import split_of
+from threadtone.storage.labels.splits import split_of
+from threadtone.storage.versions.registry import find_version, promote
 
 only_sqlite = pytest.mark.parametrize("new_db_url", ["sqlite"], indirect=True)
 

@@ -8,11 +8,11 @@ from alembic.migration import MigrationContext
 from sqlalchemy import inspect
 
 from threadtone import Comment, ThreadtoneError, storage
-from threadtone.storage.comments import save_comments
-from threadtone.storage.database import Database
-from threadtone.storage.queries import run_query
-from threadtone.storage.schema import VERSION_TABLE
-from threadtone.storage.tables import metadata
+from threadtone.answers.sql import run_query
+from threadtone.storage.comments.merging import save_comments
+from threadtone.storage.db.database import Database
+from threadtone.storage.db.schema import VERSION_TABLE
+from threadtone.storage.db.tables import metadata
 
 
 @pytest.fixture
@@ -27,8 +27,9 @@ def execute(db, *statements):
 
 
 def test_the_migrations_build_exactly_the_tables(db):
-    for module in iter_modules(storage.__path__):
-        import_module(f"threadtone.storage.{module.name}")
+    for module in iter_modules(storage.db.__path__):
+        import_module(f"threadtone.storage.db.{module.name}")
+    import_module("threadtone.storage.cursors")
     with db.read() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
         assert compare_metadata(context, metadata) == []

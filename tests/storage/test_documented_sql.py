@@ -8,11 +8,11 @@ from fake_embedder import FakeEmbedder
 from sqlalchemy import inspect
 
 from threadtone import Analysis, Comment, Opinion, Span
+from threadtone.answers.subjects import save_subject
+from threadtone.answers.themes import ThemeStep
 from threadtone.core.subjects import Subject
-from threadtone.storage.results import save_label
-from threadtone.storage.subjects import save_subject
-from threadtone.storage.views import VIEWS
-from threadtone.streams.themes import ThemeStep
+from threadtone.storage.comments.results import save_label
+from threadtone.storage.db.views import VIEWS
 
 PAGE = (Path(__file__).parents[2] / "docs" / "sql.md").read_text(encoding="utf-8")
 QUERIES = dict(re.findall(r"^### (.+?)\n.*?```sql\n(.*?)```", PAGE, re.DOTALL | re.MULTILINE))

@@ -1,8 +1,8 @@
 import pytest
 
 from threadtone import Analysis, Comment, Opinion, Span, ThreadtoneError
-from threadtone.storage.results import save_label
-from threadtone.storage.trees import load_tree
+from threadtone.storage.comments.results import save_label
+from threadtone.storage.comments.trees import load_tree
 
 REPLY = Comment(id="r", parent_id="p", text="Dad says tea is great")
 LABEL = Analysis(

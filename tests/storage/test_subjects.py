@@ -3,11 +3,12 @@ from datetime import date
 import pytest
 
 from threadtone import Analysis, Comment, Opinion, Span, ThreadtoneError
+from threadtone.answers.subjects import remove_subject, save_subject, set_default_subject
 from threadtone.core.names import name_key
 from threadtone.core.subjects import Rules, Subject
-from threadtone.storage.database import Database
-from threadtone.storage.results import save_label
-from threadtone.storage.subjects import remove_subject, save_subject, set_default_subject, set_time_zone
+from threadtone.storage.comments.results import save_label
+from threadtone.storage.counts.time_zone import set_time_zone
+from threadtone.storage.db.database import Database
 
 QWEN = Subject("Qwen", ("qwen*",), ("qwen code",))
 SMALL = Subject("Qwen3-30B", ("*30b*",), parent="Qwen")

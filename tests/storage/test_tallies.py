@@ -10,11 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from threadtone import Analysis, Comment, Opinion, Span, ThreadtoneError
+from threadtone.answers import subjects
+from threadtone.answers.themes import ThemeStep
 from threadtone.core.subjects import Rules, Subject
-from threadtone.storage import subjects
-from threadtone.storage.results import save_label, withdraw_label
-from threadtone.storage.tables import metadata
-from threadtone.streams.themes import ThemeStep
+from threadtone.storage.comments.results import save_label, withdraw_label
+from threadtone.storage.counts.time_zone import set_time_zone
+from threadtone.storage.db.tables import metadata
 
 IDS = st.sampled_from("abcd")
 NAMES = st.sampled_from(["tea", "Teapot", "pan"])
@@ -84,7 +85,7 @@ def test_tallies_stay_exact_under_any_changes(db, step, rows, first, changes):
         "declare": lambda subject: subjects.save_subject(db, subject),
         "remove": lambda name: subjects.remove_subject(db, name),
         "default": lambda name: subjects.set_default_subject(db, "t", name),
-        "zone": lambda name: subjects.set_time_zone(db, name),
+        "zone": lambda name: set_time_zone(db, name),
         "theme": ThemeStep(db, FakeEmbedder).catch_up,
     }
     for action, *arguments in [("store", first), ("theme",), *changes]:

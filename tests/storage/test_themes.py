@@ -2,10 +2,10 @@ import pytest
 from fake_embedder import FakeEmbedder
 
 from threadtone import Comment, ThreadtoneError
+from threadtone.answers.themes import ThemeStep, phrase_of
 from threadtone.core.errors import ModelError
-from threadtone.storage.themes import rename_theme
-from threadtone.streams import batch
-from threadtone.streams.themes import ThemeStep, phrase_of
+from threadtone.pipeline import batch
+from threadtone.storage.counts.themes import rename_theme
 
 THEMES = "SELECT theme_id, meant, comments FROM subject_themes WHERE subject = 'tea' ORDER BY comments DESC, meant"
 

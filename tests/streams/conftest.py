@@ -17,7 +17,7 @@ from servers import eventually, tansu
 from sqlalchemy import text
 
 from threadtone.core.settings import load_settings
-from threadtone.storage.database import Database
+from threadtone.storage.db.database import Database
 
 STORED = (
     "SELECT platform, id, thread_id, parent_id, title, text, score, created_at, edited_at, deleted, precedence "

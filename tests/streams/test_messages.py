@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
 from threadtone import Comment, ThreadtoneError
+from threadtone.core.messages import comment_message
 from threadtone.core.settings import load_settings
 from threadtone.streams.decoding import message_reader
-from threadtone.streams.messages import comment_message
 
 IDS = st.text("ab/1é中", min_size=1, max_size=5)
 COMMENTS = st.builds(

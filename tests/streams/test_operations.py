@@ -12,7 +12,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from servers import eventually, free_port
 
 from threadtone import Comment, ThreadtoneError
-from threadtone.storage.database import Database
+from threadtone.storage.db.database import Database
 from threadtone.streams.assembly import make_worker
 from threadtone.streams.monitor import Monitor
 from threadtone.streams.producer import publish

@@ -1,7 +1,7 @@
 import pytest
 
 from threadtone import Comment
-from threadtone.storage.outbox import drain_outbox
+from threadtone.storage.comments.outbox import drain_outbox
 
 
 def drained(db):

@@ -10,12 +10,12 @@ from loopback import Reply
 
 from threadtone import Comment, ThreadtoneError
 from threadtone.core.settings import load_settings
+from threadtone.pipeline.collecting import Collector
+from threadtone.pipeline.watching import Watch
 from threadtone.sources.platforms import Query, Web
 from threadtone.sources.platforms.registry import resolve
 from threadtone.storage.cursors import Cursors
-from threadtone.storage.database import Database
-from threadtone.streams.collecting import Collector
-from threadtone.streams.watching import Watch
+from threadtone.storage.db.database import Database
 
 HOUR, DAY = 3_600, 86_400
 

@@ -1,0 +1,1 @@
+"""A message when a subject turns."""

@@ -1,0 +1,143 @@
+"""Checking the rules, and sending their alerts through Apprise."""
+
+import logging
+import math
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import partial
+from hashlib import sha256
+from typing import TYPE_CHECKING, Final
+
+from pydantic import SecretStr
+
+from ...core.errors import ThreadtoneError
+from ...core.logs import log
+from ...core.settings.alerts import AlertRule, AlertSettings
+from ...storage.db.database import Database
+from .episodes import Episode, advance_episode, claim, owed_deliveries, release
+from .messages import Message, compose
+from .rules import Gauge, advance
+
+if TYPE_CHECKING:
+    from ...pipeline.batch import BatchStep
+
+_SEND_SECONDS: Final = 30
+
+FindThemes = Callable[[Database], object]
+
+
+class Target:
+    """One service. Its URL is a secret, so it goes by its scheme and its place in the settings."""
+
+    def __init__(self, url: SecretStr, place: str) -> None:
+        from apprise import Apprise
+
+        self._apprise = Apprise()
+        if not self._apprise.add([secret := url.get_secret_value()]):
+            raise ThreadtoneError(
+                f"Apprise cannot use {place}.\n"
+                "Write an Apprise URL, such as slack://TOKEN_A/TOKEN_B/TOKEN_C, or jsons://HOST/PATH for a webhook."
+            )
+        self.key = sha256(secret.encode()).hexdigest()[:12]
+        self.name = f"{place} ({secret.partition(':')[0]})"
+
+    def send(self, message: Message) -> str | None:
+        """None if it was sent, or else what went wrong."""
+        with self._apprise.notify(
+            message.body, message.title, "warning", body_format="text", timeout=_SEND_SECONDS, log_level=logging.WARNING
+        ) as result:
+            if result:
+                return None
+            reason = next((entry.message for entry in result.logs()), "No reply.")
+            return f"Cannot send to {self.name}: {reason}"
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """What one check made of one rule."""
+
+    rule: str
+    summary: str
+    episode: Episode | None
+    """The one that is going on."""
+    fired: bool
+    sent: int
+    failures: list[str]
+
+
+class Alerts:
+    """Any number of processes may check one database: each episode goes once to each service.
+
+    Only a process that dies between sending and noting it, or a service that takes a message and reports a failure,
+    causes a repeat.
+    """
+
+    def __init__(self, settings: AlertSettings, find_themes: FindThemes | None = None) -> None:
+        self._settings, self._find_themes = settings, find_themes
+        self._due = -math.inf
+        self.targets = {rule.name: _targets(rule, settings) for rule in settings.alerts}
+
+    def check(self, db: Database, now: datetime | None = None) -> list[Outcome]:
+        """Only comments written within a rule's window before `now` can fire it, whenever they were stored."""
+        clock = (lambda: now) if now else partial(datetime.now, UTC)
+        return [self._check(db, rule, clock) for rule in self._settings.alerts]
+
+    def check_if_due(self, db: Database) -> list[Outcome]:
+        """For a loop that turns more often than `alert_seconds`."""
+        if time.monotonic() < self._due:
+            return []
+        self._due = time.monotonic() + self._settings.alert_seconds
+        return self.check(db)
+
+    def __call__(self, step: "BatchStep") -> None:
+        """As a worker's chore."""
+        for outcome in self.check(step.db):
+            if outcome.fired or outcome.sent:
+                log("alert", rule=outcome.rule, fired=outcome.fired, sent=outcome.sent)
+            for failure in outcome.failures:
+                log("alert not sent", logging.WARNING, rule=outcome.rule, reason=failure)
+
+    def message(self, db: Database, rule: AlertRule, episode: Episode) -> Message:
+        try:
+            if self._find_themes:
+                self._find_themes(db)
+        except Exception as error:
+            # An alert without its theme is better than none.
+            log("alert lacks themes", logging.WARNING, rule=rule.name, error=error)
+        with db.read() as connection:
+            return compose(connection, rule, episode)
+
+    def _check(self, db: Database, rule: AlertRule, clock: Callable[[], datetime]) -> Outcome:
+        now = clock()
+        with db.read() as connection:
+            reading = Gauge(connection, rule).read(now)
+        episode, fired = advance_episode(db, _key(rule), partial(advance, rule, reading, now), self.targets[rule.name])
+        attempts = list(self._deliver(db, rule, clock))
+        failures = [failure for failure in attempts if failure]
+        lasting = episode if episode and not episode.ended_at else None
+        return Outcome(rule.name, reading.summary, lasting, fired, len(attempts) - len(failures), failures)
+
+    def _deliver(self, db: Database, rule: AlertRule, clock: Callable[[], datetime]) -> Iterator[str | None]:
+        targets, messages = self.targets[rule.name], dict[int, Message]()
+        for delivery in owed_deliveries(db, _key(rule), clock()):
+            if delivery.target not in targets:
+                continue
+            if delivery.episode_pk not in messages:
+                messages[delivery.episode_pk] = self.message(db, rule, delivery.episode)
+            if claim(db, delivery, clock()):
+                failure = targets[delivery.target].send(messages[delivery.episode_pk])
+                release(db, delivery, None if failure else clock())
+                yield failure
+
+
+def _key(rule: AlertRule) -> str:
+    """A rule that is given another subject or measure starts afresh; one that is only tuned does not."""
+    return f"{rule.name}\n{rule.subject}\n{rule.measure}"
+
+
+def _targets(rule: AlertRule, settings: AlertSettings) -> dict[str, Target]:
+    urls, owner = (rule.urls, f"the alert {rule.name}") if rule.urls else (settings.alert_urls, "alert_urls")
+    targets = (Target(url, f"URL {number} of {owner}") for number, url in enumerate(urls, 1))
+    return {target.key: target for target in targets}

@@ -1,0 +1,132 @@
+"""What the dashboard shows of single comments, subjects and themes, fetched by key."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Final
+
+from sqlalchemy import Connection, Row, func, select
+
+from ..core.analysis import CONTEXT_LENGTH, Analysis
+from ..storage.comments.analyses import analyses_of
+from ..storage.comments.results import PERSON
+from ..storage.db.sql import among
+from ..storage.db.subject_tables import mentions, phrases, spellings, subjects, themes, thread_subjects
+from ..storage.db.tables import comments, opinions, results, threads
+
+_SPELLINGS_SHOWN: Final = 60
+_POST_SHOWN: Final = 100
+
+_parents = comments.alias("parents")
+_CARDS = (
+    select(*comments.c["pk", "platform", "id", "thread_id", "parent_id", "community", "created_at", "url", "text"])
+    .add_columns(comments.c.deleted, func.coalesce(comments.c.title, threads.c.title))
+    .add_columns(func.substr(_parents.c.text, 1, CONTEXT_LENGTH))
+    .outerjoin(_parents, (_parents.c.id == comments.c.parent_id) & (_parents.c.platform == comments.c.platform))
+    .outerjoin(threads, (threads.c.id == comments.c.thread_id) & (threads.c.platform == comments.c.platform))
+    .where(among(comments.c.pk, "pks"))
+)
+_TITLES = select(*threads.c["platform", "id", "title"]).where(among(threads.c.id, "ids"))
+_POSTS = select(*comments.c["platform", "id"], func.substr(comments.c.text, 1, _POST_SHOWN)).where(
+    among(comments.c.id, "ids")
+)
+_CURRENT = select(results).where(among(results.c.comment_pk, "pks"), results.c.is_current)
+_FILED = (
+    select(*mentions.c["comment_pk", "subject_key", "theme_pk", "rival_key"], opinions.c.expression_start)
+    .join_from(mentions, opinions, opinions.c.pk == mentions.c.opinion_pk)
+    .where(among(mentions.c.comment_pk, "pks"))
+)
+_QUOTES = (
+    select(opinions.c.pk, phrases.c.phrase, results.c.comment_pk, *opinions.c["expression_start", "expression_end"])
+    .add_columns(*opinions.c["polarity", "meant"])
+    .join_from(opinions, phrases)
+    .join(results)
+    .where(among(opinions.c.pk, "pks"))
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Card:
+    """A comment with its context and its current result."""
+
+    pk: int
+    platform: str
+    id: str
+    thread_id: str | None
+    parent_id: str | None
+    community: str | None
+    created_at: datetime | None
+    url: str | None
+    text: str
+    deleted: bool
+    title: str | None
+    parent: str | None
+    analysis: Analysis | None
+    corrected_by: str | None
+
+
+def load_cards(connection: Connection, pks: Sequence[int]) -> list[Card]:
+    """In the order of `pks`."""
+    rows = {row.pk: row for row in connection.execute(_CARDS, {"pks": pks})}
+    current = connection.execute(_CURRENT, {"pks": pks}).all()
+    judged = {
+        row.comment_pk: (analysis, row.made_by if row.source == PERSON else None)
+        for row, analysis in zip(current, analyses_of(connection, current), strict=True)
+    }
+    return [Card(*(*rows[pk], *judged.get(pk, (None, None)))) for pk in pks if pk in rows]
+
+
+def filed_opinions(connection: Connection, pks: Collection[int]) -> dict[int, list[Any]]:
+    """For each comment, under which subject, theme and rival each of its expressions counts."""
+    filed = defaultdict(list)
+    for row in connection.execute(_FILED, {"pks": pks}):
+        filed[row.comment_pk].append(row)
+    return filed
+
+
+def load_quotes(connection: Connection, opinion_pks: Collection[int]) -> dict[int, Row[Any]]:
+    return {row.pk: row for row in connection.execute(_QUOTES, {"pks": opinion_pks})}
+
+
+def containing(connection: Connection, pks: Collection[int], words: Sequence[str]) -> set[int]:
+    """Those of these comments that have every word, in any case."""
+    # Only for ASCII do both databases know the cases, so they narrow the search and Python decides.
+    narrowed = (comments.c.text.icontains(word, autoescape=True) for word in words if word.isascii())
+    rows = connection.execute(
+        select(comments.c.pk, comments.c.text).where(among(comments.c.pk, "pks"), *narrowed), {"pks": pks}
+    )
+    folded = [word.casefold() for word in words]
+    return {pk for pk, text in rows if all(map(text.casefold().__contains__, folded))}
+
+
+def subject_names(connection: Connection, keys: Collection[str]) -> dict[str, str]:
+    rows = connection.execute(
+        select(subjects.c.key, subjects.c.name).where(among(subjects.c.key, "keys")), {"keys": keys}
+    )
+    return {row.key: row.name for row in rows}
+
+
+def theme_names(connection: Connection, pks: Collection[int]) -> dict[int, str | None]:
+    rows = connection.execute(select(themes.c.pk, themes.c.name).where(among(themes.c.pk, "pks")), {"pks": pks})
+    return {row.pk: row.name for row in rows}
+
+
+def thread_titles(connection: Connection, ids: Collection[str]) -> dict[tuple[str, str], str]:
+    """A thread with no title, as on most microblogs, goes by the start of its post."""
+    rows = (row for query in (_POSTS, _TITLES) for row in connection.execute(query, {"ids": ids}))
+    return {(row[0], row[1]): row[2] for row in rows if row[2].strip()}
+
+
+def default_subject(connection: Connection, platform: str, thread_id: str) -> str | None:
+    chosen = select(thread_subjects.c.subject_key).filter_by(platform=platform, thread_id=thread_id)
+    return connection.scalar(select(subjects.c.name).where(subjects.c.key == chosen.scalar_subquery()))
+
+
+def commonest_spellings(connection: Connection, subject_key: str) -> list[str]:
+    """One for each folded name."""
+    chosen = select(spellings.c.key, spellings.c.name).filter_by(subject_key=subject_key)
+    names: dict[str, str] = {}
+    for key, name in connection.execute(chosen.order_by(spellings.c.mentions.desc(), spellings.c.name)):
+        names.setdefault(key, name)
+    return list(names.values())[:_SPELLINGS_SHOWN]

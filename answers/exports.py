@@ -1,0 +1,120 @@
+"""Reading a view for export, with the same types from either database."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from typing import Any, Final, Literal
+
+from sqlalchemy import Connection, Date, Select, column, inspect, literal, select, table
+
+from ..core.analysis import FLAGS
+from ..core.comments import storable
+from ..core.errors import ThreadtoneError
+from ..storage.db.database import Database
+from ..storage.db.sql import Time
+from ..storage.db.subject_tables import MEASURES
+from ..storage.db.views import VIEWS
+from .subjects import find_subject
+
+Kind = Literal["text", "integer", "real", "flag", "time", "day", "json"]
+
+OPINIONS: Final = "opinion_facts"
+_BATCH: Final = 5_000
+
+# SQLite does not know the type of a computed column, and Parquet must be told before the first row.
+_COUNTS: Final = (*MEASURES, "score", "mentions", "theme_id", "subject_comments", "subject_authors", "author_key")
+_KINDS: Final[dict[str, Kind]] = {
+    **dict.fromkeys((*_COUNTS, "undeclared", "unattributed"), "integer"),
+    **dict.fromkeys(("net", "net_by_author", "confidence", "closeness"), "real"),
+    **dict.fromkeys(("direct", "declared"), "flag"),
+    **dict.fromkeys(("created_at", "hour"), "time"),
+    **dict.fromkeys(("extra", "evidence"), "json"),
+    "day": "day",
+}
+_OWN_KINDS: Final[dict[str, dict[str, Kind]]] = {
+    OPINIONS: dict.fromkeys(FLAGS, "real"),
+    "comment_facts": dict.fromkeys(FLAGS, "real"),
+    "attribution": {"declared": "integer"},
+}
+_READERS: Final[dict[Kind, Callable[[Any], object]]] = {
+    "text": str,
+    "integer": int,
+    "real": float,
+    "flag": bool,
+    "time": lambda value: datetime.fromisoformat(str(value)).replace(tzinfo=UTC),
+    "day": lambda value: date.fromisoformat(str(value)),
+    "json": lambda value: json.loads(value) if isinstance(value, str) else value,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    view: str = OPINIONS
+    subject: str | None = None
+    platform: str | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Rows:
+    columns: dict[str, Kind]
+    batches: Iterator[Sequence[Sequence[Any]]]
+
+
+@contextmanager
+def read_rows(db: Database, choice: Choice) -> Iterator[Rows]:
+    """One statement, so one moment's data, and a batch at a time in memory."""
+    if choice.view not in VIEWS:
+        raise ThreadtoneError(f"There is no view {choice.view}. The views are: {', '.join(VIEWS)}.")
+    with db.read() as connection:
+        query = _query(connection, choice)
+        with connection.execute(query.execution_options(yield_per=_BATCH)) as result:
+            columns = {name: _kind(choice.view, name) for name in query.selected_columns.keys()}  # noqa: SIM118
+            readers = [_READERS[kind] for kind in columns.values()]
+            yield Rows(columns, ([_read(readers, row) for row in batch] for batch in result.partitions()))
+
+
+def _kind(view: str, name: str) -> Kind:
+    if name.endswith(("_pk", "_start", "_end")):
+        return "integer"
+    return _OWN_KINDS.get(view, {}).get(name) or _KINDS.get(name, "text")
+
+
+def _read(readers: Sequence[Callable[[Any], object]], row: Sequence[Any]) -> list[object]:
+    return [None if value is None else read(value) for read, value in zip(readers, row, strict=True)]
+
+
+def _query(connection: Connection, choice: Choice) -> Select[*tuple[Any, ...]]:
+    view = table(choice.view, *(column(each["name"]) for each in inspect(connection).get_columns(choice.view)))
+
+    def having(flag: str, *names: str) -> Any:
+        for name in names:
+            if name in view.c:
+                return view.c[name]
+        raise ThreadtoneError(f"{flag} does not apply to {choice.view}, which has no {' or '.join(names)} column.")
+
+    keys = [view.c[name] for name in ("subject", "comment_pk", "opinion_pk") if name in view.c]
+    query = select(view).order_by(*(keys if "comment_pk" in view.c else list(view.c)[:2]))
+    if choice.view == OPINIONS:
+        texts = table("comments", column("pk"), column("text"))
+        query = select(view, texts.c.text).join(texts, texts.c.pk == view.c.comment_pk).order_by(view.c.opinion_pk)
+    if choice.subject is not None:
+        _, name = find_subject(connection, choice.subject)
+        if choice.view in (OPINIONS, "comment_facts"):
+            # Through this view a subject includes its children.
+            key = "opinion_pk" if choice.view == OPINIONS else "comment_pk"
+            under = table("subject_opinions", column("subject"), column(key))
+            query = query.where(view.c[key].in_(select(under.c[key]).where(under.c.subject == name)))
+        else:
+            query = query.where(having("--subject", "subject") == name)
+    if choice.platform is not None:
+        query = query.where(having("--platform", "platform") == storable(choice.platform))
+    for flag, limit, holds in (("--since", choice.since, ">="), ("--until", choice.until, "<")):
+        if limit:
+            time = having(flag, "created_at", "hour", "day")
+            bound = literal(limit.date(), Date) if time.name == "day" else literal(limit, Time)
+            query = query.where(time.bool_op(holds)(bound))
+    return query

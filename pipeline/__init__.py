@@ -1,0 +1,1 @@
+"""From comments to results: the batch step, collecting, rollout and chores."""

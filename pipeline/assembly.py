@@ -1,0 +1,27 @@
+"""Putting together the steps that need a model, from the settings."""
+
+from functools import cache
+from typing import Final
+
+from ..answers.alerts.checking import Alerts
+from ..answers.themes import Embedder, ThemeStep
+from ..core.settings import Settings
+from ..storage.db.database import Database
+
+# After a large import, an alert must not wait for every old opinion's theme.
+_THEME_BATCHES: Final = 5
+
+
+def themes_from(db: Database, settings: Settings) -> ThemeStep:
+    def load() -> Embedder:
+        from ..models.runtime.phrase_vectors import load_embedder
+
+        return load_embedder(settings.model, settings.encoders)
+
+    return ThemeStep(db, load)
+
+
+def alerts_from(settings: Settings) -> Alerts:
+    """The encoder of themes is loaded only if a message is due while some opinion lacks its theme."""
+    themes = cache(lambda db: themes_from(db, settings))
+    return Alerts(settings, lambda db: themes(db).catch_up(_THEME_BATCHES))

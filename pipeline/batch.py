@@ -1,0 +1,132 @@
+"""The batch step: store comments, find their context, run the model, store the results."""
+
+import logging
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import astuple, dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Final
+
+from ..core.analysis import Model
+from ..core.batches import batched
+from ..core.comments import Comment, Unreadable
+from ..core.errors import ModelError
+from ..storage.comments.merging import save_comments
+from ..storage.comments.pending import load_tasks, next_pending, outdated_by
+from ..storage.comments.results import save_if_current
+from ..storage.comments.unreadable import save_unreadable
+from ..storage.counts.recount import finish_recount
+from ..storage.db.database import Database, DatabaseUnavailableError
+from .isolation import analyze_each
+
+if TYPE_CHECKING:
+    from ..answers.themes import ThemeStep
+
+STORE_BATCH: Final = 2_000
+SMALLEST_MODEL_BATCH, LARGEST_MODEL_BATCH = 256, 8_192
+THEMES_AFTER_SECONDS: Final = 60
+"""After less analysis than this, loading a second model would be felt. The dashboard then finds the themes."""
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    """What became of some input. Each item is in one of the first four counts."""
+
+    new: int = 0
+    changed: int = 0
+    unchanged: int = 0
+    unreadable: int = 0
+    analyzed: int = 0
+    failed: int = 0
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(*map(sum, zip(astuple(self), astuple(other), strict=True)))
+
+
+class BatchStep:
+    """Every method is safe to repeat, and to run beside other writers."""
+
+    def __init__(self, db: Database, load_model: Callable[[], Model], themes: "ThemeStep | None" = None) -> None:
+        self.db = db
+        self._load_model = load_model
+        self._themes = themes
+        self._size = SMALLEST_MODEL_BATCH
+
+    @cached_property
+    def model(self) -> Model:
+        """Loaded only once something is out of date. Assign another between batches to switch."""
+        return self._load_model()
+
+    def warm_up(self) -> None:
+        """Load the models now, so that no batch waits for them."""
+        getattr(self.model, "warm_up", lambda: None)()
+        self._with_themes(lambda themes: themes.warm_up())
+
+    def process(self, items: Sequence[Comment | Unreadable]) -> Tally:
+        """Store `items`, and analyse whatever they leave out of date. After a crash, repeat the call."""
+        tally, pks = self._store(items)
+        for batch in batched(outdated_by(self.db, pks), LARGEST_MODEL_BATCH):
+            tally += self.analyze(batch)
+        return tally
+
+    def find_themes(self) -> None:
+        """Give themes to one batch of the opinions that await them."""
+        self._with_themes(lambda themes: themes.catch_up(batches=1))
+
+    def store(self, items: Iterable[Comment | Unreadable]) -> Iterator[Tally]:
+        """Store any number of items and leave them for `catch_up`, by when their context has arrived too."""
+        for batch in batched(items, STORE_BATCH):
+            yield self._store(batch)[0]
+
+    def catch_up(self) -> Iterator[Tally]:
+        """Analyse all that awaits it, whoever stored it, with a commit for each batch, made as the next one runs."""
+        finish_recount(self.db)
+        last, began = 0, time.monotonic()
+        saving: list[Future[Tally]] = []
+        with ThreadPoolExecutor(1, "threadtone-save") as writer:
+            while pks := next_pending(self.db, after=last, size=self._size):
+                started = time.monotonic()
+                save = self._run_model(pks)
+                # A GPU wants thousands at once. On a CPU they would stall the progress bar, and be lost to Ctrl-C.
+                if time.monotonic() - started < 1:
+                    self._size = min(2 * self._size, LARGEST_MODEL_BATCH)
+                earlier, saving, last = saving, [writer.submit(save)], pks[-1]
+                yield from map(Future.result, earlier)
+            yield from map(Future.result, saving)
+        if time.monotonic() - began >= THEMES_AFTER_SECONDS:
+            self._with_themes(lambda themes: themes.catch_up())
+
+    def analyze(self, pks: Sequence[int]) -> Tally:
+        """Run the model on these stored comments, outside any transaction."""
+        return self._run_model(pks)()
+
+    def _run_model(self, pks: Sequence[int]) -> Callable[[], Tally]:
+        """Gives the call that saves the results."""
+        with self.db.read() as connection:
+            tasks = load_tasks(connection, pks)
+        if not tasks:
+            return Tally
+        model = self.model
+        outcomes = analyze_each(model, [task.passage for task in tasks])
+        results, failed = dict(zip(tasks, outcomes, strict=True)), sum(isinstance(each, Exception) for each in outcomes)
+        return lambda: Tally(analyzed=save_if_current(self.db, model.version, results), failed=failed)
+
+    def _with_themes(self, work: Callable[["ThemeStep"], object]) -> None:
+        """If their encoder fails the analysis goes on, and the opinions wait for a process in which it works."""
+        try:
+            if self._themes:
+                work(self._themes)
+        except DatabaseUnavailableError:
+            raise
+        except Exception as error:
+            self._themes = None
+            # A library's message may quote a comment.
+            cause = str(error) if isinstance(error, ModelError) else type(error).__name__
+            logging.getLogger(__name__).warning("Opinions get no themes until this is mended: %s", cause)
+
+    def _store(self, items: Sequence[Comment | Unreadable]) -> tuple[Tally, list[int]]:
+        unreadable = [item for item in items if isinstance(item, Unreadable)]
+        save_unreadable(self.db, unreadable)
+        saved = save_comments(self.db, (item for item in items if isinstance(item, Comment)))
+        return Tally(saved.new, saved.changed, saved.unchanged, len(unreadable)), saved.pks

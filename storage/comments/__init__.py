@@ -1,0 +1,1 @@
+"""Comments, their results, and the work that they leave."""

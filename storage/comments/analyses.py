@@ -1,0 +1,45 @@
+"""Stored results, read back as the analyses that they were."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from typing import Any, Final
+
+from sqlalchemy import Connection, Row, select
+
+from ...core.analysis import FLAGS, Analysis, Opinion, Span
+from ...core.spans import ROLES
+from ..db.sql import among
+from ..db.tables import opinions, results
+
+JUDGEMENTS: Final = (*FLAGS, "emotion", "attitude")
+
+_CURRENT = select(results).where(among(results.c.comment_pk, "pks"), results.c.is_current)
+_OPINIONS = select(opinions).where(among(opinions.c.result_pk, "pks")).order_by(opinions.c.pk)
+
+
+def current_analyses(connection: Connection, comment_pks: Collection[int]) -> dict[int, Analysis]:
+    """The current result of each of these comments that has one."""
+    rows = connection.execute(_CURRENT, {"pks": comment_pks}).all()
+    return dict(zip((row.comment_pk for row in rows), analyses_of(connection, rows), strict=True))
+
+
+def analyses_of(connection: Connection, rows: Collection[Row[Any]]) -> list[Analysis]:
+    """Turn rows of `results` back into what was stored."""
+    found = defaultdict(list)
+    for row in connection.execute(_OPINIONS, {"pks": [row.pk for row in rows]}):
+        found[row.result_pk].append(_opinion(row._asdict()))
+    return [
+        Analysis(
+            opinions=tuple(found[row.pk]),
+            evidence=tuple(Span(**span) for span in row.evidence or ()),
+            **{name: getattr(row, name) for name in JUDGEMENTS},
+        )
+        for row in rows
+    ]
+
+
+def _opinion(row: dict[str, Any]) -> Opinion:
+    fields = {name: row[name] for name in ("polarity", "meant", "about", "compared_to", "confidence")}
+    for role in ROLES:
+        fields[role] = row[role] and Span(row[f"{role}_start"], row[f"{role}_end"], row[role])
+    return Opinion(**fields)

@@ -1,0 +1,1 @@
+"""The rows that the views count, derived from the current results."""

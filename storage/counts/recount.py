@@ -1,0 +1,106 @@
+"""Bringing everything that is derived from some comments up to date, in the transaction that changed them."""
+
+import time
+from collections.abc import Collection
+from functools import lru_cache
+from typing import Final, TypeVar
+from zoneinfo import ZoneInfo
+
+from sqlalchemy import Connection, Select, Table, delete, insert, select
+
+from ...core.subjects import Rules, Subject
+from ..db.bulk import insert_rows
+from ..db.database import Database
+from ..db.sql import among
+from ..db.subject_tables import mentions, recounts, stale, stances, subjects
+from ..db.tables import comments, meta
+from .spellings import count_spellings
+from .stances import Mention, Stance, derive
+from .tallies import tally_mentions, tally_stances
+
+STALE_BATCH: Final = 2_000
+
+_Row = TypeVar("_Row", Mention, Stance)
+
+_DECLARED = select(*subjects.c["name", "patterns", "exclusions", "parent_key"]).where(subjects.c.declared)
+_ZONE = select(meta.c.value).where(meta.c.name == "time_zone")
+_NEXT_STALE = select(stale.c.comment_pk).order_by(stale.c.comment_pk).limit(STALE_BATCH)
+_UNMARK = delete(recounts).where(among(recounts.c.comment_pk, "pks"))
+_MARK = insert(recounts).from_select(["comment_pk"], select(comments.c.pk).where(among(comments.c.pk, "pks")))
+
+
+def recount(connection: Connection, pks: Collection[int]) -> None:
+    """Call after changing these comments, their current results or their themes. Safe to repeat."""
+    if not pks:
+        return
+    rules = load_rules(connection)
+    new_mentions, new_stances = derive(connection, pks, rules, time_zone(connection))
+    tally_stances(connection, *_replace(connection, stances, Stance, pks, new_stances))
+    gone, come, others = _replace(connection, mentions, Mention, pks, new_mentions)
+    tally_mentions(connection, gone, come, others)
+    count_spellings(connection, rules, gone, come)
+    connection.execute(_UNMARK, {"pks": pks})
+    connection.execute(_MARK, {"pks": pks})
+
+
+def mark_stale(connection: Connection, pks: Select[int], /, **parameters: object) -> None:
+    """Queue a recount that may be too long for one transaction."""
+    unmarked = pks.except_(select(stale.c.comment_pk))
+    connection.execute(insert(stale).from_select(["comment_pk"], unmarked), parameters)
+
+
+def has_stale(connection: Connection) -> bool:
+    return connection.scalar(_NEXT_STALE.limit(1)) is not None
+
+
+def recount_stale(connection: Connection) -> int:
+    """Recount one batch of the queue, and return its size."""
+    if pks := connection.scalars(_NEXT_STALE).all():
+        recount(connection, pks)
+        connection.execute(delete(stale).where(stale.c.comment_pk <= pks[-1]))
+    return len(pks)
+
+
+def load_rules(connection: Connection) -> Rules:
+    rows = connection.execute(_DECLARED)
+    return _rules(frozenset(Subject(name, tuple(yes), tuple(no), parent) for name, yes, no, parent in rows))
+
+
+def time_zone(connection: Connection) -> ZoneInfo:
+    """The zone of days and hours. It is kept in the database, so that all writers agree on it."""
+    return ZoneInfo(connection.scalar(_ZONE) or "UTC")
+
+
+_rules = lru_cache(maxsize=4)(Rules)
+
+
+def _replace(
+    connection: Connection, table: Table, kind: type[_Row], pks: Collection[int], new: set[_Row]
+) -> tuple[set[_Row], set[_Row], set[_Row]]:
+    """Make `new` these comments' rows. Return those gone, those come, and the other rows of their voices."""
+
+    def rows(column: str, values: Collection[int]) -> set[_Row]:
+        chosen = select(table).where(among(table.c[column], "values"))
+        return set(map(kind._make, connection.execute(chosen, {"values": values}))) if values else set()
+
+    old = rows("comment_pk", pks)
+    gone, come = old - new, new - old
+    changed = gone | come
+    # A mention without a theme is in no tally.
+    others = rows("voice", {row.voice for row in changed if isinstance(row, Stance) or row.theme_pk}) - gone
+    if outdated := {row.comment_pk for row in gone}:
+        connection.execute(delete(table).where(among(table.c.comment_pk, "pks")), {"pks": outdated})
+    insert_rows(connection, table, sorted(row for row in new if row in come or row.comment_pk in outdated))
+    return gone, come, others
+
+
+def finish_recount(db: Database) -> None:
+    """Work through the queue in short transactions, between which other writers get their turn."""
+    with db.read() as connection:
+        waiting = has_stale(connection)
+    while waiting:
+        with db.write() as connection:
+            recount_stale(connection)
+            waiting = has_stale(connection)
+        # SQLite has no queue for its lock: a waiting writer tries again ten times a second.
+        time.sleep(0.1 * waiting)

@@ -1,0 +1,141 @@
+"""From a comment's current result to the rows that are counted: its mentions, and its stance on each subject."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from datetime import UTC, date, datetime, tzinfo
+from hashlib import blake2b
+from typing import Any, Final, NamedTuple
+
+from sqlalchemy import Connection, Row, case, func, select
+
+from ...core.analysis import UNSURE
+from ...core.names import MAX_KEY_LENGTH
+from ...core.subjects import Rules
+from ..db.sql import among
+from ..db.subject_tables import UNATTRIBUTED, WHOLE, phrases, themes, thread_subjects
+from ..db.tables import comments, opinions, results
+
+SIGNS: Final = {"positive": 1, "neutral": 0, "negative": -1}
+THREAD: Final = func.coalesce(comments.c.thread_id, case((comments.c.parent_id.is_(None), comments.c.id)))
+
+_ANALYSED = (
+    select(*comments.c["pk", "platform", "author", "created_at"], THREAD.label("thread_id"))
+    .add_columns(*results.c["subtext", "sarcasm", "attitude"], results.c.pk.label("result_pk"))
+    .add_columns(thread_subjects.c.subject_key.label("default_key"))
+    .join_from(comments, results, (results.c.comment_pk == comments.c.pk) & results.c.is_current)
+    .outerjoin(
+        thread_subjects, (thread_subjects.c.thread_id == THREAD) & (thread_subjects.c.platform == comments.c.platform)
+    )
+    .where(among(comments.c.pk, "pks"))
+)
+_OPINIONS = (
+    select(*opinions.c["result_pk", "pk", "polarity", "meant", "confidence"])
+    .add_columns(*opinions.c["about_key", "about", "compared_to_key", "compared_to", "holder"])
+    .add_columns(func.coalesce(themes.c.joined_pk, themes.c.pk), phrases.c.closeness)
+    .outerjoin_from(opinions, phrases)
+    .outerjoin(themes, themes.c.pk == phrases.c.theme_pk)
+    .where(among(opinions.c.result_pk, "pks"))
+)
+
+
+class Mention(NamedTuple):
+    opinion_pk: int
+    step: int
+    comment_pk: int
+    subject_key: str
+    voice: int
+    sign: int
+    confidence: float
+    about_key: str | None
+    about: str | None
+    compared_to_key: str | None
+    compared_to: str | None
+    rival_key: str | None
+    holder: str | None
+    theme_pk: int | None
+    closeness: float | None
+
+
+class Stance(NamedTuple):
+    comment_pk: int
+    subject_key: str
+    voice: int
+    platform: str
+    thread_id: str | None
+    created_at: datetime | None
+    hour: datetime | None
+    day: date | None
+    opinions: int
+    sign: int
+    worded_sign: int
+    subtext: int
+    sarcastic: int
+    opposing: int
+    confidence: float
+
+
+def derive(
+    connection: Connection, pks: Collection[int], rules: Rules, zone: tzinfo
+) -> tuple[set[Mention], set[Stance]]:
+    """The rows that these comments should have now."""
+    analysed = connection.execute(_ANALYSED, {"pks": pks}).all()
+    found = defaultdict(list)
+    for row in connection.execute(_OPINIONS, {"pks": [comment.result_pk for comment in analysed]}):
+        found[row[0]].append(row)
+    mentions: set[Mention] = set()
+    stances: set[Stance] = set()
+    for comment in analysed:
+        _add_comment(comment, found[comment.result_pk], rules, zone, mentions, stances)
+    return mentions, stances
+
+
+def sign(number: int) -> int:
+    return (number > 0) - (number < 0)
+
+
+def _add_comment(
+    comment: Row[*tuple[Any, ...]],
+    rows: Sequence[Row[*tuple[Any, ...]]],
+    rules: Rules,
+    zone: tzinfo,
+    mentions: set[Mention],
+    stances: set[Stance],
+) -> None:
+    pk, platform, author, created_at, thread_id, subtext, sarcasm, attitude, _, default_key = comment
+    # A comment whose author is unknown counts as by an author of its own.
+    writer = f"{platform}\0{author}" if author else str(pk)
+    judged: dict[str, list[tuple[int, int, float]]] = defaultdict(list, {WHOLE: []})
+    for _, opinion_pk, polarity, meant, confidence, about_key, about, other_key, other, holder, *theme in rows:
+        judgement = (SIGNS[meant], SIGNS[polarity], confidence)
+        judged[WHOLE].append(judgement)
+        rival_key = rules.subject_of(other_key) if other_key else None
+        details = (SIGNS[meant], confidence, about_key, _cut(about), other_key, _cut(other), rival_key, _cut(holder))
+        subject_key = rules.subject_of(about_key) if about_key else default_key or UNATTRIBUTED
+        for step, key in enumerate(rules.lineage(subject_key)):
+            judged[key].append(judgement)
+            mentions.add(Mention(opinion_pk, step, pk, key, _voice(writer, key), *details, *theme))
+
+    place = (platform, thread_id, created_at, *_hour_and_day(created_at, zone))
+    flags = (int((subtext or 0) > UNSURE), int((sarcasm or 0) > UNSURE), int(attitude == "oppose"))
+    for key, judgements in judged.items():
+        meant, worded, confidences = zip(*judgements, strict=True) if judgements else ((), (), (0.0,))
+        voice = _voice(writer, f"\0{thread_id}" if key == WHOLE else key)
+        leaning = (len(judgements), sign(sum(meant)), sign(sum(worded)))
+        stances.add(Stance(pk, key, voice, *place, *leaning, *flags, max(confidences)))
+
+
+def _cut(name: str | None) -> str | None:
+    """PostgreSQL refuses a long index entry."""
+    return name and name[:MAX_KEY_LENGTH]
+
+
+def _voice(writer: str, scope: str) -> int:
+    return int.from_bytes(blake2b(f"{writer}\0{scope}".encode(), digest_size=8).digest(), signed=True)
+
+
+def _hour_and_day(time: datetime | None, zone: tzinfo) -> tuple[datetime | None, date | None]:
+    # The first and last years cannot be moved between zones, and are how some exports write "unknown".
+    if time is None or not 1 < time.year < 9999:
+        return None, None
+    local = time.astimezone(zone)
+    return local.replace(minute=0, second=0, microsecond=0).astimezone(UTC), local.date()

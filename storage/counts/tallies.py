@@ -1,0 +1,95 @@
+"""Keeping the tallies exact, by adding to them the difference between some rows as they were and as they are.
+
+Distinct authors do not add up, but authors do: so the rows given are all those of each voice that a change touches.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from operator import add, sub
+from typing import Any
+
+from sqlalchemy import Connection, Table
+
+from ..db.bulk import add_rows
+from ..db.subject_tables import (
+    MEASURES,
+    WHOLE,
+    tally_days,
+    tally_hours,
+    tally_platforms,
+    tally_subjects,
+    tally_themes,
+    tally_threads,
+)
+from .stances import Mention, Stance
+
+_Cell = tuple[Table, tuple[Any, ...]]
+_NOTHING = (0,) * len(MEASURES)
+
+
+def tally_stances(
+    connection: Connection, gone: Collection[Stance], come: Collection[Stance], others: Iterable[Stance]
+) -> None:
+    """`others` are the unchanged stances of the voices in `gone` and `come`."""
+    changes: dict[tuple[_Cell, int], tuple[list[Stance], list[Stance]]] = defaultdict(lambda: ([], []))
+    for side, changed in enumerate((gone, come)):
+        for stance in changed:
+            for cell in _cells(stance):
+                changes[cell, stance.voice][side].append(stance)
+    for stance in others:
+        for cell in _cells(stance):
+            for rows in changes.get((cell, stance.voice), ()):
+                rows.append(stance)
+
+    deltas: dict[Table, dict[tuple[Any, ...], tuple[int, ...]]] = defaultdict(dict)
+    for ((table, key), _), (before, after) in changes.items():
+        delta = tuple(map(sub, _measure(after), _measure(before))) if before else _measure(after)
+        deltas[table][key] = tuple(map(add, deltas[table][key], delta)) if key in deltas[table] else delta
+    for table, cells in deltas.items():
+        add_rows(connection, table, [(*key, *delta) for key, delta in cells.items() if any(delta)], MEASURES)
+
+
+def tally_mentions(
+    connection: Connection, gone: Collection[Mention], come: Collection[Mention], others: Collection[Mention]
+) -> None:
+    comments: Counter[tuple[str, int]] = Counter()
+    authors: Counter[tuple[str, int]] = Counter()
+    for weight, changed in ((-1, gone), (1, come)):
+        themed = {(m.subject_key, m.theme_pk, m.voice, m.comment_pk) for m in (*changed, *others) if m.theme_pk}
+        for subject_key, theme_pk, *_ in themed:
+            comments[subject_key, theme_pk] += weight
+        for subject_key, theme_pk, _voice in {row[:3] for row in themed}:
+            authors[subject_key, theme_pk] += weight
+    rows = [(*key, count, authors[key]) for key, count in comments.items() if count or authors[key]]
+    add_rows(connection, tally_themes, rows, ("comments", "authors"))
+
+
+def _cells(stance: Stance) -> Iterator[_Cell]:
+    if stance.subject_key != WHOLE:
+        yield tally_subjects, (stance.subject_key,)
+        yield tally_platforms, (stance.subject_key, stance.platform)
+        if stance.day:
+            yield tally_days, (stance.subject_key, stance.day)
+            yield tally_hours, (stance.subject_key, stance.hour)
+    elif stance.thread_id:
+        yield tally_threads, (stance.thread_id, stance.platform)
+
+
+def _measure(stances: Collection[Stance]) -> tuple[int, ...]:
+    """What one author's comments add to a cell, in the order of `MEASURES`."""
+    if not stances:
+        return _NOTHING
+    positive = negative = opinions = worded_positive = worded_negative = subtext = sarcastic = opposing = 0
+    for stance in stances:
+        positive += stance.sign > 0
+        negative += stance.sign < 0
+        opinions += stance.opinions
+        worded_positive += stance.worded_sign > 0
+        worded_negative += stance.worded_sign < 0
+        subtext += stance.subtext
+        sarcastic += stance.sarcastic
+        opposing += stance.opposing
+    return (
+        *(len(stances), positive, negative, 1, int(positive > negative), int(negative > positive)),
+        *(opinions, worded_positive, worded_negative, subtext, sarcastic, opposing),
+    )

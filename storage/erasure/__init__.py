@@ -1,0 +1,1 @@
+"""Erasing comments for good."""

@@ -1,0 +1,1 @@
+"""People's labels, their sides, and the queue for review."""

@@ -1,0 +1,1 @@
+"""The database's models, and what was measured of them."""
