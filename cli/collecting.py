@@ -1,17 +1,15 @@
 """`threadtone collect`: fetch comments from platforms, once or for as long as it runs."""
 
-import signal
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
-from itertools import chain
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
 from pathlib import Path
-from threading import Event, Thread
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ..core.comments import Comment
 from ..core.errors import ThreadtoneError
+from .alerts import report_alerts
 from .analysis import analyze_pending, batch_step
 from .doctor import need_kafka_extra
 from .options import (
@@ -23,12 +21,10 @@ from .options import (
     open_database,
     settings_from,
 )
-from .outputs import report_alerts
 from .terminal import console, literal, say, warn
 
 if TYPE_CHECKING:
     from ..core.settings import Settings
-    from ..pipeline.batch import BatchStep
     from ..sources.platforms import Query
     from ..sources.platforms.registry import Request
 
@@ -124,12 +120,12 @@ def _run(
     watch: bool,
     once: bool,
 ) -> bool:
-    """Each source runs in a thread of its own, so that one's waiting holds up no other. False if one failed."""
+    """False if a source failed."""
     from ..pipeline.collecting import Collector
     from ..pipeline.destinations import Destination, ToDatabase, ToFile
+    from ..pipeline.supervisor import start, supervise
     from ..pipeline.watching import Watch
     from ..sources.platforms import Web
-    from ..streams.rows import ToKafka
 
     with ExitStack() as stack:
         web = stack.enter_context(closing(Web(settings)))
@@ -138,6 +134,8 @@ def _run(
             destination = ToFile(output, web.stopping.set)
         elif settings.collect_publish:
             need_kafka_extra()
+            from ..streams.rows import ToKafka
+
             destination = ToKafka(settings)
         else:
             database = stack.enter_context(open_database(settings))
@@ -149,9 +147,9 @@ def _run(
             watches = [Watch(collector, database) for collector in collectors]
         if watch and not once:
             _report(f"Watching {', '.join(request.name for request in requests)}. Ctrl-C stops.", False)
-            threads = _start([each.run for each in watches])
-            return _watch(threads, web.stopping, direct.step if direct else None, settings)
-        for thread in _start([each.round for each in watches] if watch else [each.collect for each in collectors]):
+            threads = start([each.run for each in watches])
+            return supervise(threads, web.stopping, direct.step if direct else None, settings, report_alerts, warn)
+        for thread in start([each.round for each in watches] if watch else [each.collect for each in collectors]):
             thread.join()
         if direct:
             say(f"{direct.tally.new:,} new, {direct.tally.changed:,} changed, {direct.tally.unchanged:,} unchanged.")
@@ -159,52 +157,6 @@ def _run(
                 say('Unreadable records are kept: threadtone sql "SELECT source, reason FROM unreadable"')
             analyze_pending(direct.step)
     return not any(collector.failed for collector in collectors)
-
-
-def _start(jobs: Sequence[Callable[[], object]]) -> list[Thread]:
-    threads = [Thread(target=job, daemon=True) for job in jobs]
-    for thread in threads:
-        thread.start()
-    return threads
-
-
-def _watch(threads: Sequence[Thread], stopping: Event, step: "BatchStep | None", settings: "Settings") -> bool:
-    """Analyse what the sources store and check the alerts, until a signal. False if no source is left."""
-    from ..pipeline.assembly import alerts_from
-    from ..pipeline.rollout import Rollout
-    from ..storage.db.database import DatabaseUnavailableError
-
-    rollout, alerts = Rollout(settings), alerts_from(settings)
-    with _signals() as received:
-        while not received and any(thread.is_alive() for thread in threads):
-            try:
-                if step:
-                    # After each batch too, since a busy feed may never let the queue run dry.
-                    for _ in chain(rollout.catch_up(step), [None]):
-                        if received:
-                            break
-                        report_alerts(alerts.check_if_due(step.db))
-                stopping.wait(0.5)
-            except DatabaseUnavailableError as error:
-                warn(str(error))
-                stopping.wait(5)
-    stopping.set()
-    # A source that is still waiting for a reply has saved no cursor for it.
-    for thread in threads:
-        thread.join(3 / len(threads))
-    return bool(received)
-
-
-@contextmanager
-def _signals() -> Iterator[list[int]]:
-    received: list[int] = []
-    numbers = (signal.SIGINT, signal.SIGTERM)
-    before = [signal.signal(number, lambda number, _: received.append(number)) for number in numbers]
-    try:
-        yield received
-    finally:
-        for number, handler in zip(numbers, before, strict=True):
-            signal.signal(number, handler)
 
 
 def _report(line: str, failure: bool) -> None:

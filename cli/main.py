@@ -10,16 +10,18 @@ from typer.core import TyperGroup
 
 from ..core.errors import ThreadtoneError
 from . import (
+    alerts,
     analysis,
-    answers,
     benchmark,
     collecting,
     dags,
+    dashboard,
+    export,
     forgetting,
     learning,
-    outputs,
     reading,
     streaming,
+    subjects,
     training,
 )
 from .terminal import warn
@@ -54,7 +56,19 @@ app.command()(analysis.analyze)
 app.command()(analysis.predict)
 app.command()(reading.show)
 app.command()(reading.sql)
-for module in (collecting, streaming, answers, outputs, forgetting, learning, dags, training, benchmark):
+for module in (
+    collecting,
+    streaming,
+    subjects,
+    dashboard,
+    export,
+    alerts,
+    forgetting,
+    learning,
+    dags,
+    training,
+    benchmark,
+):
     app.add_typer(module.commands)
 
 

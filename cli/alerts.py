@@ -1,14 +1,14 @@
-"""The commands that take results out: exports and alerts."""
+"""`threadtone alerts`: check the rules, or replay them over the stored history."""
 
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime, tzinfo
-from pathlib import Path
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ..core.errors import ThreadtoneError
 from .options import DbOption, open_database, settings_from
+from .period import Since, Until, period_of
 from .terminal import print_table, say, warn
 
 if TYPE_CHECKING:
@@ -20,37 +20,6 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 alerts = typer.Typer(help="A message when a subject turns. The rules are in threadtone.toml.", no_args_is_help=True)
 commands.add_typer(alerts, name="alerts")
-
-Since = Annotated[str | None, typer.Option(help="From this date or time on.", metavar="DATE")]
-Until = Annotated[str | None, typer.Option(help="Before this date or time.", metavar="DATE")]
-
-
-@commands.command()
-def export(
-    file: Annotated[Path, typer.Argument(help="Its ending gives the format: .csv, .jsonl or .parquet.")],
-    view: Annotated[str, typer.Option(help="Any documented view, such as subject_days.")] = "opinion_facts",
-    subject: Annotated[str | None, typer.Option(help="Only this subject, with its children.")] = None,
-    platform: Annotated[str | None, typer.Option(help="Only this platform.")] = None,
-    since: Since = None,
-    until: Until = None,
-    raw: Annotated[bool, typer.Option("--raw", help="CSV for programs: nothing is changed for Excel's sake.")] = False,
-    db: DbOption = None,
-) -> None:
-    """Write the opinions, each with its comment, as CSV, JSON Lines or Parquet."""
-    from ..answers.export_files import EXCEL_CELL, EXCEL_ROWS, write_file, writer_for
-    from ..answers.exports import Choice, read_rows
-
-    writer = writer_for(file, raw=raw)
-    with (
-        open_database(settings_from(db=db), create=False) as database,
-        read_rows(database, Choice(view, subject, platform, *_period(database, since, until))) as rows,
-    ):
-        written = write_file(file, writer, rows)
-    say(f"Wrote {written.rows:,} row{'s' * (written.rows != 1)} to {file}.")
-    if written.cut:
-        warn(f"{written.cut:,} cells are cut to {EXCEL_CELL:,} characters, for Excel. --raw keeps them whole.")
-    if written.rows > EXCEL_ROWS and file.suffix.lower() == ".csv" and not raw:
-        warn(f"Excel opens only the first {EXCEL_ROWS:,}. Narrow them with --subject or --since.")
 
 
 @alerts.command()
@@ -92,7 +61,7 @@ def replay_rules(
         )
     checker, all_sent = alerts_from(settings), True
     with open_database(settings, create=False) as database:
-        start, end = _period(database, since, until)
+        start, end = period_of(database, since, until)
         for rule in rules:
             message = _replay(database, checker, rule, start, end or datetime.now(UTC))
             if send:
@@ -148,25 +117,3 @@ def _send_test(rule: "AlertRule", message: "Message | None", targets: Sequence["
 
 def _minute(time: datetime) -> str:
     return f"{time:%Y-%m-%d %H:%M}"
-
-
-def _period(database: "Database", since: str | None, until: str | None) -> tuple[datetime | None, datetime | None]:
-    from ..storage.counts.recount import time_zone
-
-    with database.read() as connection:
-        zone = time_zone(connection)
-    start, end = _time("--since", since, zone), _time("--until", until, zone)
-    if start and end and start >= end:
-        raise ThreadtoneError("--until must be later than --since. For one day, give the next as --until.")
-    return start, end
-
-
-def _time(flag: str, written: str | None, zone: tzinfo) -> datetime | None:
-    """In `zone`, so that its date is the day that the views count it in."""
-    if written is None:
-        return None
-    try:
-        time = datetime.fromisoformat(written)
-        return time.replace(tzinfo=time.tzinfo or zone).astimezone(UTC).astimezone(zone)
-    except (ValueError, OverflowError):
-        raise ThreadtoneError(f"{flag} {written!r} is no date. Write 2026-03-02 or 2026-03-02T09:00+08:00.") from None
