@@ -26,12 +26,12 @@ class Item(BaseModel):
         return Passage(self.text, self.parent or None, self.title or None)
 
 
-class Batch(BaseModel):
+class Texts(BaseModel):
     texts: list[Item | Text]
 
 
 @router.post("/api/analyze")
-def analyze(site: TheSite, batch: Batch) -> dict[str, Any]:
+def analyze(site: TheSite, batch: Texts) -> dict[str, Any]:
     """One result for each text, in order and in the shape that `threadtone predict` prints."""
     if len(batch.texts) > MAX_TEXTS:
         raise HTTPException(413, f"A request takes at most {MAX_TEXTS} texts. Send them in several.")

@@ -44,7 +44,7 @@ def figures_of(found: Evaluation, baseline: Evaluation | None = None) -> dict[st
     return figures
 
 
-def judge(figures: Figures, tolerance: float) -> tuple[bool, str]:
+def shows_gain(figures: Figures, tolerance: float) -> tuple[bool, str]:
     """Whether the model gains on the user's labels with no task clearly worse on either set, and why."""
     singles = sum(name not in HEADLINES for tasks in figures.values() for name in tasks)
     worse = [

@@ -12,7 +12,7 @@ from ..storage.labels.stored import Label
 from ..storage.versions.checks import Figures, Outcome, Verdict, list_verdicts, save_check, standings
 from ..storage.versions.registry import find_version, promoted_versions
 from . import material
-from .comparison import OWN, SHIPPED, figures_of, judge, score
+from .comparison import OWN, SHIPPED, figures_of, score, shows_gain
 from .material import example_of, fingerprint, settled_labels
 from .versions import Place, folder_of, load, promote_if_sound
 
@@ -81,7 +81,7 @@ def _judged(
     if len(test) >= settings.gate_min_labels:
         known = earlier.figures if earlier else None
         figures = known or compare(load(folder_of(db, version), settings), load(current, settings), test)
-        passed, reason = judge(figures, settings.gate_tolerance)
+        passed, reason = shows_gain(figures, settings.gate_tolerance)
         outcome = "passed" if passed else "rejected"
         picked = "" if all(label.sampled for label in test) else ", not all drawn at random"
         reason += f" Judged on {len(test):,} test labels{picked}."

@@ -17,8 +17,8 @@ from .hub import TOKENIZER
 from .manifest import NetworkFile, read_manifest
 from .runtime.devices import choose_device
 from .runtime.reader import Reader
-from .spec import read_gate, read_spec
-from .text.routing import main_script, passes_gate
+from .spec import read_language_odds, read_spec
+from .text.routing import in_language, main_script
 from .text.tokens import Tokens, WordTokenizer
 
 _CPU_BATCH, _GPU_BATCH = 512, 8_192
@@ -31,7 +31,7 @@ class _Route:
 
     def __init__(self, file: NetworkFile, device: str, float32: bool, encoders: Path | None) -> None:
         self._file, self._device, self._float32, self._encoders = file, device, float32, encoders
-        self.spec, self._gate = read_spec(file.path), read_gate(file.path)
+        self.spec, self._language_odds = read_spec(file.path), read_language_odds(file.path)
 
     @cached_property
     def reader(self) -> Reader:
@@ -46,10 +46,10 @@ class _Route:
 
     def takes(self, texts: dict[int, str], done: dict[str, Tokens]) -> list[int]:
         numbers = [n for n, text in texts.items() if self.spec.script in (None, main_script(text))]
-        if self._gate is None or not numbers:
+        if self._language_odds is None or not numbers:
             return numbers
         tokens = self.reader.tokenizer([texts[number] for number in numbers], done)
-        return [number for number, each in zip(numbers, tokens, strict=True) if passes_gate(self._gate, each)]
+        return [number for number, each in zip(numbers, tokens, strict=True) if in_language(self._language_odds, each)]
 
 
 class Analyzer:

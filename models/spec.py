@@ -19,7 +19,7 @@ from ..core.errors import ModelError
 FORMAT: Final = 1
 LOWEST_CONFIDENCE: Final = 0.2
 """The decoder gives no opinion below this, whatever the threshold."""
-GATE: Final = "gate"
+LANGUAGE_ODDS: Final = "gate"
 """The tensor that says, for each token, how much it speaks for the network's language."""
 
 _SCALE, _SMALLEST_QUANTISED = ":scale", 4_096
@@ -77,9 +77,9 @@ def read_weights(path: Path) -> dict[str, NDArray[np.float32]]:
     }
 
 
-def read_gate(path: Path) -> NDArray[np.float32] | None:
+def read_language_odds(path: Path) -> NDArray[np.float32] | None:
     with safe_open(path, "numpy") as file:
-        return file.get_tensor(GATE) if GATE in file.keys() else None  # noqa: SIM118 (not a dict)
+        return file.get_tensor(LANGUAGE_ODDS) if LANGUAGE_ODDS in file.keys() else None  # noqa: SIM118 (not a dict)
 
 
 def read_spec(path: Path) -> Spec:

@@ -65,7 +65,7 @@ class Remark:
     expression: str
 
 
-class Windows:
+class Authors:
     """One subject with its children, under any of its spellings. It need not have been mentioned yet."""
 
     def __init__(self, connection: Connection, name: str) -> None:

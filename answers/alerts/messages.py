@@ -10,7 +10,7 @@ from urllib.parse import quote
 from sqlalchemy import Connection
 
 from ...core.settings.alerts import AlertRule
-from .authors import Remark, Windows
+from .authors import Authors, Remark
 from .episodes import Episode
 
 # With these the whole fits Discord's 2,000 characters, unless the links are unusually long.
@@ -28,7 +28,7 @@ class Message:
 
 
 def compose(connection: Connection, rule: AlertRule, episode: Episode) -> Message:
-    subject, fired = Windows(connection, rule.subject), episode.started_at
+    subject, fired = Authors(connection, rule.subject), episode.started_at
     remarks = subject.remarks(rule.measure, fired - rule.window, fired)
     lines = [f"{fired:%Y-%m-%d %H:%M} UTC. {inert(episode.summary)}"]
     themed = _most_authors(remarks, lambda remark: remark.theme_id)

@@ -10,7 +10,7 @@ from typing import Final, Literal
 from sqlalchemy import Connection
 
 from ...core.settings.alerts import AlertRule, in_words
-from .authors import Count, Windows
+from .authors import Authors, Count
 from .episodes import Episode
 
 _EPOCH: Final = datetime(1970, 1, 1, tzinfo=UTC)
@@ -45,8 +45,8 @@ class Gauge:
 
     def __init__(self, connection: Connection, rule: AlertRule) -> None:
         self._rule = rule
-        self.subject = Windows(connection, rule.subject)
-        self._rival = Windows(connection, rule.rival) if rule.rival else None
+        self.subject = Authors(connection, rule.subject)
+        self._rival = Authors(connection, rule.rival) if rule.rival else None
         self._nth_window = cache(lambda n: self.subject.count(_EPOCH + n * rule.window, _EPOCH + (n + 1) * rule.window))
 
     def read(self, now: datetime) -> Reading:
@@ -134,7 +134,7 @@ def replay(connection: Connection, rule: AlertRule, since: datetime | None, unti
     return list(found.values())
 
 
-def _moments(subject: Windows, window: timedelta, now: datetime, until: datetime) -> Iterator[datetime]:
+def _moments(subject: Authors, window: timedelta, now: datetime, until: datetime) -> Iterator[datetime]:
     """Round times. Of a silence only the start and the end are looked at, since nothing changes in between."""
     step = window / _CHECKS_A_WINDOW
     while now < until:

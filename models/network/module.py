@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from torch import nn
 
 from ...core.errors import ModelError
-from ..spec import GATE, Arrays, Spec, read_spec, read_weights
+from ..spec import LANGUAGE_ODDS, Arrays, Spec, read_spec, read_weights
 from .encoder import Encoder
 from .heads import Heads
 
@@ -37,7 +37,7 @@ class Network(nn.Module):
     def set_weights(self, weights: Arrays) -> None:
         trained = self.trained()
         wanted = {name: tuple(parameter.shape) for name, parameter in trained.items()}
-        if wanted != {name: values.shape for name, values in weights.items() if name != GATE}:
+        if wanted != {name: values.shape for name, values in weights.items() if name != LANGUAGE_ODDS}:
             raise ModelError("The model's weights do not fit its base encoder. Is it the encoder that was trained on?")
         with torch.no_grad():
             for name, parameter in trained.items():

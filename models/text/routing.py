@@ -31,7 +31,7 @@ def main_script(text: str) -> Script | None:
     return max(_SCRIPTS, key=lambda script: len(_SCRIPTS[script][0].findall(text)) * _SCRIPTS[script][1])
 
 
-def fit_gate(inside: Sequence[Tokens], outside: Sequence[Tokens], vocabulary: int) -> NDArray[np.float32]:
+def fit_language_odds(inside: Sequence[Tokens], outside: Sequence[Tokens], vocabulary: int) -> NDArray[np.float32]:
     """Naive Bayes: each token's log-odds of being in a language's texts and not in others of the same script."""
     counts = np.stack(
         [np.bincount(np.concatenate([text.ids for text in texts]), minlength=vocabulary) for texts in (inside, outside)]
@@ -42,5 +42,5 @@ def fit_gate(inside: Sequence[Tokens], outside: Sequence[Tokens], vocabulary: in
     return np.log(shares[0] / shares[1]).astype(np.float32)
 
 
-def passes_gate(gate: NDArray[np.float32], tokens: Tokens) -> bool:
-    return bool(gate[tokens.ids].sum() > -_BENEFIT_OF_DOUBT)
+def in_language(odds: NDArray[np.float32], tokens: Tokens) -> bool:
+    return bool(odds[tokens.ids].sum() > -_BENEFIT_OF_DOUBT)

@@ -25,14 +25,14 @@ class Corpus(NamedTuple):
     """Whose rules the labels follow. The trained model follows those of 0."""
 
 
-class Batch(NamedTuple):
+class StepTensors(NamedTuple):
     windows: list[EncoderBatch]
     layout: Layout
     conventions: Tensor
     targets: Targets
 
 
-class Feed(Dataset[Batch | None]):
+class Feed(Dataset[StepTensors | None]):
     def __init__(
         self, stage: Stage, corpora: Mapping[str, Corpus], tokenizer: WordTokenizer, seed: Sequence[int], budget: int
     ) -> None:
@@ -49,7 +49,7 @@ class Feed(Dataset[Batch | None]):
     def __len__(self) -> int:
         return self._stage.steps
 
-    def __getitem__(self, step: int) -> Batch | None:
+    def __getitem__(self, step: int) -> StepTensors | None:
         """None if no example of the step has a word."""
         runs = zip((self._corpora[number] for number in self._sources[step]), self._picks[step], strict=True)
         drawn = [(corpus, example) for corpus, start in runs for example in corpus.examples[start : start + _RUN]]
@@ -64,4 +64,4 @@ class Feed(Dataset[Batch | None]):
             ids[dropped & (positions > 0) & (ids != self._tokenizer.closing)] = self._tokenizer.blank
         conventions = [corpus.convention for corpus, each in zip(corpora, comments, strict=True) for _ in each]
         layout = packing.layout(np.arange(len(readings)))
-        return Batch(windows, layout, torch.tensor(conventions), targets_of(examples, comments))
+        return StepTensors(windows, layout, torch.tensor(conventions), targets_of(examples, comments))

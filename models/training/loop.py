@@ -16,7 +16,7 @@ from ..network.packing import moved
 from ..runtime.precision import mixed_precision
 from ..text.tokens import WordTokenizer
 from .checkpoint import load_checkpoint, save_checkpoint
-from .feed import Batch, Corpus, Feed
+from .feed import Corpus, Feed, StepTensors
 from .losses import loss_of
 from .optimizers import Moments, Optimizers
 from .recipe import Stage
@@ -92,7 +92,7 @@ class Trainer:
             figures = self._check(first + step + 1, optimizer) if step + 1 in checks else None
             self.report(Report(first + step + 1, total, figures))
 
-    def _loss(self, batch: Batch) -> Tensor:
+    def _loss(self, batch: StepTensors) -> Tensor:
         network, device = self.network, self.network.device
         places, kinds, usable, conventions = moved([*batch.layout, batch.conventions], device)
         with mixed_precision(device), disable_input_dtype_casting(network):

@@ -16,8 +16,8 @@ from ..corpora.examples import Example, Split
 from ..hub import TOKENIZER, encoder_folder
 from ..manifest import write_manifest, write_whole
 from ..runtime.torch_engine import torch_reader
-from ..spec import GATE, network_bytes
-from ..text.routing import fit_gate, main_script
+from ..spec import LANGUAGE_ODDS, network_bytes
+from ..text.routing import fit_language_odds, main_script
 from ..text.tokens import WordTokenizer
 from .feed import Corpus
 from .fitting import Material, fit
@@ -85,7 +85,7 @@ class Run:
             checkpoint=checkpoint,
             report=partial(self.report, name),
         )
-        write_whole(self._file(name), network_bytes(spec, {**weights, **self.gate(plan)}))
+        write_whole(self._file(name), network_bytes(spec, {**weights, **self.language_odds(plan)}))
         checkpoint.unlink()
 
     def material(self, plan: Plan) -> Material:
@@ -114,7 +114,7 @@ class Run:
                 labelled += taught(torch_reader(self._file(teacher), self.device, self.encoders), texts)
         return labelled
 
-    def gate(self, plan: Plan) -> dict[str, NDArray[np.float32]]:
+    def language_odds(self, plan: Plan) -> dict[str, NDArray[np.float32]]:
         if not plan.gate:
             return {}
         tokenizer = WordTokenizer(encoder_folder(plan.spec, self.encoders) / TOKENIZER)
@@ -124,7 +124,7 @@ class Run:
                 sides[example.language not in plan.languages].append(example.passage.text)
         if not all(sides):
             raise ThreadtoneError("A gate's corpora must have texts both in the network's languages and in others.")
-        return {GATE: fit_gate(tokenizer(sides[0]), tokenizer(sides[1]), tokenizer.size)}
+        return {LANGUAGE_ODDS: fit_language_odds(tokenizer(sides[0]), tokenizer(sides[1]), tokenizer.size)}
 
 
 def _csv_digests(plan: Plan) -> dict[str, str]:

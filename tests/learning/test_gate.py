@@ -6,7 +6,7 @@ import pytest
 from threadtone import Analysis, Opinion, Span
 from threadtone.core.analysis import Passage
 from threadtone.learning import gate
-from threadtone.learning.comparison import figures_of, judge
+from threadtone.learning.comparison import figures_of, shows_gain
 from threadtone.learning.versions import import_version
 from threadtone.models.corpora.examples import example_from
 from threadtone.models.metrics.evaluation import evaluate
@@ -44,7 +44,7 @@ def compared(size, now, before, sarcasm=(1, 1)):
     ],
 )
 def test_only_a_real_gain_with_no_task_clearly_worse_passes(own, shipped, passed, reason):
-    verdict = judge({"own": compared(*own), "shipped": compared(*shipped)}, tolerance=2)
+    verdict = shows_gain({"own": compared(*own), "shipped": compared(*shipped)}, tolerance=2)
     assert (verdict[0], reason in verdict[1]) == (passed, True), verdict
 
 
@@ -61,7 +61,7 @@ def test_one_fall_among_many_figures_must_be_the_clearer_unless_it_is_a_headline
     steady = {f"task_{n}": {"change": 0, "low": -2, "high": 2} for n in range(others)}
     own = {"opinions": {"change": 6, "low": 3, "high": 9}}
     shipped = {name: {"change": -3, "low": -6 - high, "high": high}} | steady
-    assert judge({"own": own, "shipped": shipped}, tolerance=2)[0] is passed
+    assert shows_gain({"own": own, "shipped": shipped}, tolerance=2)[0] is passed
 
 
 @only_sqlite
@@ -98,6 +98,6 @@ def test_a_verdict_on_a_baseline_that_was_replaced_meanwhile_promotes_nothing(
 ):
     label(feed(150))
     import_version(db, settings, better.folder)
-    monkeypatch.setattr(gate, "judge", lambda *given: promote(db, "another", "meanwhile") and judge(*given))
+    monkeypatch.setattr(gate, "judge", lambda *given: promote(db, "another", "meanwhile") and shows_gain(*given))
     assert "Evaluate it again" in cli("evaluate", "--promote", code=1).output
     assert promoted_versions(db) == ["another"]

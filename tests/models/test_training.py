@@ -11,7 +11,7 @@ from threadtone.models.corpora.examples import Example
 from threadtone.models.corpora.files import CorpusFiles
 from threadtone.models.runtime.torch_engine import torch_reader
 from threadtone.models.spec import Spec, network_bytes, read_spec, read_weights
-from threadtone.models.text.routing import fit_gate, main_script, passes_gate
+from threadtone.models.text.routing import fit_language_odds, in_language, main_script
 from threadtone.models.training.calibration import _platt
 from threadtone.models.training.muon import Muon
 from threadtone.models.training.recipe import RECIPES, Stage, read_recipe
@@ -161,8 +161,8 @@ def test_a_comments_main_script(text, script):
 
 
 def test_the_gate_learns_a_language_from_its_tokens(tokenizer):
-    gate = fit_gate(tokenizer(["the kettle is good"] * 50), tokenizer(["zzq xxj qzx"] * 50), tokenizer.size)
-    assert [passes_gate(gate, tokens) for tokens in tokenizer(["good kettle", "qzz xqj", "5"])] == [True, False, True]
+    gate = fit_language_odds(tokenizer(["the kettle is good"] * 50), tokenizer(["zzq xxj qzx"] * 50), tokenizer.size)
+    assert [in_language(gate, tokens) for tokens in tokenizer(["good kettle", "qzz xqj", "5"])] == [True, False, True]
 
 
 @pytest.mark.parametrize("path", sorted(RECIPES.rglob("*.toml")), ids=lambda path: path.stem)
