@@ -9,6 +9,7 @@ import typer
 
 from ..core.comments import Comment
 from ..core.errors import ThreadtoneError
+from ..core.times import period_from
 from .alerts import report_alerts
 from .analysis import analyze_pending, batch_step
 from .doctor import need_kafka_extra
@@ -86,14 +87,11 @@ def collect(
 
 def _query(search: str | None, community: str | None, since: str | None, until: str | None) -> "Query":
     from ..sources.platforms import Query
-    from ..sources.platforms.period import parse_time
 
     for flag, words in (("--search", search), ("--community", community)):
         if words is not None and not words.strip():
             raise ThreadtoneError(f"{flag} is empty. Fill it in, or leave it out for the hot list.")
-    start, end = parse_time("--since", since), parse_time("--until", until)
-    if start and end and start >= end:
-        raise ThreadtoneError("--since must be earlier than --until. For one day, give the next day as --until.")
+    start, end = period_from(since, until)
     return Query(community=community, search=search, since=start, until=end)
 
 

@@ -1,14 +1,14 @@
 """The command that erases comments."""
 
-import re
 import sys
-from datetime import UTC, datetime, timedelta
-from typing import TYPE_CHECKING, Annotated, Final
+from datetime import datetime
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ..core.comments import platform_key, storable
 from ..core.errors import ThreadtoneError
+from ..core.times import moment_from
 from .options import DbOption, open_database, settings_from
 from .terminal import say, warn
 
@@ -16,9 +16,6 @@ if TYPE_CHECKING:
     from ..storage.erasure.forgetting import Found, Selection
 
 commands = typer.Typer()
-
-_AGE: Final = re.compile(r"(\d{1,5}) ?(h|hours?|d|days?|w|weeks?|y|years?)", re.IGNORECASE)
-_HOURS: Final = {"h": 1, "d": 24, "w": 7 * 24, "y": 365 * 24}
 
 
 @commands.command()
@@ -68,17 +65,8 @@ def _name(flag: str, value: str | None) -> str | None:
 def _cutoff(older_than: str | None, before: str | None) -> datetime | None:
     if older_than is not None and before is not None:
         raise ThreadtoneError("--older-than and --before say the same thing. Give only one.")
-    try:
-        if before is not None:
-            time = datetime.fromisoformat(before)
-            return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
-        if older_than is None:
-            return None
-        if age := _AGE.fullmatch(older_than):
-            return datetime.now(UTC) - timedelta(hours=int(age[1]) * _HOURS[age[2][0].lower()])
-    except (ValueError, OverflowError):
-        pass
-    raise ThreadtoneError(f"{older_than or before!r} is no age or date. Write --older-than 30d or --before 2026-03-02.")
+    # Whoever writes 6m means months, and would lose all but the last six minutes.
+    return moment_from("--older-than", older_than, units="hdwy") or moment_from("--before", before, units="hdwy")
 
 
 def _report(verb: str, selection: "Selection", found: "Found") -> None:

@@ -9,7 +9,8 @@ from typing import Final, Literal
 
 from sqlalchemy import Connection
 
-from ...core.settings.alerts import AlertRule, in_words
+from ...core.settings.alerts import AlertRule
+from ...core.times import in_words
 from .authors import Authors, Count
 from .episodes import Episode
 

@@ -1,24 +1,18 @@
 """The settings of alerts. docs/alerts.md explains each."""
 
-import re
 from datetime import timedelta
 from typing import Annotated, Final, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, StringConstraints, model_validator
 from pydantic_settings import NoDecode
 
-_UNITS: Final = {"d": timedelta(days=1), "h": timedelta(hours=1), "m": timedelta(minutes=1)}
+from ..times import age_from, in_words
+
 _MOST_WINDOWS: Final = 2_500
 
 
-def in_words(span: timedelta) -> str:
-    """As the settings write it."""
-    return next(f"{span // size}{unit}" for unit, size in _UNITS.items() if not span % size)
-
-
 def _duration(written: object) -> timedelta:
-    match = re.fullmatch(r"([0-9]{1,5}) ?(m|mins?|minutes?|h|hours?|d|days?)", str(written).strip())
-    span = int(match[1]) * _UNITS[match[2][0]] if match else timedelta()
+    span = age_from(str(written)) or timedelta()
     if not timedelta(minutes=5) <= span <= timedelta(days=365):
         raise ValueError('should be a time from "5m" to "365d", such as "90m", "6h" or "7d"')
     return span
