@@ -67,8 +67,9 @@ class Btm(nn.Module):
             seen = view(states).relu()
             summaries.append(_pooled(seen, weight(seen)[..., 0].tanh(), present))
         main, *others = summaries
+        # Autocast does not reach nn.Bilinear.
         fused = [
-            (tensor(main, other) + linear(torch.cat([main, other], -1))).tanh()
+            (tensor(main.float(), other.float()) + linear(torch.cat([main, other], -1))).tanh()
             for tensor, linear, other in zip(self.tensors, self.sums, others, strict=True)
         ]
         return torch.stack(

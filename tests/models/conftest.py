@@ -1,6 +1,7 @@
 import os
 
 import pytest
+import torch
 
 from threadtone.models.analyzer import load_analyzer
 from threadtone.models.text.tokens import WordTokenizer
@@ -24,3 +25,12 @@ def shipped():
 @pytest.fixture(params=["tiny_analyzer", pytest.param("shipped", marks=pytest.mark.shipped)])
 def analyzer(request):
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(params=["float32", "bfloat16"])
+def precision(request, monkeypatch):
+    """Training runs as on a processor without units for bfloat16, and as on one with them, whichever this is."""
+    monkeypatch.setattr("threadtone.models.runtime.precision.has_bfloat16_units", lambda _: request.param == "bfloat16")
+    # oneDNN refuses bfloat16 where it would have to emulate it. torch's own kernels do not.
+    with torch.backends.mkldnn.flags(enabled=request.param == "float32", allow_tf32=None):
+        yield request.param

@@ -88,7 +88,7 @@ def run(corpora, encoder):
 
 
 @pytest.mark.parametrize("recipe", ["parser-head-first", "parser-mbert-head-final-inlabel"])
-def test_the_parser_learns_tuples_of_three_polarities(run, cli, recipe):
+def test_the_parser_learns_tuples_of_three_polarities(run, cli, recipe, precision):
     result = run(recipe, "mpqa", layers=1, size=32, width=24, epochs=60, learning_rate=0.01)
     assert [result[name] for name in ("recipe", "corpus", "seed", "commit", "sf1")] == ["small", "mpqa", 1, "abc", 100]
     files = "data/opinions/mpqa/test.json", "runs/small--mpqa--1/predicted.json"
@@ -96,7 +96,7 @@ def test_the_parser_learns_tuples_of_three_polarities(run, cli, recipe):
 
 
 @pytest.mark.parametrize("recipe", ["imn", "racl", "racl-bert"])
-def test_each_tagger_learns_spans_and_polarities(run, recipe):
+def test_each_tagger_learns_spans_and_polarities(run, recipe, precision):
     result = run(recipe, "darmstadt_unis", epochs=40, size=32, width=24, batch_size=2, learning_rate=0.005)
     assert (result["targeted_f1"], result["expression_f1"], "sf1" in result) == (100, 100, False)
 
@@ -104,7 +104,7 @@ def test_each_tagger_learns_spans_and_polarities(run, recipe):
 @pytest.mark.parametrize(
     "recipe", ["sasicm", "sasicm-attention-after-rnn", "sasicm-bert", "bert-linear", "miarn", "btm", "btm-alone"]
 )
-def test_each_classifier_learns_its_tasks(run, recipe):
+def test_each_classifier_learns_its_tasks(run, recipe, precision):
     result = run(recipe, "mine.csv", batch_size=4, epochs=16, learning_rate=0.01)
     assert result["tasks"] == list(read_recipes()[recipe].tasks)
     assert {result[name] for name in result if name.endswith("macro_f1")} == {100}

@@ -30,7 +30,7 @@ def _one_thread():
 
 
 @pytest.mark.parametrize("muon", [False, True])
-def test_a_resumed_run_ends_in_the_same_weights(tiny_model, tmp_path, muon):
+def test_a_resumed_run_ends_in_the_same_weights(tiny_model, tmp_path, muon, precision):
     recipe, steps = tiny.recipe(tiny_model / "encoder", steps=12, checks=3, muon=muon), []
 
     def interrupt(_, report):
@@ -160,7 +160,7 @@ def test_a_comments_main_script(text, script):
     assert main_script(text) == script
 
 
-def test_the_gate_learns_a_language_from_its_tokens(tokenizer):
+def test_routing_learns_a_language_from_its_tokens(tokenizer):
     gate = fit_language_odds(tokenizer(["the kettle is good"] * 50), tokenizer(["zzq xxj qzx"] * 50), tokenizer.size)
     assert [in_language(gate, tokens) for tokens in tokenizer(["good kettle", "qzz xqj", "5"])] == [True, False, True]
 
