@@ -25,6 +25,7 @@ def make_worker(settings: Settings, broker: Broker | None = None, read: MessageR
 
     worker = Worker(settings, broker or broker_from(settings), read or message_reader(settings), load_model)
     worker.every(settings.rollout_seconds, Rollout(settings))
-    worker.every(settings.alert_seconds, alerts_from(settings))
+    alerts = alerts_from(settings)
+    worker.every(settings.alert_seconds, lambda step: alerts.check_and_log(step.db))
     worker.every(_THEME_SECONDS, BatchStep.find_themes)
     return worker

@@ -6,6 +6,8 @@ import os
 import shutil
 import subprocess
 import sys
+from collections import defaultdict
+from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 from zipfile import ZipFile
 
@@ -17,8 +19,10 @@ MAY_IMPORT = {
     "models": {"core"},
     "storage": {"core"},
     "learning": {"core", "models", "storage"},
-    "streams": {"core", "sources", "models", "storage", "learning"},
-    "dashboard": {"core", "storage"},
+    "answers": {"core", "storage"},
+    "pipeline": {"core", "sources", "models", "storage", "learning", "answers"},
+    "streams": {"core", "sources", "models", "storage", "learning", "answers", "pipeline"},
+    "dashboard": {"core", "storage", "answers"},
     "dags": set(),
 }
 MAY_IMPORT["cli"] = MAY_IMPORT["api"] = {*MAY_IMPORT, "cli"}
@@ -30,22 +34,44 @@ def imports(root, folder):
         package = ".".join(["threadtone", *path.parent.relative_to(root).parts]).removesuffix(".api")
         for node in ast.walk(ast.parse(path.read_bytes())):
             if isinstance(node, ast.Import):
-                yield from ((path.name, alias.name) for alias in node.names)
+                yield from ((path, alias.name) for alias in node.names)
             elif isinstance(node, ast.ImportFrom):
                 module = resolve_name("." * node.level + (node.module or ""), package)
-                yield from ((path.name, f"{module}.{alias.name}") for alias in node.names)
+                yield from ((path, f"{module}.{alias.name}") for alias in node.names)
 
 
 def test_folders_import_one_way(root):
     assert {path.parent.name for path in root.glob("*/__init__.py")} <= MAY_IMPORT.keys()
     wrong = [
-        f"{folder}/{file} imports {name}"
+        f"{file} imports {name}"
         for folder, allowed in MAY_IMPORT.items()
         for file, name in imports(root, folder)
         for top, inner, *_ in [f"{name}.".split(".")]
         if top in MAY_IMPORT or (top == "threadtone" and inner not in {folder, *allowed})
     ]
     assert wrong == []
+
+
+def test_no_modules_or_inner_folders_import_each_other_in_a_circle(root):
+    """Imports inside functions and those for type checking count too."""
+    found = [pair for folder in MAY_IMPORT for pair in imports(root, folder)]
+    names = {path: ("threadtone", *path.relative_to(root).with_suffix("").parts) for path, _ in found}
+    modules, folders = defaultdict(set), defaultdict(set)
+    for path, name in found:
+        parts = tuple(name.split("."))
+        for target in {parts, parts[:-1], (*parts[:-1], "__init__")} & set(names.values()):
+            modules[names[path]].add(target)
+            if min(len(target), len(names[path])) > 3 and target[:3] != names[path][:3]:
+                folders[names[path][:3]].add(target[:3])
+    assert modules["threadtone", "pipeline", "batch"]
+    assert folders["threadtone", "storage", "comments"]
+    for graph in (modules, folders):
+        TopologicalSorter(graph).prepare()
+
+
+def test_only_streams_imports_kafka(root):
+    used = {name.partition(".")[0] for folder in MAY_IMPORT.keys() - {"streams"} for _, name in imports(root, folder)}
+    assert not used & {"kafka", "aiokafka", "faust"}
 
 
 def test_core_imports_no_torch_sql_or_kafka(root):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
 from hashlib import sha256
-from typing import TYPE_CHECKING, Final
+from typing import Final
 
 from pydantic import SecretStr
 
@@ -19,9 +19,6 @@ from ...storage.db.database import Database
 from .episodes import Episode, advance_episode, claim, owed_deliveries, release
 from .messages import Message, compose
 from .rules import Gauge, advance
-
-if TYPE_CHECKING:
-    from ...pipeline.batch import BatchStep
 
 _SEND_SECONDS: Final = 30
 
@@ -91,9 +88,8 @@ class Alerts:
         self._due = time.monotonic() + self._settings.alert_seconds
         return self.check(db)
 
-    def __call__(self, step: "BatchStep") -> None:
-        """As a worker's chore."""
-        for outcome in self.check(step.db):
+    def check_and_log(self, db: Database) -> None:
+        for outcome in self.check(db):
             if outcome.fired or outcome.sent:
                 log("alert", rule=outcome.rule, fired=outcome.fired, sent=outcome.sent)
             for failure in outcome.failures:

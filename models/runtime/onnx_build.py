@@ -18,7 +18,7 @@ from ..network.module import load_network
 from ..text.tokens import WordTokenizer
 from ..text.windows import readings_of
 from .bert_graph import OPSET, bert_graph
-from .onnx_engine import ENCODER, HEADS, TOKEN_TABLE
+from .onnx_files import ENCODER, HEADS, TOKEN_TABLE
 
 # Any texts would do: the encoder's largest channels are the same for all.
 _SAMPLES = (

@@ -26,8 +26,8 @@ from ..spec import read_spec
 from ..text.windows import WINDOW_TOKENS, Reading, Window
 from .cache import cached_folder
 from .engine import Outputs, gathered
+from .onnx_files import ENCODER, HEADS, TOKEN_TABLE
 
-ENCODER, HEADS, TOKEN_TABLE = "encoder.onnx", "heads.onnx", "tokens.npy"
 BUILD: Final = 5
 """Raise it when the graphs change, so that cached ones are built again."""
 _CACHED_POSITIONS: Final = 60_000

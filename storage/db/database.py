@@ -32,6 +32,8 @@ class Database:
     """A migrated database. It may be shared between threads."""
 
     _scratch: "TemporaryDirectory[str] | None" = None
+    migrated = False
+    """Whether opening changed the schema. A migration only queues the recounts that it needs."""
 
     def __init__(self, url: str, *, author_names: bool = False, create: bool = True) -> None:
         """Open a SQLAlchemy URL, or the path of a SQLite file. Without `create`, a missing file is an error."""
@@ -100,6 +102,7 @@ class Database:
                 with self.write() as connection:
                     if not is_up_to_date(connection):
                         migrate(connection)
+                        self.migrated = True
             with self.read() as connection:
                 return bytes.fromhex(str(read_meta(connection, "author_key")))
         except DBAPIError as error:

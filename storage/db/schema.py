@@ -9,7 +9,6 @@ from typing import Final
 from sqlalchemy import Connection, delete, insert, inspect, select
 
 from ...core.errors import ThreadtoneError
-from ..counts.recount import recount_stale
 from .tables import meta, metadata
 from .views import VIEWS, create_views
 
@@ -52,8 +51,6 @@ def migrate(connection: Connection) -> None:
     except CommandError as error:
         raise ThreadtoneError(f"A newer threadtone wrote this database ({error}). Upgrade threadtone.") from None
     create_views(connection)
-    while recount_stale(connection):
-        pass
     connection.execute(delete(meta).where(meta.c.name == "schema"))
     connection.execute(insert(meta).values(name="schema", value=_STAMP))
     if read_meta(connection, "author_key") is None:

@@ -5,10 +5,11 @@ import pytest
 from threadtone import Analysis, Comment, Opinion, Span, ThreadtoneError
 from threadtone.answers.subjects import remove_subject, save_subject, set_default_subject
 from threadtone.core.names import name_key
+from threadtone.core.settings import load_settings
 from threadtone.core.subjects import Rules, Subject
 from threadtone.storage.comments.results import save_label
 from threadtone.storage.counts.time_zone import set_time_zone
-from threadtone.storage.db.database import Database
+from threadtone.storage.opening import database_from
 
 QWEN = Subject("Qwen", ("qwen*",), ("qwen code",))
 SMALL = Subject("Qwen3-30B", ("*30b*",), parent="Qwen")
@@ -92,7 +93,7 @@ def test_an_upgrade_counts_what_awaits_it(db, db_url, rows, launch):
             connection.exec_driver_sql(f"DELETE FROM {table}")
         connection.exec_driver_sql("INSERT INTO stale SELECT pk FROM comments")
         connection.exec_driver_sql("UPDATE meta SET value = 'older' WHERE name = 'schema'")
-    Database(db_url).close()
+    database_from(load_settings(db=db_url)).close()
     assert rows(TOTALS) == before
 
 

@@ -100,7 +100,7 @@ def test_the_configured_sources_are_listed_and_collected(site, cli, collect):
     ("arguments", "remedy"),
     [
         ([], "Name a thread's address or a source: bluesky, hackernews"),
-        (["hackernews", "--since", "01/02/2026"], "Write 2026-01-31"),
+        (["hackernews", "--since", "01/02/2026"], "Write 2026-03-02"),
         (["hackernews", "--since", "99999999999d"], "is no date or age"),
         (["hackernews", "--since", "2026-01-31", "--until", "2026-01-31"], "the next day"),
         (["hackernews", "--watch", "--until", "1h"], "Leave out one"),
