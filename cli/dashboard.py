@@ -1,6 +1,6 @@
 """`threadtone dashboard`: serve the web pages."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from threading import Lock
 from typing import TYPE_CHECKING, Annotated
@@ -13,7 +13,8 @@ from .terminal import progress_bar, say
 
 if TYPE_CHECKING:
     from ..core.settings import Settings
-    from ..dashboard.site import Analyze
+    from ..dashboard.site import Analyze, Site
+    from ..pipeline.chores import Chores
     from ..storage.db.database import Database
 
 commands = typer.Typer()
@@ -30,9 +31,11 @@ def dashboard(
 ) -> None:
     """Serve the dashboard, and an HTTP route that analyses texts."""
     from ..dashboard.guard import Access
-    from ..dashboard.server import address_of, listen, upkeep, web_server
+    from ..dashboard.server import address_of, listen, web_server
     from ..dashboard.site import Site
     from ..pipeline.assembly import themes_from
+    from ..pipeline.batch import BatchStep
+    from ..pipeline.supervisor import start
 
     settings = settings_from(db=db, model=model, device=device, encoders=encoders)
     password = settings.dashboard_password
@@ -42,8 +45,29 @@ def dashboard(
             bar.add_task("Reading the database", total=None)
             site = Site(database, _analyzer(database, settings), settings)
         say(f"The dashboard of {database.name} is at {address_of(listener)} until you press Ctrl-C.")
-        with upkeep(site, themes_from(database, settings).catch_up), suppress(KeyboardInterrupt):
-            web_server(site, access).run([listener])
+        server, step = web_server(site, access), BatchStep(database, lambda: load_model(settings))
+        chores = upkeep(site, themes_from(database, settings).catch_up)
+        start([lambda: chores.run_until(lambda: server.should_exit, step)])
+        with suppress(KeyboardInterrupt):
+            server.run([listener])
+
+
+def upkeep(site: "Site", find_themes: Callable[[], object]) -> "Chores":
+    """Keep the facts fresh and give new opinions their themes. Pages work even if that fails."""
+    from ..pipeline.chores import Chores
+    from ..storage.counts.recount import finish_recount
+
+    def keep_themes(_: object) -> None:
+        find_themes()
+        site.themes_fault = None
+
+    def note_fault(chore: object, error: Exception) -> None:
+        site.themes_fault = str(error) if chore is keep_themes else site.themes_fault
+
+    chores = Chores(note_fault, rest_seconds=60)
+    for chore in (lambda step: finish_recount(step.db), lambda _: site.facts.refresh(), keep_themes):
+        chores.every(2, chore)
+    return chores
 
 
 def _analyzer(database: "Database", settings: "Settings") -> "Analyze":

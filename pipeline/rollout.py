@@ -31,13 +31,6 @@ class Rollout:
             if version == self._running or self._take_up(step, version):
                 return
 
-    def catch_up(self, step: BatchStep) -> Iterator[Tally]:
-        """`step.catch_up()`, with a look for a promoted model before each batch."""
-        self(step)
-        for tally in step.catch_up():
-            yield tally
-            self(step)
-
     def _take_up(self, step: BatchStep, version: str | None) -> bool:
         from ..learning.versions import folder_of, working
 

@@ -3,14 +3,15 @@
 import signal
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain
 from threading import Event, Thread
 
 from ..answers.alerts.checking import Outcome
 from ..core.settings import Settings
+from ..storage.comments.pending import next_pending
 from ..storage.db.database import DatabaseUnavailableError
 from .assembly import alerts_from
-from .batch import BatchStep
+from .batch import SMALLEST_MODEL_BATCH, BatchStep
+from .chores import Chore, Chores
 from .rollout import Rollout
 
 
@@ -30,20 +31,19 @@ def supervise(
     warn: Callable[[str], None],
 ) -> bool:
     """Analyse what the sources store and check the alerts, until a signal. False if no source is left."""
-    rollout, alerts = Rollout(settings), alerts_from(settings)
+
+    def wait_out(_: Chore, error: Exception) -> None:
+        if not isinstance(error, DatabaseUnavailableError):
+            raise error
+        warn(str(error))
+
+    chores, alerts = Chores(wait_out, rest_seconds=5), alerts_from(settings)
+    chores.every(settings.rollout_seconds, Rollout(settings))
+    # One batch at a time, since a busy feed may never let the queue run dry.
+    chores.every(0, lambda step: step.analyze(next_pending(step.db, after=0, size=SMALLEST_MODEL_BATCH)))
+    chores.every(settings.alert_seconds, lambda step: report_alerts(alerts.check(step.db)))
     with _signals() as received:
-        while not received and any(thread.is_alive() for thread in threads):
-            try:
-                if step:
-                    # After each batch too, since a busy feed may never let the queue run dry.
-                    for _ in chain(rollout.catch_up(step), [None]):
-                        if received:
-                            break
-                        report_alerts(alerts.check_if_due(step.db))
-                stopping.wait(0.5)
-            except DatabaseUnavailableError as error:
-                warn(str(error))
-                stopping.wait(5)
+        chores.run_until(lambda: received or not any(thread.is_alive() for thread in threads), step)
     stopping.set()
     # A source that is still waiting for a reply has saved no cursor for it.
     for thread in threads:

@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Final, Protocol
 
 from ..core.analysis import Model
@@ -15,6 +15,7 @@ from ..core.logs import log
 from ..core.settings import Settings
 from ..pipeline.assembly import themes_from
 from ..pipeline.batch import BatchStep, Tally
+from ..pipeline.chores import Chore, Chores
 from ..storage.comments.outbox import Change, drain_outbox
 from ..storage.db.database import DatabaseUnavailableError
 from ..storage.opening import database_from
@@ -29,8 +30,6 @@ PASSING_FAULTS: Final = (DatabaseUnavailableError, BrokerError)
 _OUTPUT_BATCH: Final = 1_000
 _OUTPUT_PAUSE_SECONDS: Final = 5
 
-Chore = Callable[[BatchStep], object]
-
 
 class Message(Protocol):
     """A record as either client gives it."""
@@ -44,13 +43,6 @@ class Message(Protocol):
     timestamp: float | None
 
 
-@dataclass(slots=True)
-class _Timer:
-    chore: Chore
-    seconds: float
-    due: float = -math.inf
-
-
 class Worker:
     """Nothing is connected or loaded until `open`."""
 
@@ -62,18 +54,17 @@ class Worker:
         self.settings, self.broker = settings, broker
         self.monitor = Monitor(settings.worker_stall_seconds)
         self._read, self._load_model = read, load_model
-        self._after_batch: list[Chore] = []
-        self._timers: list[_Timer] = []
+        self.chores, self._after_batch = Chores(), Chores()
         self._opened: ExitStack | None = None
         self._output_due = -math.inf
 
     def after_each_batch(self, chore: Chore) -> None:
         """Call `chore(step)` once each batch is in the database. Its exception is logged, and stops nothing."""
-        self._after_batch.append(chore)
+        self._after_batch.every(0, chore)
 
     def every(self, seconds: float, chore: Chore) -> None:
         """Call `chore(step)` before the first batch, then this often, busy or idle, but never during a batch."""
-        self._timers.append(_Timer(chore, seconds))
+        self.chores.every(seconds, chore)
 
     def open(self) -> None:
         """Connect, and load the model, so that a fault shows before any message is taken. Safe to repeat."""
@@ -85,7 +76,7 @@ class Worker:
             self.broker.ensure_topics(settings.kafka_output_topic, settings.kafka_dead_letter_topic)
             self._sender = stack.enter_context(closing(Sender(self.broker)))
             self.step = BatchStep(db, self._load_model, themes_from(db, settings))
-            self._run_timers()
+            self.chores.run_due(self.step)
             self.step.warm_up()
             self._show_model()
             self._opened = stack.pop_all()
@@ -111,13 +102,12 @@ class Worker:
             # The reason may quote the message.
             log("dead letter", logging.WARNING, source=letter.source)
         self._count(messages, tally, time.monotonic() - started)
-        for chore in self._after_batch:
-            self._attempt(chore)
+        self._after_batch.run_due(self.step)
         self.tick()
 
     def tick(self) -> bool:
         """Do what is due between batches. True if more output waits. What cannot be sent now keeps its mark."""
-        self._run_timers()
+        self.chores.run_due(self.step)
         self._show_model()
         if not self.settings.kafka_output_topic or time.monotonic() < self._output_due:
             return False
@@ -139,18 +129,6 @@ class Worker:
             if record in too_large
         )
         self.monitor.output.inc(len(changes))
-
-    def _run_timers(self) -> None:
-        for timer in self._timers:
-            if time.monotonic() >= timer.due:
-                self._attempt(timer.chore)
-                timer.due = time.monotonic() + timer.seconds
-
-    def _attempt(self, chore: Chore) -> None:
-        try:
-            chore(self.step)
-        except Exception as error:
-            log("chore failed", logging.ERROR, chore=getattr(chore, "__name__", type(chore).__name__), error=error)
 
     def _show_model(self) -> None:
         self.monitor.model.info({"version": self.step.model.version})

@@ -3,7 +3,6 @@ import re
 import signal
 import subprocess
 import sys
-import time
 
 import httpx
 import pytest
@@ -11,20 +10,13 @@ from fake_embedder import FakeEmbedder
 
 from threadtone import Comment
 from threadtone.answers.themes import ThemeStep
+from threadtone.cli.dashboard import upkeep
 from threadtone.dashboard.analyzing import MAX_TEXTS
 from threadtone.dashboard.guard import MAX_REQUEST_BYTES
-from threadtone.dashboard.server import upkeep
 
 from fake import POISON
 
 on_sqlite = pytest.mark.parametrize("new_db_url", ["sqlite"], indirect=True)
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 @on_sqlite
@@ -89,10 +81,10 @@ def test_a_port_in_use_is_explained(cli, closed_port):
 @on_sqlite
 def test_themes_are_found_in_the_background_and_a_fault_shows_on_the_page(db, site, client, step, rows):
     step.process([Comment(id="1", text="tea is good")])
-    with upkeep(site, lambda: 1 / 0):
-        wait_for(lambda: "division by zero" in client.get("/subject?subject=tea").text)
-    with upkeep(site, ThemeStep(db, FakeEmbedder).catch_up):
-        wait_for(lambda: rows("SELECT theme FROM subject_themes") == [("good",)])
+    upkeep(site, lambda: 1 / 0).run_due(step)
+    assert "division by zero" in client.get("/subject?subject=tea").text
+    upkeep(site, ThemeStep(db, FakeEmbedder).catch_up).run_due(step)
+    assert rows("SELECT theme FROM subject_themes") == [("good",)]
 
 
 def test_the_command_serves_until_it_is_interrupted(root):

@@ -11,7 +11,7 @@ import pytest
 from fastapi.testclient import TestClient
 from servers import eventually, tansu
 
-from threadtone.cli.subjects import _analyzer
+from threadtone.cli.dashboard import _analyzer
 from threadtone.dashboard.app import create_app
 from threadtone.dashboard.guard import Access
 from threadtone.dashboard.site import Site
