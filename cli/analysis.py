@@ -11,7 +11,7 @@ import typer
 
 from ..core.batches import batched
 from ..core.comments import Comment, Unreadable
-from ..core.errors import ThreadtoneError
+from ..core.errors import ThreadtoneError, UnavailableNetworkError
 from .files import Sources, reads_files, reported
 from .options import (
     AuthorNamesOption,
@@ -95,12 +95,12 @@ def analyze_pending(step: "BatchStep") -> None:
     from ..answers.sql import run_query
     from ..storage.comments.pending import count_pending
 
-    analyzed = 0
+    analyzed = waiting = 0
     with progress_bar() as bar:
         task = bar.add_task("Analysing", total=count_pending(step.db))
         for tally in step.catch_up():
-            analyzed += tally.analyzed
-            bar.advance(task, tally.analyzed + tally.failed)
+            analyzed, waiting = analyzed + tally.analyzed, waiting + tally.waiting
+            bar.advance(task, tally.analyzed + tally.failed + tally.waiting)
     say(f"{analyzed:,} analysed.")
     if failed := count_pending(step.db, failed=True):
         warn(f"The model failed on {failed:,}. The view failed_comments says why, and --retry tries them again.")
@@ -108,6 +108,8 @@ def analyze_pending(step: "BatchStep") -> None:
         if rows := result.all():
             say("\nMost discussed:")
             print_table(result.keys(), rows)
+    if waiting:
+        raise ThreadtoneError(f"{waiting:,} stay queued for the next run, since their network cannot be loaded.")
 
 
 def predict(
@@ -122,13 +124,16 @@ def predict(
 
     settings = settings_from(model=model, device=device, encoders=encoders)
     analyzer = cache(lambda: load_model(settings))
-    complete = True
+    complete, causes = True, set[str]()
     for batch in batched(read_passages(file), _PREDICT_BATCH):
         problems = [f"{row.source}: {row.reason}" for row in batch if isinstance(row, Unreadable)]
         rows = [row for row in batch if not isinstance(row, Unreadable)]
         outcomes = analyze_each(analyzer(), [passage for _, passage in rows]) if rows else []
         for (id_, _), outcome in zip(rows, outcomes, strict=True):
-            if isinstance(outcome, Exception):
+            if isinstance(outcome, UnavailableNetworkError):
+                problems.append(f"{id_} was not analysed, since its network cannot be loaded.")
+                causes.add(str(outcome))
+            elif isinstance(outcome, Exception):
                 problems.append(f"The model failed on {id_}: {outcome!r}")
             else:
                 print_json({"id": id_, **asdict(outcome)})
@@ -136,4 +141,6 @@ def predict(
         for problem in problems:
             warn(problem)
             complete = False
+    for cause in sorted(causes):
+        warn(cause)
     raise typer.Exit(0 if complete else 1)

@@ -116,6 +116,7 @@ def reanalyze(
         print_json({"version": version, "analyzed": total.analyzed, "failed": total.failed, "remaining": remaining})
     else:
         say(f"{total.analyzed:,} analysed by {version}, {total.failed:,} failed, {remaining:,} remain.")
+    raise typer.Exit(1 if total.waiting else 0)
 
 
 @commands.command()

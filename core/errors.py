@@ -7,3 +7,14 @@ class ThreadtoneError(Exception):
 
 class ModelError(ThreadtoneError):
     """A model cannot be loaded. No comment is to blame for it."""
+
+
+class UnavailableNetworkError(ModelError):
+    """One of a model's networks cannot be loaded. The comments with `texts` need it, and others may not."""
+
+    RETRY_SECONDS = 300
+    """An attempt can wait long for the hub, and other comments wait with it."""
+
+    def __init__(self, message: str, texts: frozenset[str] = frozenset()) -> None:
+        super().__init__(message)
+        self.texts = texts

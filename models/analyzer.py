@@ -1,17 +1,17 @@
 """A model, as programs use it."""
 
 import gc
+import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
-from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Final
 
 from ..core.analysis import MAX_TEXT_LENGTH, Analysis, Passage
 from ..core.batches import batched
-from ..core.errors import ThreadtoneError
+from ..core.errors import ModelError, ThreadtoneError, UnavailableNetworkError
 from ..core.timing import stage
 from .hub import TOKENIZER
 from .manifest import NetworkFile, read_manifest
@@ -32,9 +32,20 @@ class _Route:
     def __init__(self, file: NetworkFile, device: str, float32: bool, encoders: Path | None) -> None:
         self._file, self._device, self._float32, self._encoders = file, device, float32, encoders
         self.spec, self._language_odds = read_spec(file.path), read_language_odds(file.path)
+        self._reader: Reader | None = None
+        self._fault, self._retry_at = "", time.monotonic()
 
-    @cached_property
-    def reader(self) -> Reader:
+    def reader_for(self, passages: Iterable[Passage]) -> Reader:
+        if self._reader is None and time.monotonic() >= self._retry_at:
+            try:
+                self._reader = self._load()
+            except ModelError as error:
+                self._fault, self._retry_at = str(error), time.monotonic() + UnavailableNetworkError.RETRY_SECONDS
+        if self._reader is None:
+            raise UnavailableNetworkError(self._fault, frozenset(passage.text for passage in passages))
+        return self._reader
+
+    def _load(self) -> Reader:
         if self._device == "cpu" and not self._float32:
             from .runtime.onnx_engine import OnnxEngine, built_folder
 
@@ -44,11 +55,12 @@ class _Route:
 
         return torch_reader(self._file.path, self._device, self._encoders, float32=self._float32)
 
-    def takes(self, texts: dict[int, str], done: dict[str, Tokens]) -> list[int]:
+    def takes(self, passages: Mapping[int, Passage], done: dict[str, Tokens]) -> list[int]:
+        texts = {number: passage.text[:_ROUTED_BY] for number, passage in passages.items()}
         numbers = [n for n, text in texts.items() if self.spec.script in (None, main_script(text))]
         if self._language_odds is None or not numbers:
             return numbers
-        tokens = self.reader.tokenizer([texts[number] for number in numbers], done)
+        tokens = self.reader_for(passages[n] for n in numbers).tokenizer([texts[number] for number in numbers], done)
         return [number for number, each in zip(numbers, tokens, strict=True) if in_language(self._language_odds, each)]
 
 
@@ -76,10 +88,12 @@ class Analyzer:
         tokenised = defaultdict[_Route, dict[str, Tokens]](dict)
         with stage("tokenise"):
             routed = self._routed(passages, tokenised)
-        for route, numbers in zip(self._routes, routed, strict=True):
-            if numbers:
-                analyses = route.reader([passages[number] for number in numbers], tokenised.pop(route, None))
-                found.update(zip(numbers, analyses, strict=True))
+        needed = {route: numbers for route, numbers in zip(self._routes, routed, strict=True) if numbers}
+        # All are loaded before any runs, so that one which fails wastes no other's work.
+        readers = {route: route.reader_for(passages[n] for n in numbers) for route, numbers in needed.items()}
+        for route, numbers in needed.items():
+            analyses = readers[route]([passages[number] for number in numbers], tokenised.pop(route, None))
+            found.update(zip(numbers, analyses, strict=True))
         return [found[number] for number in range(len(passages))]
 
     def routed(self, passages: Sequence[Passage]) -> list[list[int]]:
@@ -87,7 +101,7 @@ class Analyzer:
         return self._routed(passages, defaultdict(dict))
 
     def _routed(self, passages: Sequence[Passage], tokenised: Mapping[_Route, dict[str, Tokens]]) -> list[list[int]]:
-        waiting = {number: passage.text[:_ROUTED_BY] for number, passage in enumerate(passages)}
+        waiting = dict(enumerate(passages))
         taken = []
         for route in self._routes[:-1]:
             taken.append(route.takes(waiting, tokenised[route]))
@@ -96,9 +110,19 @@ class Analyzer:
         return [*taken, list(waiting)]
 
     def warm_up(self) -> None:
-        """Fetch, build and run every network now, so that no comment waits for it and a fault shows at once."""
+        """Fetch, build and run every network now, so that no comment waits for it and a fault shows at once.
+
+        The error is an `UnavailableNetworkError` if some other network works.
+        """
+        faults = []
         for route in self._routes:
-            route.reader([Passage("This works well.")])
+            try:
+                route.reader_for([])([Passage("This works well.")])
+            except UnavailableNetworkError as error:
+                faults.append(str(error))
+        if faults:
+            kind = ModelError if len(faults) == len(self._routes) else UnavailableNetworkError
+            raise kind("\n".join(dict.fromkeys(faults)))
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Final
 from ..core.analysis import Model
 from ..core.batches import batched
 from ..core.comments import Comment, Unreadable
-from ..core.errors import ModelError
+from ..core.errors import ModelError, UnavailableNetworkError
 from ..storage.comments.merging import save_comments
 from ..storage.comments.pending import load_tasks, next_pending, outdated_by
 from ..storage.comments.results import save_if_current
@@ -39,6 +39,8 @@ class Tally:
     unreadable: int = 0
     analyzed: int = 0
     failed: int = 0
+    waiting: int = 0
+    """Comments that stay queued, since their network cannot be loaded. Whoever reads the queue must read past them."""
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(*map(sum, zip(astuple(self), astuple(other), strict=True)))
@@ -52,6 +54,7 @@ class BatchStep:
         self._load_model = load_model
         self._themes = themes
         self._size = SMALLEST_MODEL_BATCH
+        self._waiting, self._reported, self._retry_at = set[int](), set[str](), time.monotonic()
 
     @cached_property
     def model(self) -> Model:
@@ -60,7 +63,10 @@ class BatchStep:
 
     def warm_up(self) -> None:
         """Load the models now, so that no batch waits for them."""
-        getattr(self.model, "warm_up", lambda: None)()
+        try:
+            getattr(self.model, "warm_up", lambda: None)()
+        except UnavailableNetworkError as error:
+            self._report(error)
         self._with_themes(lambda themes: themes.warm_up())
 
     def process(self, items: Sequence[Comment | Unreadable]) -> Tally:
@@ -103,14 +109,29 @@ class BatchStep:
 
     def _run_model(self, pks: Sequence[int]) -> Callable[[], Tally]:
         """Gives the call that saves the results."""
+        if time.monotonic() >= self._retry_at:
+            self._waiting, self._reported = set(), set()
         with self.db.read() as connection:
-            tasks = load_tasks(connection, pks)
+            tasks = load_tasks(connection, [pk for pk in pks if pk not in self._waiting])
         if not tasks:
             return Tally
         model = self.model
-        outcomes = analyze_each(model, [task.passage for task in tasks])
-        results, failed = dict(zip(tasks, outcomes, strict=True)), sum(isinstance(each, Exception) for each in outcomes)
-        return lambda: Tally(analyzed=save_if_current(self.db, model.version, results), failed=failed)
+        results = {}
+        for task, outcome in zip(tasks, analyze_each(model, [task.passage for task in tasks]), strict=True):
+            if isinstance(outcome, UnavailableNetworkError):
+                self._waiting.add(task.pk)
+                self._report(outcome)
+            else:
+                results[task] = outcome
+        failed, waiting = sum(isinstance(each, Exception) for each in results.values()), len(tasks) - len(results)
+        return lambda: Tally(analyzed=save_if_current(self.db, model.version, results), failed=failed, waiting=waiting)
+
+    def _report(self, error: UnavailableNetworkError) -> None:
+        """Each cause once, until the network is tried again."""
+        if (cause := " ".join(str(error).splitlines())) not in self._reported:
+            self._reported.add(cause)
+            self._retry_at = time.monotonic() + error.RETRY_SECONDS
+            logging.getLogger(__name__).warning("Some comments cannot be analysed until this is mended: %s", cause)
 
     def _with_themes(self, work: Callable[["ThemeStep"], object]) -> None:
         """If their encoder fails the analysis goes on, and the opinions wait for a process in which it works."""

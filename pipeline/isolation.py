@@ -1,9 +1,10 @@
 """Running a model so that one comment cannot stop the others."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from ..core.analysis import Analysis, Model, Passage
-from ..core.errors import ModelError, ThreadtoneError
+from ..core.errors import ModelError, ThreadtoneError, UnavailableNetworkError
 from ..core.spans import check_spans
 
 _PROBE = Passage("This works well.")
@@ -12,15 +13,21 @@ _PROBE = Passage("This works well.")
 def analyze_each(model: Model, passages: Sequence[Passage]) -> list[Analysis | Exception]:
     """Each passage's analysis, or the exception that it alone causes.
 
+    A passage whose network cannot be loaded gets an `UnavailableNetworkError`, and should stay queued.
     Raises if the model fails on a plain sentence too: then the comments are not to blame, and must stay queued.
     """
     try:
         return [*_analyze(model, passages)]
+    except UnavailableNetworkError as error:
+        others = iter(analyze_each(model, [passage for passage in passages if passage.text not in error.texts]))
+        return [error if passage.text in error.texts else next(others) for passage in passages]
     except ModelError:
         raise
     except Exception as error:
         try:
-            _analyze(model, [_PROBE])
+            # The probe's own network may be missing, which says nothing of the one that failed.
+            with suppress(UnavailableNetworkError):
+                _analyze(model, [_PROBE])
         except ThreadtoneError:
             raise
         except Exception as fault:

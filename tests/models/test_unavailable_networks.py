@@ -1,0 +1,69 @@
+"""A model with two networks, on a machine that has the encoder of only one."""
+
+import json
+import shutil
+import time
+from dataclasses import replace
+from types import SimpleNamespace
+
+import pytest
+
+from threadtone import Comment
+from threadtone.core.errors import ModelError, UnavailableNetworkError
+from threadtone.models.analyzer import load_analyzer
+from threadtone.models.manifest import write_manifest
+from threadtone.models.spec import network_bytes, read_spec, read_weights
+from threadtone.pipeline.batch import BatchStep, Tally
+
+TEXTS = {"a": "太卡了", "b": "I love the kettle", "c": "很好", "d": "The editor is slow."}
+ROWS = [{"id": id_, "text": text} for id_, text in TEXTS.items()]
+
+
+@pytest.fixture
+def halved(tiny_model, tmp_path, monkeypatch):
+    """Call `mend` to bring the Chinese network's encoder."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    tiny, encoders = tiny_model / "tiny.safetensors", tmp_path / "encoders"
+    for name, script in (("chinese", "Han"), ("rest", None)):
+        spec = replace(read_spec(tiny), encoder=f"hub/{name}", script=script)
+        (tmp_path / name).write_bytes(network_bytes(spec, read_weights(tiny)))
+    write_manifest(tmp_path / "default.json", [tmp_path / "chinese", tmp_path / "rest"])
+    shutil.copytree(tiny_model / "encoder", encoders / "rest")
+    return SimpleNamespace(
+        flags=("--model", tmp_path, "--encoders", encoders, "--device", "cpu"),
+        load=lambda: load_analyzer(tmp_path, device="cpu", encoders=encoders),
+        mend=lambda: shutil.copytree(tiny_model / "encoder", encoders / "chinese"),
+    )
+
+
+def test_analyze_does_the_others_and_the_next_run_does_the_rest(halved, cli, jsonl, caplog):
+    first = cli("analyze", jsonl(*ROWS), *halved.flags, code=1)
+    assert "2 analysed." in first.stdout
+    assert "2 stay queued" in first.stderr
+    assert caplog.text.count("hub/chinese") == 1
+    halved.mend()
+    assert "2 analysed." in cli("analyze", jsonl(*ROWS), *halved.flags).stdout
+
+
+def test_predict_prints_the_others_and_names_the_rest(halved, cli, jsonl):
+    result = cli("predict", jsonl(*ROWS), *halved.flags, code=1)
+    assert [json.loads(line)["id"] for line in result.stdout.splitlines()] == ["b", "d"]
+    assert [line[0] for line in result.stderr.splitlines() if "was not analysed" in line] == ["a", "c"]
+    assert result.stderr.count("hub/chinese") == 1
+
+
+def test_a_step_that_keeps_running_takes_them_up_once_the_network_is_there(halved, db, monkeypatch):
+    step = BatchStep(db, halved.load)
+    step.warm_up()
+    assert step.process([Comment(**row) for row in ROWS]) == Tally(new=4, analyzed=2, waiting=2)
+    halved.mend()
+    assert sum(step.catch_up(), Tally()) == Tally()
+    now = time.monotonic
+    monkeypatch.setattr(time, "monotonic", lambda: now() + UnavailableNetworkError.RETRY_SECONDS)
+    assert sum(step.catch_up(), Tally()) == Tally(analyzed=2)
+
+
+def test_a_model_with_no_network_that_loads_is_refused_at_the_start(halved, db, tmp_path):
+    shutil.rmtree(tmp_path / "encoders")
+    with pytest.raises(ModelError, match=r"(?s)hub/chinese.*hub/rest"):
+        BatchStep(db, halved.load).warm_up()
