@@ -25,11 +25,7 @@ THEMES = """
 
 LARGEST_THREADS = """
     SELECT c.platform, c.thread, c.comments, t.title
-    FROM (
-        SELECT platform, COALESCE(thread_id, id) AS thread, COUNT(*) AS comments
-        FROM comments WHERE thread_id IS NOT NULL OR parent_id IS NULL
-        GROUP BY 1, 2 ORDER BY 3 DESC, 2 LIMIT 20
-    ) c
+    FROM (SELECT platform, thread, COUNT(*) AS comments FROM comments GROUP BY 1, 2 ORDER BY 3 DESC, 2 LIMIT 20) c
     LEFT JOIN threads t ON t.id = c.thread AND t.platform = c.platform
     ORDER BY c.comments DESC, c.thread
 """

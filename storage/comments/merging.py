@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, bindparam, delete, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
 from ...core.analysis import CONTEXT_LENGTH
 from ...core.comments import Comment
@@ -16,13 +16,18 @@ from ..db.tables import comments, results
 from .outbox import mark_for_output
 from .pending import clear_pending, mark_pending
 from .titles import retitle
+from .trees import place_replies
 
 _COUNTED = ("text", "deleted", "author", "created_at", "thread_id", "parent_id", "community", "tag")
 _NAMED = (comments.c.platform == bindparam("platform")) & among(comments.c.id, "ids")
-_STORED = select(comments).where(_NAMED)
+_STORED = select(*(column for column in comments.c if column is not comments.c.thread)).where(_NAMED)
 _PKS = select(comments.c.id, comments.c.pk).where(_NAMED)
 _INSERT = insert(comments)
-_UPDATE = update(comments).where(comments.c.pk == bindparam("stored_pk"))
+_UPDATE = (
+    update(comments)
+    .where(comments.c.pk == bindparam("stored_pk"))
+    .values(thread=func.coalesce(bindparam("named_thread"), comments.c.thread))
+)
 _RETIRE = delete(results).where(among(results.c.comment_pk, "pks"))
 _REPLIES = select(comments.c.pk, comments.c.parent_id).where(
     comments.c.platform == bindparam("platform"), among(comments.c.parent_id, "ids"), ~comments.c.deleted
@@ -56,7 +61,6 @@ def save_comments(db: Database, batch: Iterable[Comment]) -> Saved:
         for platform, copies in by_platform.items():
             pks, changes = _merge_into_table(connection, platform, copies)
             _outdate(connection, platform, pks, changes)
-            recount(connection, [pks[now["id"]] for old, now in changes if old and _differ(old, now, *_COUNTED)])
             new += sum(old is None for old, _ in changes)
             changed += sum(old is not None and not same_content(old, copy) for old, copy in changes)
             all_pks += pks.values()
@@ -75,9 +79,11 @@ def _merge_into_table(
         if old != copies[row.id] and (merged := merge(old, copies[row.id])) != old:
             changes.append((old, merged))
     if changes:
-        connection.execute(_UPDATE, [{**copy, "stored_pk": pks[copy["id"]]} for _, copy in changes])
+        connection.execute(
+            _UPDATE, [{**now, "stored_pk": pks[now["id"]], "named_thread": now["thread_id"]} for _, now in changes]
+        )
     if new := {id_: copy for id_, copy in copies.items() if id_ not in pks}:
-        connection.execute(_INSERT, list(new.values()))
+        connection.execute(_INSERT, [{**copy, "thread": copy["thread_id"] or id_} for id_, copy in new.items()])
         pks.update((id_, pk) for id_, pk in connection.execute(_PKS, {"platform": platform, "ids": new}))
         changes += [(None, copy) for copy in new.values()]
     return pks, changes
@@ -86,7 +92,7 @@ def _merge_into_table(
 def _outdate(
     connection: Connection, platform: str, pks: dict[str, int], changes: list[tuple[Copy | None, Copy]]
 ) -> None:
-    """Retire the results made on an old text, and queue each comment whose text or context is new."""
+    """Retire the results made on an old text, queue each comment whose text or context is new, and recount."""
     retired, deleted, parents = [], [], []
     causes: dict[int, int] = {}
     titled: dict[str, int] = {}
@@ -104,13 +110,19 @@ def _outdate(
         if _differ(old, new, "title", "parent_id", "thread_id"):
             titled |= {copy["thread_id"]: pk for copy in (old, new) if copy and copy["title"] and copy["thread_id"]}
 
+    placed = [new["id"] for old, new in changes if _differ(old, new, "thread_id", "parent_id")]
+    moved = place_replies(connection, platform, placed)
     replies = connection.execute(_REPLIES, {"platform": platform, "ids": parents})
-    dependants = {pk: pks[parent_id] for pk, parent_id in replies}
+    # Any of the batch's comments serves as the cause: a repeat of the batch brings them all.
+    dependants = {row.pk: pks[placed[0]] for row in moved if not row.deleted}
+    dependants |= {pk: pks[parent_id] for pk, parent_id in replies}
     dependants |= {pk: titled[thread_id] for pk, thread_id in retitle(connection, platform, titled)}
     connection.execute(_RETIRE, {"pks": retired})
     clear_pending(connection, deleted)
     mark_for_output(connection, deleted)
     mark_pending(connection, dependants | causes)
+    recounted = {pks[new["id"]] for old, new in changes if old and _differ(old, new, *_COUNTED)}
+    recount(connection, recounted | {row.pk for row in moved} - {pks[new["id"]] for old, new in changes if not old})
 
 
 def _differ(old: Copy | None, new: Copy, *fields: str) -> bool:

@@ -11,7 +11,6 @@ _NAMED = (threads.c.platform == bindparam("platform")) & among(threads.c.id, "id
 _TITLES = select(threads.c.id, threads.c.title).where(_NAMED)
 _FORGET = delete(threads).where(_NAMED)
 _INSERT = insert(threads)
-_IN_THREADS = (comments.c.platform == bindparam("platform")) & among(comments.c.thread_id, "ids")
 _TITLED_POST = comments.c.parent_id.is_(None) & comments.c.title.is_not(None)
 _OWN_POSTS = select(comments.c.id, comments.c.title).where(
     comments.c.platform == bindparam("platform"),
@@ -25,8 +24,11 @@ _FIRST_POST = (
     .order_by(comments.c.id)
     .limit(1)
 )
-_UNTITLED = select(comments.c.pk, comments.c.thread_id).where(
-    _IN_THREADS, comments.c.title.is_(None), ~comments.c.deleted
+_UNTITLED = select(comments.c.pk, comments.c.thread).where(
+    comments.c.platform == bindparam("platform"),
+    among(comments.c.thread, "ids"),
+    comments.c.title.is_(None),
+    ~comments.c.deleted,
 )
 
 

@@ -1,19 +1,36 @@
-"""Reading a thread back as a tree."""
+"""Keeping each comment in its thread, and reading a thread back as a tree."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, select
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, or_, select, update
 
 from ...core.analysis import Analysis
 from ...core.comments import storable
 from ...core.errors import ThreadtoneError
+from ...core.threads import inherited_threads
 from ..db.database import Database
+from ..db.sql import among
 from ..db.tables import comments, threads
 from .analyses import current_analyses
+
+_LOOSE_REPLY = (comments.c.platform == bindparam("platform")) & comments.c.thread_id.is_(None)
+_loose = (
+    select(*comments.c["pk", "id", "parent_id", "thread", "deleted"])
+    .where(_LOOSE_REPLY, or_(among(comments.c.id, "ids"), among(comments.c.parent_id, "ids")))
+    .cte(recursive=True)
+)
+# UNION drops repeats, which ends a cycle.
+_LOOSE = select(
+    _loose.union(select(*comments.c[*_loose.c.keys()]).where(_LOOSE_REPLY, comments.c.parent_id == _loose.c.id))
+)
+_THREADS = select(*comments.c["id", "thread"]).where(
+    comments.c.platform == bindparam("platform"), among(comments.c.id, "ids")
+)
+_MOVE = update(comments).where(comments.c.pk == bindparam("moved_pk"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +55,19 @@ class Tree:
     """In reading order: each comment, then its replies from the oldest."""
 
 
+def place_replies(connection: Connection, platform: str, ids: Collection[str]) -> list[Row[Any]]:
+    """Set the thread of the replies that name none, among these comments and under them. Return those that moved."""
+    rows = [row for row in connection.execute(_LOOSE, {"platform": platform, "ids": ids}) if row.parent_id]
+    if not rows:
+        return []
+    parents = {row.id: row.parent_id for row in rows}
+    known = dict(connection.execute(_THREADS, {"platform": platform, "ids": {*parents.values()} - {*parents}}).all())
+    now = inherited_threads(parents, known)
+    if moved := [row for row in rows if row.thread != now[row.id]]:
+        connection.execute(_MOVE, [{"moved_pk": row.pk, "thread": now[row.id]} for row in moved])
+    return moved
+
+
 def load_tree(db: Database, name: str, platform: str | None = None) -> Tree:
     """The thread with this id, or else the comment with this id and all that lies under it."""
     with db.read() as connection:
@@ -56,33 +86,38 @@ def reading_order(
     connection: Connection, platform: str, id_: str, *more: ColumnElement[Any]
 ) -> list[tuple[int, Row[Any]]]:
     """The depth, the keys and `more` of each comment in a thread, or under a comment."""
-    below = select(comments.c.id).where(_named(id_), comments.c.platform == platform).cte(recursive=True)
-    # UNION drops repeats, which ends a cycle. Replies that name no thread are found only this way.
-    below = below.union(
-        select(comments.c.id).where(comments.c.parent_id == below.c.id, comments.c.platform == platform)
-    )
-    chosen = select(*comments.c["pk", "id", "parent_id", "created_at"], *more)
-    rows = connection.execute(chosen.where(comments.c.id.in_(select(below.c.id)), comments.c.platform == platform))
-    return list(_in_reading_order(rows.all()))
+    chosen = select(*comments.c["pk", "id", "parent_id", "created_at"], *more).where(under(platform, id_))
+    return list(_in_reading_order(connection.execute(chosen).all()))
 
 
-def _named(id_: str) -> ColumnElement[bool]:
-    return (comments.c.thread_id == id_) | (comments.c.id == id_)
+def under(platform: str, id_: str) -> ColumnElement[bool]:
+    """The comments of the thread with this id, or the comment with this id and all that lies under it."""
+    other = comments.alias()
+    here = select(other.c.id).where(other.c.platform == platform)
+    below = here.where(or_(other.c.id == id_, other.c.parent_id == id_), other.c.thread != id_).cte(recursive=True)
+    below = below.union(here.where(other.c.parent_id == below.c.id))
+    ids = select(below.c.id).union_all(here.where(other.c.thread == id_))
+    return (comments.c.platform == platform) & comments.c.id.in_(ids)
 
 
 def find_thread(connection: Connection, name: str, platform: str | None) -> tuple[str, str]:
     """The platform and id of a thread or a comment, as a user names it."""
-    name = storable(name)
-    # Reddit's addresses give a post's id without its prefix.
-    for id_ in (name, f"t3_{name}"):
-        platforms = sorted(connection.scalars(select(comments.c.platform).where(_named(id_)).distinct()))
-        if platform and platform in platforms:
-            return platform, id_
-        if platforms and platform is None:
-            if len(platforms) > 1:
-                raise ThreadtoneError(f"{name} exists on {' and '.join(platforms)}. Choose one with --platform.")
-            return platforms[0], id_
+    if found := thread_named(connection, name, platform):
+        return found
     raise ThreadtoneError(f"There is no thread or comment {name}. `threadtone show` lists the largest threads.")
+
+
+def thread_named(connection: Connection, name: str, platform: str | None) -> tuple[str, str] | None:
+    # Reddit's addresses give a post's id without its prefix.
+    for id_ in (storable(name), f"t3_{storable(name)}"):
+        named = or_(*(column == id_ for column in comments.c["thread", "id", "parent_id"]))
+        having = connection.scalars(select(comments.c.platform).where(named).distinct())
+        platforms = sorted(each for each in having if each == (platform or each))
+        if len(platforms) > 1:
+            raise ThreadtoneError(f"{id_} exists on {' and '.join(platforms)}. Choose one with --platform.")
+        if platforms:
+            return platforms[0], id_
+    return None
 
 
 def _in_reading_order(rows: Sequence[Row[Any]]) -> Iterator[tuple[int, Row[Any]]]:

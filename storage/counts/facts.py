@@ -9,13 +9,12 @@ from sqlalchemy import BigInteger, Connection, bindparam, cast, extract, func, s
 from ..db.sql import among
 from ..db.subject_tables import WHOLE, mentions, recounts, stances
 from ..db.tables import comments
-from .stances import THREAD
 
 Rows = Sequence[Sequence[Any]]
 
 _RECOUNTS = select(recounts).where(recounts.c.pk > bindparam("after")).order_by(recounts.c.pk).limit(bindparam("size"))
 _WHOLES = (
-    select(comments.c.pk, *comments.c["platform", "community", "tag", "author"], THREAD)
+    select(*comments.c["pk", "platform", "community", "tag", "author", "thread"])
     .add_columns(*stances.c["opinions", "sign", "confidence", "subtext", "sarcastic"])
     .join_from(stances, comments, comments.c.pk == stances.c.comment_pk)
     # The concatenation keeps a planner from walking every comment by the index on subjects.

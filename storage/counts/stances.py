@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime, tzinfo
 from hashlib import blake2b
 from typing import Any, Final, NamedTuple
 
-from sqlalchemy import Connection, Row, case, func, select
+from sqlalchemy import Connection, Row, func, select
 
 from ...core.analysis import UNSURE
 from ...core.names import MAX_KEY_LENGTH
@@ -16,7 +16,7 @@ from ..db.subject_tables import UNATTRIBUTED, WHOLE, phrases, themes, thread_sub
 from ..db.tables import comments, opinions, results
 
 SIGNS: Final = {"positive": 1, "neutral": 0, "negative": -1}
-THREAD: Final = func.coalesce(comments.c.thread_id, case((comments.c.parent_id.is_(None), comments.c.id)))
+THREAD: Final = comments.c.thread
 
 _ANALYSED = (
     select(*comments.c["pk", "platform", "author", "created_at"], THREAD.label("thread_id"))

@@ -49,9 +49,11 @@ comments = Table(
     Column("extra", Json),
     Column("precedence", LargeBinary, nullable=False),
     Column("inherited", Json),
+    # `thread_id` is what a copy stated, if any did. This is the thread by the rule of `core.threads`, and always set.
+    Column("thread", Text),
     Index("comments_key", "id", "platform", unique=True),
     Index("comments_by_parent", "parent_id", "platform"),
-    Index("comments_by_thread", "thread_id", "platform"),
+    Index("comments_by_thread", "thread", "platform"),
     Index("comments_by_time", "created_at"),
     Index("comments_titled", "thread_id", "platform", "id", sqlite_where=_TITLED_POST, postgresql_where=_TITLED_POST),
 )

@@ -13,9 +13,8 @@ _COUNTS = ", ".join(f"t.{name}" for name in MEASURES) + (
     ", CAST(t.positive - t.negative AS DOUBLE PRECISION) / t.comments AS net"
     ", CAST(t.positive_authors - t.negative_authors AS DOUBLE PRECISION) / t.authors AS net_by_author"
 )
-_COMMENT = (
-    "c.platform, c.id AS comment_id, c.thread_id, c.parent_id, c.community, c.author, c.tag, c.score, c.url, c.extra"
-)
+_PLACE = "c.platform, c.id AS comment_id, c.thread AS thread_id, c.parent_id, c.community, c.author, c.tag, c.score"
+_COMMENT = f"{_PLACE}, c.url, c.extra"
 
 
 def _polarity(sign: str) -> str:
@@ -37,9 +36,8 @@ def _by_subject(table: str, column: str) -> str:
 
 
 VIEWS: Final = {
-    "opinion_facts": """
-        SELECT c.platform, c.id AS comment_id, c.thread_id, c.parent_id, c.community, c.author, c.tag, c.score,
-               c.created_at, c.url, c.extra,
+    "opinion_facts": f"""
+        SELECT {_PLACE}, c.created_at, c.url, c.extra,
                o.holder, o.holder_start, o.holder_end, o.target, o.target_start, o.target_end,
                o.expression, o.expression_start, o.expression_end, o.polarity, o.meant,
                o.about, o.about_key, o.compared_to, o.compared_to_key, o.confidence,
@@ -51,14 +49,13 @@ VIEWS: Final = {
         LEFT JOIN mentions m ON m.opinion_pk = o.pk AND m.step = 0
         LEFT JOIN subjects s ON s.key = m.subject_key
     """,
-    "comment_facts": """
-        SELECT c.platform, c.id AS comment_id, c.thread_id, c.parent_id, c.community, c.author, c.tag, c.score,
-               c.created_at, c.url, c.extra, COALESCE(c.title, t.title) AS title, c.text,
+    "comment_facts": f"""
+        SELECT {_PLACE}, c.created_at, c.url, c.extra, COALESCE(c.title, t.title) AS title, c.text,
                r.subtext, r.sarcasm, r.metaphor, r.exaggeration, r.homophone, r.emotion, r.attitude, r.evidence,
                r.source, r.made_by, c.pk AS comment_pk
         FROM comments c
         LEFT JOIN results r ON r.comment_pk = c.pk AND r.is_current
-        LEFT JOIN threads t ON t.id = c.thread_id AND t.platform = c.platform
+        LEFT JOIN threads t ON t.id = c.thread AND t.platform = c.platform
         WHERE NOT c.deleted
     """,
     "names": """

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Final
 
-from sqlalchemy import ColumnElement, Connection, Row, and_, delete, exists, false, func, or_, select, update
+from sqlalchemy import ColumnElement, Connection, Row, and_, delete, exists, false, func, select, update
 
 from ...core.batches import batched
 from ...core.comments import Comment
 from ...core.errors import ThreadtoneError
 from ..comments.merging import save_comments
+from ..comments.trees import thread_named, under
 from ..db.database import Database
 from ..db.sql import among
 from ..db.subject_tables import phrases, themes
@@ -126,7 +127,8 @@ def _named(db: Database, connection: Connection, selection: Selection) -> Column
     if author := selection.author:
         which &= comments.c.author.in_([author, *(db.stored_author(platform, author) for platform in platforms)])
     if selection.thread:
-        which &= _in_thread(connection, selection.thread, platforms)
+        found = thread_named(connection, selection.thread, selection.platform)
+        which &= under(*found) if found else false()
     return which
 
 
@@ -142,7 +144,7 @@ def _needed_by_no_label() -> ColumnElement[bool]:
     """A label was made on a comment, its parent and its thread's title."""
     other = comments.alias()
     labelled = (
-        select(*other.c["platform", "id", "parent_id", "thread_id"])
+        select(*other.c["platform", "id", "parent_id", "thread"])
         .where(other.c.pk.in_(select(results.c.comment_pk).where(results.c.source == "person")))
         .cte("labelled")
     )
@@ -151,30 +153,8 @@ def _needed_by_no_label() -> ColumnElement[bool]:
     return and_(
         ~exists().where(here, labelled.c.id == comments.c.id),
         ~exists().where(here, labelled.c.parent_id == comments.c.id),
-        ~exists().where(here, labelled.c.thread_id == comments.c.thread_id, gives_title),
+        ~exists().where(here, labelled.c.thread == comments.c.thread, gives_title),
     )
-
-
-def _in_thread(connection: Connection, name: str, platforms: Sequence[str]) -> ColumnElement[bool]:
-    """The thread, or the comment, with this id and all that lies under it."""
-    # Reddit's addresses give a post's id without its prefix.
-    ids = [name, f"t3_{name}"]
-    top = select(comments.c.platform, comments.c.id).where(
-        or_(comments.c.thread_id.in_(ids), comments.c.id.in_(ids), comments.c.parent_id.in_(ids)),
-        comments.c.platform.in_(platforms),
-    )
-    found = sorted(connection.scalars(select(top.subquery().c.platform).distinct()))
-    if len(found) > 1:
-        raise ThreadtoneError(f"{name} exists on {' and '.join(found)}. Choose one with --platform.")
-    if not found:
-        return false()
-    below = top.cte("below", recursive=True)
-    # UNION drops repeats, which ends a cycle. Replies that name no thread are found only this way.
-    reply = comments.alias()
-    below = below.union(
-        select(reply.c.platform, reply.c.id).where(reply.c.parent_id == below.c.id, reply.c.platform == found[0])
-    )
-    return (comments.c.platform == found[0]) & comments.c.id.in_(select(below.c.id))
 
 
 def _unreadable_copies(
