@@ -11,7 +11,7 @@ from ..core.comments import Comment
 from ..core.errors import ThreadtoneError
 from ..core.times import period_from
 from .alerts import report_alerts
-from .analysis import analyze_pending, batch_step
+from .analysis import analyze_pending
 from .doctor import need_kafka_extra
 from .options import (
     AuthorNamesOption,
@@ -119,6 +119,7 @@ def _run(
     once: bool,
 ) -> bool:
     """False if a source failed."""
+    from ..pipeline.assembly import step_from
     from ..pipeline.collecting import Collector
     from ..pipeline.destinations import Destination, ToDatabase, ToFile
     from ..pipeline.supervisor import start, supervise
@@ -137,7 +138,7 @@ def _run(
             destination = ToKafka(settings)
         else:
             database = stack.enter_context(open_database(settings))
-            destination = ToDatabase(batch_step(settings, database, promoted=once or not watch))
+            destination = ToDatabase(step_from(database, settings))
         direct = destination if isinstance(destination, ToDatabase) else None
         collectors = [Collector(request, settings, web, destination, _report, tag) for request in requests]
         if watch:

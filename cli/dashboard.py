@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..core.analysis import Analysis, Passage
-from .options import DbOption, DeviceOption, EncodersOption, ModelOption, load_model, open_database, settings_from
+from .options import DbOption, DeviceOption, EncodersOption, ModelOption, open_database, settings_from
 from .terminal import progress_bar, say
 
 if TYPE_CHECKING:
@@ -33,8 +33,7 @@ def dashboard(
     from ..dashboard.guard import Access
     from ..dashboard.server import address_of, listen, web_server
     from ..dashboard.site import Site
-    from ..pipeline.assembly import themes_from
-    from ..pipeline.batch import BatchStep
+    from ..pipeline.assembly import step_from, themes_from
     from ..pipeline.supervisor import start
 
     settings = settings_from(db=db, model=model, device=device, encoders=encoders)
@@ -45,7 +44,7 @@ def dashboard(
             bar.add_task("Reading the database", total=None)
             site = Site(database, _analyzer(database, settings), settings)
         say(f"The dashboard of {database.name} is at {address_of(listener)} until you press Ctrl-C.")
-        server, step = web_server(site, access), BatchStep(database, lambda: load_model(settings))
+        server, step = web_server(site, access), step_from(database, settings)
         chores = upkeep(site, themes_from(database, settings).catch_up)
         start([lambda: chores.run_until(lambda: server.should_exit, step)])
         with suppress(KeyboardInterrupt):
@@ -72,11 +71,11 @@ def upkeep(site: "Site", find_themes: Callable[[], object]) -> "Chores":
 
 def _analyzer(database: "Database", settings: "Settings") -> "Analyze":
     """It loads the model when a text first comes, follows promotions, and takes one request at a time."""
-    from ..pipeline.batch import BatchStep
+    from ..pipeline.assembly import step_from
     from ..pipeline.isolation import analyze_each
     from ..pipeline.rollout import Rollout
 
-    step, rollout, turn = BatchStep(database, lambda: load_model(settings)), Rollout(settings), Lock()
+    step, rollout, turn = step_from(database, settings), Rollout(settings), Lock()
 
     def analyze(passages: Sequence[Passage]) -> list[Analysis | Exception]:
         with turn:

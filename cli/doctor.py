@@ -2,8 +2,8 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from importlib.util import find_spec
-from pathlib import Path
 from textwrap import indent
 from typing import TYPE_CHECKING, Annotated
 
@@ -94,22 +94,11 @@ def _device(settings: "Settings") -> str:
 def _model(settings: "Settings") -> str:
     from ..pipeline.isolation import analyze_each
 
-    promoted = _promoted(settings)
-    model = load_model(settings.model_copy(update={"model": str(promoted)}) if promoted else settings)
+    with ExitStack() as stack:
+        db = None
+        with suppress(ThreadtoneError):  # The database's own check reports this.
+            db = stack.enter_context(open_database(settings, create=False))
+        model = load_model(settings, db)
     getattr(model, "warm_up", lambda: None)()
     analyze_each(model, [Passage("This works well.")])
-    return f"{'the promoted model' if promoted else settings.model}, version {model.version}, reads a sentence"
-
-
-def _promoted(settings: "Settings") -> Path | None:
-    """The folder of the promoted model, if workers would take one."""
-    from ..learning.versions import folder_of
-    from ..storage.versions.registry import promoted_versions
-
-    try:
-        db = open_database(settings, create=False)
-    except ThreadtoneError:  # The database's own check reports this.
-        return None
-    with db:
-        versions = promoted_versions(db) if settings.follow_promotions else []
-        return folder_of(db, versions[0]) if versions else None
+    return f"version {model.version} reads a sentence"

@@ -42,11 +42,6 @@ def open_database(settings: "Settings", *, create: bool = True) -> "Database":
 
 def load_model(settings: "Settings", database: "Database | None" = None) -> "Model":
     """With `database`, its promoted model, unless --model was given."""
-    from ..models.analyzer import load_analyzer
+    from ..learning.versions import live_model, load
 
-    if database:
-        from ..learning.versions import serving
-        from .terminal import warn
-
-        return serving(database, settings, lambda error: warn(f"{error}\nThe model before it is used."))
-    return load_analyzer(settings.model, device=settings.device, encoders=settings.encoders)
+    return live_model(database, settings) if database else load(settings.model, settings)

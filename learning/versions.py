@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from collections.abc import Callable
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -84,14 +83,9 @@ def current_place(db: Database, settings: Settings) -> Place:
     return folder_of(db, promoted[0]) if promoted else settings.model
 
 
-def serving(db: Database, settings: Settings, refuse: Callable[[ModelError], None]) -> "Analyzer":
-    """The model to analyse with. A damaged one is passed to `refuse`, and the one before it is taken."""
-    for version in promoted_versions(db) if settings.follow_promotions else ():
-        try:
-            return load(folder_of(db, version), settings)
-        except ModelError as error:
-            refuse(error)
-    return load(settings.model, settings)
+def live_model(db: Database, settings: Settings) -> "Analyzer":
+    """The model to analyse with: the current one, unless the settings pin their own. A damaged one is an error."""
+    return load(current_place(db, settings) if settings.follow_promotions else settings.model, settings)
 
 
 def promote_if_sound(

@@ -6,7 +6,9 @@ from typing import Final
 from ..answers.alerts.checking import Alerts
 from ..answers.themes import Embedder, ThemeStep
 from ..core.settings import Settings
+from ..learning.versions import live_model
 from ..storage.db.database import Database
+from .batch import BatchStep
 
 # After a large import, an alert must not wait for every old opinion's theme.
 _THEME_BATCHES: Final = 5
@@ -19,6 +21,10 @@ def themes_from(db: Database, settings: Settings) -> ThemeStep:
         return load_embedder(settings.model, settings.encoders)
 
     return ThemeStep(db, load)
+
+
+def step_from(db: Database, settings: Settings) -> BatchStep:
+    return BatchStep(db, lambda: live_model(db, settings), themes_from(db, settings))
 
 
 def alerts_from(settings: Settings) -> Alerts:

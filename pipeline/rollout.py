@@ -1,6 +1,5 @@
 """Bringing a promoted model to running workers, and to the comments that older models analysed."""
 
-import logging
 import time
 from collections.abc import Iterator
 from typing import Final
@@ -8,44 +7,41 @@ from typing import Final
 from ..core.errors import ModelError
 from ..core.logs import log
 from ..core.settings import Settings
+from ..learning.versions import current_place, working
 from ..storage.comments.backfill import next_stale
 from ..storage.versions.registry import promoted_versions
 from .batch import SMALLEST_MODEL_BATCH, BatchStep, Tally
 
-_RETRY_SECONDS: Final = 600
+_RETRY_SECONDS: Final = 60
 
 
 class Rollout:
-    """A chore for between batches. The step's model changes only once the new one has read a sentence."""
+    """A chore for a step that loads the live model. It switches only once the new one has read a sentence.
+
+    For as long as the new one does not work, each call raises `refusal`.
+    """
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._running: str | None = None
-        """None is the configured model."""
-        self._refused: dict[str | None, float] = {}
+        self._seen: list[str] | None = None
+        self._running: list[str] = []
+        self._retry_at = 0.0
+        self.refusal: ModelError | None = None
 
     def __call__(self, step: BatchStep) -> None:
-        if not self._settings.follow_promotions:
-            return
-        for version in [*promoted_versions(step.db), None]:
-            if version == self._running or self._take_up(step, version):
-                return
-
-    def _take_up(self, step: BatchStep, version: str | None) -> bool:
-        from ..learning.versions import folder_of, working
-
+        promoted = promoted_versions(step.db)[:1] if self._settings.follow_promotions else []
         # The fault may pass: a full disk, or a hub that is down.
-        if time.monotonic() < self._refused.get(version, 0):
-            return False
-        try:
-            step.model = working(folder_of(step.db, version) if version else self._settings.model, self._settings)
-        except ModelError as error:
-            self._refused[version] = time.monotonic() + _RETRY_SECONDS
-            log("model refused", logging.ERROR, version=version, error=error)
-            return False
-        self._running = version
-        log("model switched", version=step.model.version)
-        return True
+        if self.refusal and promoted == self._seen and time.monotonic() < self._retry_at:
+            raise self.refusal.with_traceback(None)
+        self._seen = promoted
+        if promoted != self._running and "model" in vars(step):
+            try:
+                step.model = working(current_place(step.db, self._settings), self._settings)
+            except ModelError as error:
+                self.refusal, self._retry_at = error, time.monotonic() + _RETRY_SECONDS
+                raise
+            log("model switched", version=step.model.version)
+        self._running, self.refusal = promoted, None
 
 
 def backfill(step: BatchStep, limit: int | None = None, promoted: list[str] | None = None) -> Iterator[Tally]:

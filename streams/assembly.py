@@ -2,7 +2,6 @@
 
 from typing import Final
 
-from ..core.analysis import Model
 from ..core.settings import Settings
 from ..pipeline.assembly import alerts_from
 from ..pipeline.batch import BatchStep
@@ -17,13 +16,7 @@ _THEME_SECONDS: Final = 1
 
 def make_worker(settings: Settings, broker: Broker | None = None, read: MessageReader | None = None) -> Worker:
     """Whatever every worker is to do between batches is registered here."""
-
-    def load_model() -> Model:
-        from ..models.analyzer import load_analyzer
-
-        return load_analyzer(settings.model, device=settings.device, encoders=settings.encoders)
-
-    worker = Worker(settings, broker or broker_from(settings), read or message_reader(settings), load_model)
+    worker = Worker(settings, broker or broker_from(settings), read or message_reader(settings))
     worker.every(settings.rollout_seconds, Rollout(settings))
     alerts = alerts_from(settings)
     worker.every(settings.alert_seconds, lambda step: alerts.check_and_log(step.db))

@@ -3,17 +3,16 @@
 import logging
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import asdict
 from typing import Final, Protocol
 
-from ..core.analysis import Model
 from ..core.comments import Comment, Unreadable
 from ..core.errors import ThreadtoneError
 from ..core.logs import log
 from ..core.settings import Settings
-from ..pipeline.assembly import themes_from
+from ..pipeline.assembly import step_from
 from ..pipeline.batch import BatchStep, Tally
 from ..pipeline.chores import Chore, Chores
 from ..storage.comments.outbox import Change, drain_outbox
@@ -48,12 +47,10 @@ class Worker:
 
     step: BatchStep
 
-    def __init__(
-        self, settings: Settings, broker: Broker, read: MessageReader, load_model: Callable[[], Model]
-    ) -> None:
+    def __init__(self, settings: Settings, broker: Broker, read: MessageReader) -> None:
         self.settings, self.broker = settings, broker
         self.monitor = Monitor(settings.worker_stall_seconds)
-        self._read, self._load_model = read, load_model
+        self._read = read
         self.chores, self._after_batch = Chores(), Chores()
         self._opened: ExitStack | None = None
         self._output_due = -math.inf
@@ -75,7 +72,7 @@ class Worker:
             db = stack.enter_context(database_from(settings))
             self.broker.ensure_topics(settings.kafka_output_topic, settings.kafka_dead_letter_topic)
             self._sender = stack.enter_context(closing(Sender(self.broker)))
-            self.step = BatchStep(db, self._load_model, themes_from(db, settings))
+            self.step = step_from(db, settings)
             self.chores.run_due(self.step)
             self.step.warm_up()
             self._show_model()

@@ -15,7 +15,7 @@ from threadtone.cli.dashboard import _analyzer
 from threadtone.dashboard.app import create_app
 from threadtone.dashboard.guard import Access
 from threadtone.dashboard.site import Site
-from threadtone.learning.versions import folder_of, import_version, serving, working
+from threadtone.learning.versions import folder_of, import_version, live_model, working
 from threadtone.models.runtime.phrase_vectors import load_embedder
 from threadtone.storage.versions.checks import standings
 from threadtone.storage.versions.registry import promoted_versions, promotion_history
@@ -106,7 +106,7 @@ def deaths_until_done(db, settings, *arguments):
     (deaths := Path("deaths")).write_text("")
     versions = []
     while (status := killing.status(killing.start(*arguments, deaths=deaths))) == -signal.SIGKILL:
-        model = serving(db, settings, lambda error: pytest.fail(str(error)))
+        model = live_model(db, settings)
         assert model("The kettle is great.").opinions
         versions.append(model.version)
     assert status == 0
@@ -133,7 +133,7 @@ def test_a_promotion_that_is_killed_at_any_point_leaves_the_model_and_can_be_rep
     points, versions = deaths_until_done(db, settings, "evaluate", "--promote")
     assert [name for name in ("folder_of", "save_check", " promote:") if name not in points] == []
     assert (versions, [row.versions for row in promotion_history(db)]) == ({better.parent}, [[better.version]])
-    assert serving(db, settings, pytest.fail)("The kettle broke again").opinions
+    assert live_model(db, settings)("The kettle broke again").opinions
 
 
 def test_two_retrainings_at_once_leave_one_working_candidate(db, label, feed, settings):

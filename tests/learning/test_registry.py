@@ -5,6 +5,7 @@ import pytest
 from sqlalchemy import update
 
 from threadtone import Comment
+from threadtone.core.errors import ModelError
 from threadtone.learning.versions import folder_of, import_version
 from threadtone.pipeline.batch import BatchStep
 from threadtone.pipeline.rollout import Rollout, backfill
@@ -70,8 +71,8 @@ def test_analyze_takes_the_promoted_model_unless_one_is_named(cli, rows, jsonl, 
     assert rows(MAKERS) == [(better.parent,)]
 
 
-def test_a_damaged_model_is_refused_and_the_old_one_goes_on(
-    cli, db, step, rows, jsonl, settings, better, other_machine, caplog
+def test_a_damaged_model_fails_the_run_and_no_older_one_stands_in(
+    cli, db, step, rows, jsonl, settings, better, other_machine
 ):
     import_version(db, settings, better.folder)
     damage(db)
@@ -80,11 +81,19 @@ def test_a_damaged_model_is_refused_and_the_old_one_goes_on(
 
     promote(db, better.version, "It was sound then.")
     other_machine()
-    Rollout(settings)(step)
-    assert (step.model.version, "model refused" in caplog.text) == ("fake-1", True)
-    assert "is damaged" in cli("analyze", jsonl({"id": "a", "text": "Hi"})).stderr
-    assert rows(MAKERS) == [(better.parent,)]
+    step.warm_up()
+    rollout = Rollout(settings)
+    for _ in range(2):
+        with pytest.raises(ModelError, match="is damaged"):
+            rollout(step)
+    assert "is damaged" in cli("analyze", jsonl({"id": "a", "text": "Hi"}), code=1).stderr
+    assert (rows(MAKERS), rows("SELECT COUNT(*) FROM pending")) == ([], [(1,)])
+    assert "is damaged" in cli("doctor", code=1).stdout
     assert "is damaged" in cli("reanalyze", code=1).stderr
+    roll_back(db)
+    rollout(step)
+    assert (rollout.refusal, step.model.version) == (None, "fake-1")
+    promote(db, better.version, "")
 
     cli("models", "import", better.folder)
     (folder_of(db, better.version) / "tiny.safetensors").write_bytes(b"a bad disk")
