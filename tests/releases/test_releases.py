@@ -1,0 +1,76 @@
+"""What users stored with each release opens whole. `make.py` made each folder here, with that release."""
+
+import gzip
+import json
+import re
+from pathlib import Path
+
+import pytest
+from sqlalchemy import make_url
+
+FOLDERS = sorted(path.parent for path in Path(__file__).parent.glob("*/labels.jsonl"))
+
+
+@pytest.fixture(params=FOLDERS, ids=lambda path: path.name)
+def release(request):
+    return request.param
+
+
+@pytest.fixture
+def before(release, db_url, monkeypatch, tmp_path):
+    """Restores the release's database for the commands, and gives what the release itself read from it."""
+    url = make_url(db_url)
+
+    def unpacked(ending):
+        return gzip.decompress((release / f"{url.get_backend_name()}.{ending}.gz").read_bytes())
+
+    if url.get_backend_name() == "sqlite":
+        Path(url.database).write_bytes(unpacked("db"))
+    else:
+        import psycopg
+
+        # Into the test's own schema, and without psql's commands.
+        script = re.sub(r"(?m)\bpublic\.|^\\.*|^SELECT pg_catalog.set_config.*", "", unpacked("sql").decode())
+        with psycopg.connect(db_url) as connection:
+            connection.execute(script)
+    monkeypatch.setenv("THREADTONE_DB", db_url)
+    monkeypatch.setenv("THREADTONE_ENCODERS", str(release))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    return json.loads(unpacked("json"))
+
+
+def lines(text):
+    return list(map(json.loads, text.splitlines()))
+
+
+def assert_holds(now, then):
+    """The same rows in any order. Later releases may add columns."""
+    assert then
+    assert sorted(json.dumps({name: row[name] for name in then[0]}) for row in now) == sorted(map(json.dumps, then))
+
+
+def test_its_comments_results_counts_labels_and_models_are_all_there(before, cli):
+    for view in before.keys() - {"labels", "models"}:
+        assert_holds(lines(cli("sql", f"SELECT * FROM {view}", "--json").stdout), before[view])
+    assert "wear and tear" in {row["theme"] for row in before["subject_themes"]}
+    assert re.search(r"Kettle +Foldo +kett\* +kettlebell", cli("subjects", "list").stdout)
+    cli("labels", "export", "labels.jsonl")
+    assert_holds(lines(Path("labels.jsonl").read_text(encoding="utf-8")), before["labels"])
+    assert_holds(json.loads(cli("models", "list", "--json").stdout), before["models"])
+
+
+def test_its_promoted_model_subjects_authors_and_deletions_go_on_working(before, cli, jsonl):
+    new = {"platform": "forum", "id": "new", "text": "The screen is awful.", "author": "a0"}
+    cli("analyze", jsonl(new, {"platform": "forum", "id": "erased", "text": "The battery is slow."}))
+    query = "SELECT subject, meant, made_by, author FROM opinion_facts WHERE comment_id IN ('new', 'erased')"
+    [promoted] = (each["version"] for each in before["models"] if each["status"] == "promoted")
+    [author] = (row["author"] for row in before["comment_facts"] if row["comment_id"] == "kettle-0")
+    assert lines(cli("sql", query, "--json").stdout) == [
+        {"subject": "Phone", "meant": "negative", "made_by": promoted, "author": author}
+    ]
+
+
+def test_its_file_of_labels_is_imported_whole(release, cli):
+    cli("labels", "import", release / "labels.jsonl")
+    cli("labels", "export", "again.jsonl")
+    assert_holds(*(lines(path.read_text(encoding="utf-8")) for path in (Path("again.jsonl"), release / "labels.jsonl")))
