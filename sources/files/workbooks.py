@@ -3,11 +3,11 @@
 import re
 import warnings
 from collections.abc import Iterator
+from copy import copy
 from itertools import chain, repeat
 from typing import IO, Any, Final
 from zipfile import ZipFile
 
-from openpyxl import load_workbook
 from openpyxl.utils.escape import unescape
 
 from ...core.errors import ThreadtoneError
@@ -15,8 +15,9 @@ from .columns import column_key, columns_of, layout_for
 from .grids import Cells, grid_rows
 from .options import FileOptions
 from .rows import MAX_LINE_LENGTH, Note, Row, Table, too_long
+from .workbook_parts import open_workbook
 
-# A workbook keeps its texts in one table, which has to be loaded whole. So have its styles.
+# A workbook keeps its texts in one table, which has to be loaded whole.
 MAX_LOADED_BYTES: Final = 500_000_000
 _ROW_START: Final = re.compile(rb"<(?:\w+:)?(?:row|si)[ >]")
 _FORMULA: Final = re.compile(rb"<(?:\w+:)?f[ >]")
@@ -24,22 +25,21 @@ _FORMULA: Final = re.compile(rb"<(?:\w+:)?f[ >]")
 
 def workbook_tables(file: IO[bytes], name: str, options: FileOptions, note: Note) -> Iterator[Table]:
     """The sheets that were named, or else each sheet that has a text column."""
-    # openpyxl warns of styles and extensions that it does not keep, which a reader never misses.
+    # openpyxl warns of extensions that it does not keep, which a reader never misses.
     warnings.filterwarnings("ignore", module="openpyxl")
     try:
         has_formulas = _check_sizes(file, name)
-        values = load_workbook(file, read_only=True, data_only=True)
-        formulas = load_workbook(file, read_only=True) if has_formulas else None
+        book = open_workbook(file)
     except ThreadtoneError:
         raise
     except Exception as error:  # openpyxl lets through whatever its zip and XML readers raise.
         raise _damaged(name, error) from None
 
     passed_over: list[Table] = []
-    titles = _chosen([sheet.title for sheet in values.worksheets], name, options)
+    titles = _chosen([sheet.title for sheet in book.worksheets], name, options)
     any_read = False
     for title in titles:
-        table = grid_rows(_cells(values[title], formulas and formulas[title], f"{name}[{title}]"), options, note)
+        table = grid_rows(_cells(book[title], has_formulas, f"{name}[{title}]"), options, note)
         if isinstance(first := next(table, None), Row):
             table = chain([first], table)
             if options.sheets or len(titles) == 1 or layout_for(first, options).has_text:
@@ -61,9 +61,9 @@ def _chosen(titles: list[str], name: str, options: FileOptions) -> list[str]:
     return [title if title in titles else by_key[column_key(title)] for title in options.sheets] or titles
 
 
-def _cells(sheet: Any, formulas: Any, name: str) -> Iterator[Cells]:
+def _cells(sheet: Any, has_formulas: bool, name: str) -> Iterator[Cells]:
     try:
-        rows = zip(_rows(sheet), _rows(formulas) if formulas else repeat(None), strict=False)
+        rows = zip(_rows(sheet), _rows(_as_typed(sheet)) if has_formulas else repeat(None), strict=False)
         for number, (values, typed) in enumerate(rows, start=1):
             # A script that writes the comment "=)" makes a formula, which has no value.
             if typed:
@@ -71,6 +71,14 @@ def _cells(sheet: Any, formulas: Any, name: str) -> Iterator[Cells]:
             yield Cells(f"{name}:{number}", [unescape(value) if isinstance(value, str) else value for value in values])
     except Exception as error:
         raise _damaged(name, error) from None
+
+
+def _as_typed(sheet: Any) -> Any:
+    """The same sheet, giving each formula and not its value. It shares the workbook's texts."""
+    typed = copy(sheet)
+    typed.parent = copy(sheet.parent)
+    typed.parent._data_only = False
+    return typed
 
 
 def _rows(sheet: Any) -> Iterator[Any]:
