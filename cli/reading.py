@@ -1,7 +1,6 @@
 """The commands that read the database: `show` and `sql`."""
 
-from collections.abc import Iterable
-from itertools import count, islice
+from itertools import islice
 from typing import Annotated, Final
 
 import typer
@@ -35,11 +34,11 @@ def sql(
     db: DbOption = None,
 ) -> None:
     """Run a read-only SQL query."""
-    from ..answers.sql import run_query
+    from ..answers.sql import distinct_names, run_query
 
     with open_database(settings_from(db=db), create=False) as database, run_query(database, query) as result:
         if json:
-            names = _distinct(result.keys())
+            names = distinct_names(result.keys())
             for row in result:
                 print_json(dict(zip(names, row, strict=True)))
             return
@@ -47,12 +46,3 @@ def sql(
         print_table(result.keys(), rows[:_TABLE_ROWS])
         if len(rows) > _TABLE_ROWS:
             warn(f"These are the first {_TABLE_ROWS:,} rows. --json prints them all.")
-
-
-def _distinct(columns: Iterable[str]) -> list[str]:
-    """A join can give two columns one name, and a JSON object would keep only the last."""
-    names: list[str] = []
-    for column in columns:
-        numbered = (f"{column}_{number}" for number in count(2))
-        names.append(next(name for name in numbered if name not in names) if column in names else column)
-    return names

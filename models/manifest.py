@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Final
 
 from ..core.errors import ModelError
+from ..core.whole_files import whole_file
 from .spec import FORMAT
 
 SHIPPED: Final = Path(__file__).parent / "weights"
@@ -67,6 +68,5 @@ def read_manifest(model: str | PathLike[str]) -> Manifest:
 
 def write_whole(path: Path, content: bytes) -> None:
     """A crash leaves the old file or the new one, never a part."""
-    partial = path.with_name(f"{path.name}.partial")
-    partial.write_bytes(content)
-    partial.replace(path)
+    with whole_file(path) as file:
+        file.write(content)

@@ -5,23 +5,26 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
+from functools import partial
 from typing import Any, Final, Literal
 
 from sqlalchemy import Connection, Date, Select, column, inspect, literal, select, table
 
-from ..core.analysis import FLAGS
-from ..core.comments import storable
-from ..core.errors import ThreadtoneError
-from ..storage.db.database import Database
-from ..storage.db.sql import Time
-from ..storage.db.subject_tables import MEASURES
-from ..storage.db.views import VIEWS
-from .subjects import find_subject
+from ...core.analysis import FLAGS
+from ...core.comments import storable
+from ...core.errors import ThreadtoneError
+from ...storage.db.database import Database
+from ...storage.db.sql import Time
+from ...storage.db.subject_tables import MEASURES
+from ...storage.db.views import VIEWS
+from ..sql import FETCHED_ROWS
+from ..subjects import find_subject
 
 Kind = Literal["text", "integer", "real", "flag", "time", "day", "json"]
 
 OPINIONS: Final = "opinion_facts"
-_BATCH: Final = 5_000
+
+as_json = partial(json.dumps, ensure_ascii=False, default=lambda time: time.isoformat())
 
 # SQLite does not know the type of a computed column, and Parquet must be told before the first row.
 _COUNTS: Final = (*MEASURES, "score", "mentions", "theme_id", "subject_comments", "subject_authors", "author_key")
@@ -58,23 +61,32 @@ class Choice:
     until: datetime | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Rows:
+    """They can be gone through once."""
+
     columns: dict[str, Kind]
-    batches: Iterator[Sequence[Sequence[Any]]]
+    _rest: Iterator[Sequence[Any]]
+    count: int = 0
+    """How many have been read."""
+
+    def __iter__(self) -> Iterator[Sequence[Any]]:
+        for row in self._rest:
+            self.count += 1
+            yield row
 
 
 @contextmanager
 def read_rows(db: Database, choice: Choice) -> Iterator[Rows]:
-    """One statement, so one moment's data, and a batch at a time in memory."""
+    """One statement, so one moment's data, and a few rows at a time in memory."""
     if choice.view not in VIEWS:
         raise ThreadtoneError(f"There is no view {choice.view}. The views are: {', '.join(VIEWS)}.")
     with db.read() as connection:
         query = _query(connection, choice)
-        with connection.execute(query.execution_options(yield_per=_BATCH)) as result:
+        with connection.execute(query.execution_options(yield_per=FETCHED_ROWS)) as result:
             columns = {name: _kind(choice.view, name) for name in query.selected_columns.keys()}  # noqa: SIM118
             readers = [_READERS[kind] for kind in columns.values()]
-            yield Rows(columns, ([_read(readers, row) for row in batch] for batch in result.partitions()))
+            yield Rows(columns, (_read(readers, row) for row in result))
 
 
 def _kind(view: str, name: str) -> Kind:
