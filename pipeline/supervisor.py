@@ -42,22 +42,21 @@ def supervise(
     # One batch at a time, since a busy feed may never let the queue run dry.
     chores.every(0, lambda step: step.analyze(next_pending(step.db, after=0, size=SMALLEST_MODEL_BATCH)))
     chores.every(settings.alert_seconds, lambda step: report_alerts(alerts.check(step.db)))
-    with _signals() as received:
-        chores.run_until(lambda: received or not any(thread.is_alive() for thread in threads), step)
+    with _signals(step.db.stopping if step else Event()) as received:
+        chores.run_until(lambda: received.is_set() or not any(thread.is_alive() for thread in threads), step)
     stopping.set()
     # A source that is still waiting for a reply has saved no cursor for it.
     for thread in threads:
         thread.join(3 / len(threads))
-    return bool(received)
+    return received.is_set()
 
 
 @contextmanager
-def _signals() -> Iterator[list[int]]:
-    received: list[int] = []
+def _signals(stopping: Event) -> Iterator[Event]:
     numbers = (signal.SIGINT, signal.SIGTERM)
-    before = [signal.signal(number, lambda number, _: received.append(number)) for number in numbers]
+    before = [signal.signal(number, lambda *_: stopping.set()) for number in numbers]
     try:
-        yield received
+        yield stopping
     finally:
         for number, handler in zip(numbers, before, strict=True):
             signal.signal(number, handler)

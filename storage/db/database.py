@@ -1,31 +1,44 @@
 """Opening a database, and the two ways to use it: `read` and `write`."""
 
 import json
-import sqlite3
+import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from hashlib import blake2b
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Final, Self
+from threading import Event
+from typing import Final, Protocol, Self
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy import URL, Connection, Engine, create_engine, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
+from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
 from ...core.errors import ThreadtoneError
+from ...core.logs import log
+from . import sqlite
 from .schema import is_up_to_date, migrate, read_meta
 
-_BUSY_SECONDS: Final = 60
-_BEGIN_WRITING: Final = {
-    "sqlite": "BEGIN IMMEDIATE",
-    "postgresql": "SELECT pg_advisory_xact_lock(hashtext('threadtone'), hashtext(current_schema()))",
-}
+LOCK_SECONDS = 60
+"""How long a writer waits for its turn."""
+_TRY_SECONDS, _LOG_SECONDS = 2, 10
+_READ_ONLY: Final = "25006"
+# Parameters hold comments, which must not reach a log through an error.
+_create: Final = partial(create_engine, hide_parameters=True, json_serializer=partial(json.dumps, ensure_ascii=False))
+
+
+class _Backend(Protocol):
+    def make_engine(self, create: Callable[..., Engine], address: URL) -> Engine: ...
+
+    def begin_writing(self, connection: Connection, seconds: float) -> bool: ...
+
+    def take_turn(self, connection: Connection, name: str) -> bool: ...
 
 
 class DatabaseUnavailableError(ThreadtoneError):
-    """The database is down, locked or full. The transaction may be tried again."""
+    """The database is down, locked, full or read-only. The transaction may be tried again."""
 
 
 class Database:
@@ -48,7 +61,10 @@ class Database:
             # In memory, each thread would have an empty database of its own.
             self._scratch = TemporaryDirectory(prefix="threadtone-")
             address = address.set(database=str(Path(self._scratch.name, "scratch.db")))
-        self.engine = _engine(address)
+        self._backend = _backend(address)
+        self.engine = self._backend.make_engine(_create, address)
+        self.stopping = Event()
+        """Once it is set, a writer that finds the lock taken gives up within seconds."""
         self._author_names = author_names
         try:
             self._author_key = self._prepare()
@@ -62,20 +78,44 @@ class Database:
         try:
             with self.engine.connect() as connection:
                 yield connection
-        except (OperationalError, InterfaceError) as error:
+        except DBAPIError as error:
+            if not (isinstance(error, OperationalError | InterfaceError) or error.connection_invalidated):
+                raise
             raise DatabaseUnavailableError(self._explain(error)) from error
+        except PoolTimeoutError as error:
+            raise DatabaseUnavailableError(f"Every connection to {self.name} is in use. Try again.") from error
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """A transaction that commits on leaving. Do no slow work in it, and open no second one.
 
         Writers take turns, on PostgreSQL as on SQLite. Each therefore sees all that the others wrote, and none can
-        deadlock: of a parent and its reply, whichever is stored second finds the first.
+        deadlock: of a parent and its reply, whichever is stored second finds the first. PostgreSQL cuts off a writer
+        that falls silent, whose transaction is then undone.
         """
         with self.read() as connection:
-            connection.exec_driver_sql(_BEGIN_WRITING[connection.dialect.name])
-            yield connection
-            connection.commit()
+            self._wait_for_lock(connection)
+            try:
+                yield connection
+                connection.commit()
+            except DBAPIError as error:
+                if getattr(error.orig, "sqlstate", None) != _READ_ONLY:
+                    raise
+                # After a failover, a new connection may reach the new primary.
+                connection.invalidate()
+                raise DatabaseUnavailableError(
+                    f"The database {self.name} is read-only, as a standby is, or any server during a failover.\n"
+                    "Try again when it takes writes, or name the primary with --db or THREADTONE_DB."
+                ) from error
+
+    @contextmanager
+    def turn(self, name: str) -> Iterator[Connection | None]:
+        """A snapshot to read, or None while another process has the turn of this name. No writer waits for it.
+
+        PostgreSQL takes the turn from a process that falls silent, so the work must be safe to repeat.
+        """
+        with self.read() as connection:
+            yield connection if self._backend.take_turn(connection, f"threadtone {name}") else None
 
     def stored_author(self, platform: str, name: str) -> str:
         """What `comments.author` holds for this account: a keyed hash, unless names were asked for."""
@@ -93,6 +133,19 @@ class Database:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _wait_for_lock(self, connection: Connection) -> None:
+        began, log_at = time.monotonic(), 0.0
+        while not self._backend.begin_writing(connection, _TRY_SECONDS):
+            waited = time.monotonic() - began
+            if waited >= LOCK_SECONDS or self.stopping.is_set():
+                raise DatabaseUnavailableError(
+                    f"The database {self.name} was locked by another writer for {waited:.0f} s.\n"
+                    "Try again when that one is done. If it is suspended, resume or end it."
+                )
+            if waited >= log_at:
+                log("waiting for the write lock", logging.WARNING, seconds=round(waited))
+                log_at += _LOG_SECONDS
 
     def _prepare(self) -> bytes:
         try:
@@ -127,41 +180,11 @@ def _parse(url: str) -> URL:
     return address.set(drivername="sqlite" if backend == "sqlite" else "postgresql+psycopg")
 
 
-def _engine(address: URL) -> Engine:
-    # Parameters hold comments, which must not reach a log through an error.
-    create = partial(create_engine, hide_parameters=True, json_serializer=partial(json.dumps, ensure_ascii=False))
+def _backend(address: URL) -> _Backend:
     if address.get_backend_name() == "sqlite":
-        engine = create(address, connect_args={"timeout": _BUSY_SECONDS})
-        event.listen(engine, "connect", _set_up_sqlite)
-        return engine
+        return sqlite
     try:
-        # The write lock shows a writer its predecessor's rows only if each statement takes a new snapshot.
-        patient = address.update_query_dict({"connect_timeout": "10", **address.query})
-        engine = create(patient, pool_pre_ping=True, isolation_level="READ COMMITTED")
+        from . import postgresql
     except ImportError:
         raise ThreadtoneError('PostgreSQL needs its driver: pip install "psycopg[binary]"') from None
-    event.listen(engine, "connect", _set_up_postgresql)
-    return engine
-
-
-def _set_up_sqlite(connection: sqlite3.Connection, _: object) -> None:
-    deadline = time.monotonic() + _BUSY_SECONDS
-    while True:
-        try:
-            connection.execute("PRAGMA journal_mode = WAL")
-            break
-        except sqlite3.OperationalError as error:
-            # When two processes switch a new file to WAL at once, SQLite fails one without waiting.
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                raise
-            time.sleep(0.01)
-    for pragma in ("foreign_keys = ON", "secure_delete = ON", "cache_size = -64000"):
-        connection.execute(f"PRAGMA {pragma}")
-
-
-def _set_up_postgresql(connection: Any, _: object) -> None:
-    connection.execute("SET TIME ZONE 'UTC'")
-    # The defaults suit spinning disks and long reports: to walk one thread, they compile a scan of every comment.
-    connection.execute("SET random_page_cost = 1.1")
-    connection.execute("SET jit = off")
-    connection.commit()
+    return postgresql

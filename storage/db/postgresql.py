@@ -1,0 +1,128 @@
+"""Connections and locks on PostgreSQL.
+
+Nothing is kept in the session, neither a setting nor a lock nor a prepared statement. So each transaction may run on
+another connection of a pool such as PgBouncer.
+"""
+
+import logging
+import time
+from collections.abc import Callable, Generator
+from typing import Any, Final
+
+import psycopg
+from sqlalchemy import URL, Connection, Engine, event, text
+from sqlalchemy.exc import OperationalError
+
+from ...core.logs import log
+
+SILENT_HOLDER_SECONDS = 15
+"""A process that holds a lock and says nothing for this long is cut off."""
+SILENT_SERVER_SECONDS = 10
+"""After this long with no answer, a second connection asks whether the server is still there."""
+
+# The kernel's own limits for a host that has vanished are two hours when waiting, and 15 minutes when sending.
+_TIMEOUTS: Final = {
+    "connect_timeout": "10",
+    "keepalives_idle": "10",
+    "keepalives_interval": "5",
+    "keepalives_count": "3",
+    "tcp_user_timeout": "60000",
+}
+_LIMIT_LOCK_WAITS: Final = "SET LOCAL lock_timeout = '20s'"
+# The planner's defaults suit spinning disks and long reports: to walk one thread, they compile a scan of every comment.
+_SET_UP: Final = (
+    f"SET LOCAL TIME ZONE 'UTC'; SET LOCAL random_page_cost = 1.1; SET LOCAL jit = off; {_LIMIT_LOCK_WAITS}"
+)
+# The server's idle timeout does not run amid a batch of statements, nor while a result waits to be read.
+_CUT_OFF: Final = text("""
+    SELECT pid, pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
+    WHERE locktype = 'advisory' AND classid = hashtext(:name)::oid AND objid = hashtext(current_schema())::oid
+      AND granted AND datname = current_database() AND usename = current_user
+      AND wait_event_type = 'Client' AND state_change < clock_timestamp() - make_interval(secs => :seconds)
+""")
+
+
+def make_engine(create: Callable[..., Engine], address: URL) -> Engine:
+    # The write lock shows a writer its predecessor's rows only if each statement takes a new snapshot.
+    engine = create(
+        address.update_query_dict(_TIMEOUTS | address.query), pool_pre_ping=True, isolation_level="READ COMMITTED"
+    )
+    event.listen(engine, "do_connect", lambda _, __, arguments, options: _Watched.open(*arguments, **options))
+    event.listen(engine, "begin", lambda connection: connection.exec_driver_sql(_SET_UP))
+    return engine
+
+
+def begin_writing(connection: Connection, seconds: float) -> bool:
+    """False if the write lock was not free within `seconds`."""
+    try:
+        connection.exec_driver_sql(
+            f"{_limit_silence()}; SET LOCAL lock_timeout = '{seconds}s';"
+            f"SELECT pg_advisory_xact_lock(hashtext('threadtone'), hashtext(current_schema())); {_LIMIT_LOCK_WAITS}"
+        )
+    except OperationalError as error:
+        if not isinstance(error.orig, psycopg.errors.LockNotAvailable):
+            raise
+        connection.rollback()
+        _cut_off_silent_holder(connection, "threadtone")
+        return False
+    return True
+
+
+def take_turn(connection: Connection, name: str) -> bool:
+    """False if another process has the turn."""
+    connection.exec_driver_sql(f"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; {_limit_silence()}")
+    if connection.scalar(
+        text("SELECT pg_try_advisory_xact_lock(hashtext(:name), hashtext(current_schema()))"), {"name": name}
+    ):
+        return True
+    _cut_off_silent_holder(connection, name)
+    return False
+
+
+def _limit_silence() -> str:
+    return f"SET LOCAL idle_in_transaction_session_timeout = '{SILENT_HOLDER_SECONDS}s'"
+
+
+def _cut_off_silent_holder(connection: Connection, name: str) -> None:
+    for pid, _ in connection.execute(_CUT_OFF, {"name": name, "seconds": SILENT_HOLDER_SECONDS + 1}):
+        log("silent holder cut off", logging.WARNING, lock=name, backend=pid)
+    connection.rollback()
+
+
+class _Watched(psycopg.Connection[Any]):
+    """A query may take as long as it needs, but only while the server lives. TCP cannot tell that one is frozen."""
+
+    _connect_again: Callable[[], psycopg.Connection[Any]]
+
+    @classmethod
+    def open(cls, *arguments: Any, **options: Any) -> "_Watched":
+        connection = cls.connect(*arguments, **options, prepare_threshold=None)
+        connection._connect_again = lambda: psycopg.connect(*arguments, **options)
+        return connection
+
+    def wait(self, gen: Generator[Any, Any, Any], *arguments: Any, **options: Any) -> Any:
+        return super().wait(self._watching(gen), *arguments, **options)
+
+    def _watching(self, steps: Generator[Any, Any, Any]) -> Generator[Any, Any, Any]:
+        """psycopg resumes `steps` when the socket is ready, and ten times a second with nothing when it is not."""
+        heard, ready = time.monotonic(), None
+        while True:
+            try:
+                wanted = steps.send(ready)
+            except StopIteration as done:
+                return done.value
+            if ready := (yield wanted):
+                heard = time.monotonic()
+            elif time.monotonic() - heard > SILENT_SERVER_SECONDS:
+                self._check_server()
+                heard = time.monotonic()
+
+    def _check_server(self) -> None:
+        log("waiting for the database's answer")
+        try:
+            self._connect_again().close()
+        except psycopg.OperationalError as error:
+            # A refusal, as of too many connections, is an answer.
+            if isinstance(error, psycopg.errors.ConnectionTimeout):
+                self.pgconn.finish()
+                raise psycopg.OperationalError("the server has stopped answering") from None
