@@ -22,6 +22,7 @@ from . import (
     reading,
     streaming,
     subjects,
+    time_zone,
     training,
 )
 from .terminal import warn
@@ -60,6 +61,7 @@ for module in (
     collecting,
     streaming,
     subjects,
+    time_zone,
     dashboard,
     export,
     alerts,

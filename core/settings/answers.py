@@ -7,7 +7,7 @@ from pydantic import BaseModel, SecretStr, field_validator
 
 class AnswerSettings(BaseModel):
     time_zone: str | None = None
-    """The zone of days and hours. The database keeps the last one given, and starts with UTC."""
+    """The zone of a new database's days and hours; UTC if none is given. `threadtone time-zone` changes it later."""
     dashboard_password: SecretStr | None = None
     dashboard_hosts: list[str] = []
     """The names under which browsers reach the dashboard, besides its address."""

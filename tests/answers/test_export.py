@@ -169,10 +169,10 @@ def test_filters_narrow_the_rows_and_a_subject_includes_its_children(db, post, e
     assert [(row["day"], row["net"]) for row in days] == [(date(2026, 3, 11), 1)]
 
 
-def test_dates_follow_the_time_zone_that_any_command_is_given(post, export, monkeypatch):
+def test_dates_follow_the_databases_time_zone(post, export, cli, db_url):
     post(NOON, 1, "X is bad")
     post(NOON.replace(hour=20), 1, "X is good")
-    monkeypatch.setenv("THREADTONE_TIME_ZONE", "Asia/Shanghai")
+    cli("time-zone", "Asia/Shanghai", "--db", db_url)
     for since in ("2026-03-11", "2026-03-10T16:00Z"):
         assert [row["expression"] for row in export("a.jsonl", "--since", since)] == ["good"]
         assert [row["day"] for row in export("a.jsonl", "--view", "subject_days", "--since", since)] == ["2026-03-11"]

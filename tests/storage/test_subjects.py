@@ -79,6 +79,26 @@ def test_days_and_hours_follow_the_time_zone(db, step, rows):
     assert [str(hour)[:16] for (hour,) in rows("SELECT hour FROM subject_hours")] == ["2026-03-01 19:30"]
 
 
+def test_only_a_new_database_takes_the_zone_of_the_settings(cli, db_url, rows, jsonl, fake_loads, monkeypatch, caplog):
+    file = jsonl({"id": "1", "text": "tea is good", "created_at": "2026-03-01T20:10:00Z"})
+    monkeypatch.setenv("THREADTONE_DB", db_url)
+    monkeypatch.setenv("THREADTONE_TIME_ZONE", "America/Lima")
+    cli("sql", "SELECT 1")
+    for zone in ("Asia/Kolkata", "America/Lima"):
+        monkeypatch.setenv("THREADTONE_TIME_ZONE", zone)
+        caplog.clear()
+        cli("analyze", file)
+        cli("sql", "SELECT 1")
+        assert (cli("time-zone").stdout, str(*rows("SELECT day FROM subject_days")[0])) == (
+            "Asia/Kolkata\n",
+            "2026-03-02",
+        )
+    assert "threadtone time-zone America/Lima" in caplog.text
+    assert "is not a time zone" in cli("time-zone", "Mars/Olympus", code=1).stderr
+    cli("time-zone", "America/Lima")
+    assert str(*rows("SELECT day FROM subject_days")[0]) == "2026-03-01"
+
+
 def test_a_deletion_leaves_no_name_behind(step, rows):
     step.process([Comment(id="1", text="Secret is bad")])
     step.process([Comment(id="1", deleted=True)])
