@@ -64,6 +64,8 @@ class Card:
     parent: str | None
     analysis: Analysis | None
     corrected_by: str | None
+    result_pk: int
+    """0 if there is no result."""
 
 
 def load_cards(connection: Connection, pks: Sequence[int]) -> list[Card]:
@@ -71,10 +73,10 @@ def load_cards(connection: Connection, pks: Sequence[int]) -> list[Card]:
     rows = {row.pk: row for row in connection.execute(_CARDS, {"pks": pks})}
     current = connection.execute(_CURRENT, {"pks": pks}).all()
     judged = {
-        row.comment_pk: (analysis, row.made_by if row.source == PERSON else None)
+        row.comment_pk: (analysis, row.made_by if row.source == PERSON else None, row.pk)
         for row, analysis in zip(current, analyses_of(connection, current), strict=True)
     }
-    return [Card(*(*rows[pk], *judged.get(pk, (None, None)))) for pk in pks if pk in rows]
+    return [Card(*(*rows[pk], *judged.get(pk, (None, None, 0)))) for pk in pks if pk in rows]
 
 
 def filed_opinions(connection: Connection, pks: Collection[int]) -> dict[int, list[Any]]:

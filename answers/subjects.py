@@ -1,5 +1,6 @@
 """Declaring subjects. A change applies to the stored opinions at once, and runs no model."""
 
+import json
 from collections.abc import Iterable
 from dataclasses import replace
 from difflib import get_close_matches
@@ -7,6 +8,7 @@ from difflib import get_close_matches
 from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from ..core.comments import storable
+from ..core.conflicts import check_seen
 from ..core.errors import ThreadtoneError
 from ..core.names import name_key
 from ..core.subjects import Rules, Subject, check_subject
@@ -18,6 +20,7 @@ from ..storage.db.database import Database
 from ..storage.db.sql import among
 from ..storage.db.subject_tables import mentions, spellings, subjects, tally_subjects, thread_subjects
 from ..storage.db.tables import comments
+from .cards import default_subject
 
 _NAMING = select(mentions.c.comment_pk).where(
     among(mentions.c.about_key, "keys") | among(mentions.c.compared_to_key, "keys")
@@ -49,36 +52,52 @@ def find_subject(connection: Connection, name: str) -> tuple[str, str]:
     )
 
 
-def save_subject(db: Database, subject: Subject) -> None:
-    """Declare a subject, in place of any of the same name. A parent that is not declared yet becomes so."""
-    subject = Subject(
-        storable(subject.name).strip(),
-        _tidy(subject.patterns),
-        _tidy(subject.exclusions),
-        storable(subject.parent or "").strip() or None,
-    )
-    declaring = [*([Subject(subject.parent)] if subject.parent else []), subject]
-    for each in declaring:
-        check_subject(each)
+def subject_state(rules: Rules, key: str) -> str:
+    """What stands for this subject now, in words. A page sends it back with a change, as what it has `seen`."""
+    subject = rules.declared.get(key)
+    if subject is None:
+        taker = rules.declared.get(rules.subject_of(key))
+        return f"is a spelling of {taker.name}" if taker else "is not declared"
+    matched, excluded = (json.dumps(each, ensure_ascii=False) for each in (subject.patterns, subject.exclusions))
+    parent = rules.declared[subject.parent].name if subject.parent else "no other subject"
+    return f"matches {matched}, excludes {excluded} and counts towards {parent}"
+
+
+def save_subject(db: Database, subject: Subject, *, adding: bool = False, seen: str | None = None) -> None:
+    """Declare a subject, in place of any of the same name. A parent that is not declared yet becomes so.
+
+    With `adding`, it keeps the patterns that it has, and its parent unless one is given: "" stands for none.
+    """
+    name, parent = storable(subject.name).strip(), subject.parent and storable(subject.parent).strip()
     with db.write() as connection:
         old = load_rules(connection)
+        _check_seen(old, name, seen)
+        was = old.declared.get(name_key(name), Subject(name)) if adding else Subject(name)
+        patterns, exclusions = _tidy(was.patterns + subject.patterns), _tidy(was.exclusions + subject.exclusions)
+        subject = Subject(name, patterns, exclusions, was.parent if parent is None else parent or None)
+        declaring = [*([Subject(subject.parent)] if subject.parent else []), subject]
+        for each in declaring:
+            check_subject(each)
         _apply(connection, old, Rules([declaring[0], *old.declared.values(), subject]))
     finish_recount(db)
 
 
-def remove_subject(db: Database, name: str) -> None:
+def remove_subject(db: Database, name: str, *, seen: str | None = None) -> None:
     """Its names become subjects of their own again, and its children move up to its parent."""
     with db.write() as connection:
         old = load_rules(connection)
         if not (gone := old.declared.get(name_key(storable(name)))):
             raise ThreadtoneError(f"{name} is not a declared subject. `threadtone subjects list` shows those that are.")
+        _check_seen(old, gone.name, seen)
         kept = [each for each in old.declared.values() if each != gone]
         connection.execute(delete(thread_subjects).filter_by(subject_key=gone.key))
         _apply(connection, old, Rules(replace(s, parent=gone.parent) if s.parent == gone.key else s for s in kept))
     finish_recount(db)
 
 
-def set_default_subject(db: Database, thread: str, name: str | None, platform: str | None = None) -> None:
+def set_default_subject(
+    db: Database, thread: str, name: str | None, platform: str | None = None, *, seen: str | None = None
+) -> None:
     """File under this subject those of a thread's opinions that name nothing. None takes the default away."""
     with db.write() as connection:
         platform, thread_id = find_thread(connection, thread, platform)
@@ -86,6 +105,8 @@ def set_default_subject(db: Database, thread: str, name: str | None, platform: s
         inside = select(comments.c.pk).where(named, THREAD.in_([thread_id]), comments.c.platform == platform)
         if connection.scalar(inside.limit(1)) is None:
             raise ThreadtoneError(f"{thread} is a reply, not a thread. `threadtone show` lists the largest threads.")
+        now = default_subject(connection, platform, thread_id) or ""
+        check_seen(seen, now, f"The default subject was changed meanwhile, to {now or 'none'}.")
         connection.execute(delete(thread_subjects).filter_by(thread_id=thread_id, platform=platform))
         if name:
             check_subject(subject := Subject(storable(name).strip()))
@@ -95,6 +116,11 @@ def set_default_subject(db: Database, thread: str, name: str | None, platform: s
             connection.execute(insert(thread_subjects).values(thread_id=thread_id, platform=platform, subject_key=key))
         mark_stale(connection, inside)
     finish_recount(db)
+
+
+def _check_seen(rules: Rules, name: str, seen: str | None) -> None:
+    now = subject_state(rules, name_key(name))
+    check_seen(seen, now, f"{name} was changed meanwhile. It {now}.")
 
 
 def _tidy(patterns: Iterable[str]) -> tuple[str, ...]:

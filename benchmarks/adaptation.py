@@ -54,7 +54,7 @@ def adapt(sentences: Sequence[object], folder: Path, model: str, steps: int | No
         return printed, round(time.perf_counter() - started)
 
     (folder / "labels.json").write_text(json.dumps(sentences))
-    run("labels", "import", "labels.json")
+    run("labels", "import", "--random", "labels.json")
     common = [f"--model={model}", "--device=cpu", "--json"]
     made, training = run("retrain", "--min-new=0", *common, *([f"--steps={steps}"] if steps else []))
     judged, judging = run("evaluate", "--promote", *common)

@@ -42,6 +42,7 @@ def status(as_json: JsonOption = False, db: DbOption = None) -> None:
         print_json(asdict(found))
         return
     say(f"{found.labels:,} labels: {found.train:,} for training, {found.test:,} for testing.")
+    say(f"{found.sampled:,} test labels were drawn at random, and the gate needs {settings.gate_min_labels:,}.")
     say(f"{found.new:,} are new since the last retraining, which takes {found.needed:,}.")
     if found.undecided:
         say(f"{found.undecided:,} more comments have blind labels and no decision.")
@@ -53,6 +54,14 @@ def import_files(
     person: Annotated[str, typer.Option(help="Who made the labels that name nobody.")] = "import",
     platform: Annotated[str, typer.Option(help="The platform of comments that name none.")] = "unknown",
     blind: Annotated[bool, typer.Option("--blind", help="Store them as votes of the first round.")] = False,
+    sampled: Annotated[
+        bool | None,
+        typer.Option(
+            "--random/--not-random",
+            help="Whether the comments were drawn at random. The gate judges only on those that were.",
+            show_default="as each line says, or else not",
+        ),
+    ] = None,
     db: DbOption = None,
 ) -> None:
     """Store labels, and those of their comments that the database lacks. Safe to repeat."""
@@ -76,13 +85,16 @@ def import_files(
                     yield replace(item, blind=item.blind or blind)
 
     with open_database(settings) as database:
-        for outcome in import_labels(database, entries(), person, settings.blind_labels):
+        read = list(entries())
+        for outcome in import_labels(database, read, person, settings.blind_labels, sampled=sampled):
             if isinstance(outcome, Unreadable):
                 refuse(outcome)
             else:
                 counts[outcome] += 1
     erased = f", {counts['erased']:,} left out because their comments were erased" * bool(counts["erased"])
     say(f"{counts['new']:,} labels stored, {counts['unchanged']:,} unchanged, {counts['refused']:,} refused{erased}.")
+    if sampled is None and any(entry.sampled is None for entry in read):
+        say("Were these comments drawn at random? If so, repeat this with --random, and the gate will count them.")
     raise typer.Exit(1 if counts["refused"] else 0)
 
 

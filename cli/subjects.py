@@ -1,6 +1,5 @@
 """The commands for subjects and themes."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -57,14 +56,11 @@ def add(
 ) -> None:
     """Declare a subject, or add patterns to one, and print the spellings that it takes."""
     from ..answers.queries import SPELLINGS
-    from ..answers.subjects import declared_subjects, find_subject, save_subject
+    from ..answers.subjects import find_subject, save_subject
     from ..core.subjects import Subject
 
     with open_database(settings_from(db=db)) as database:
-        blank = Subject(name)
-        old = next((each for each in declared_subjects(database) if each.key == blank.key and not replacing), blank)
-        new = Subject(name, (*old.patterns, *(match or ())), (*old.exclusions, *(exclude or ())), old.parent)
-        save_subject(database, new if parent is None else replace(new, parent=parent))
+        save_subject(database, Subject(name, tuple(match or ()), tuple(exclude or ()), parent), adding=not replacing)
         with database.read() as connection:
             _, name = find_subject(connection, name)
         say(f"{name} is declared.")

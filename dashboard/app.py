@@ -10,6 +10,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from ..core.comments import storable
+from ..core.conflicts import ConflictError
 from ..core.errors import ModelError, ThreadtoneError
 from ..storage.db.database import DatabaseUnavailableError
 from . import analyzing, comments, corrections, overview, review, subject, versions
@@ -36,6 +37,8 @@ def create_app(site: Site, access: Access) -> FastAPI:
 
 def _explain(request: Request, error: Any) -> Response:
     """A page for a browser that navigates, and JSON for a script."""
+    if isinstance(error, ConflictError):
+        return JSONResponse({"error": storable(str(error)), "state": error.state}, 409)
     if isinstance(error, HTTPException):
         status, message = error.status_code, error.detail
     elif isinstance(error, RequestValidationError):

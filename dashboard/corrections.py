@@ -1,16 +1,19 @@
 """A person's corrections of one comment, stored beside the model's result."""
 
+from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Annotated, Any, Final, Literal
 
-from fastapi import APIRouter, HTTPException, Path
+from fastapi import APIRouter, Body, HTTPException, Path
 from pydantic import BaseModel, Field, StringConstraints
 
 from ..answers.cards import Card, load_cards
 from ..core.analysis import ABSENT, FLAGS, PRESENT, UNSURE, Analysis, Attitude, Emotion, Opinion, Polarity, Span
 from ..core.comments import MAX_LABEL_LENGTH, Text, storable
+from ..core.conflicts import ConflictError
 from ..core.spans import ROLES
-from ..storage.comments.results import save_label, withdraw_label
+from ..storage.comments.judged import BLIND
+from ..storage.comments.results import EDITED, Seen, save_label, state_of, withdraw_label
 from .site import Site, TheSite, text_digest
 
 MAX_OPINIONS: Final = 1_000
@@ -34,9 +37,10 @@ class DraftOpinion(BaseModel):
 
 
 class Draft(BaseModel):
-    """Offsets count code points of the text whose digest is given."""
+    """Offsets count code points of the text whose digest is given. `seen` names the labels that it was made over."""
 
     digest: str
+    seen: str
     person: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_LABEL_LENGTH)]
     opinions: Annotated[list[DraftOpinion], Field(max_length=MAX_OPINIONS)]
     flags: dict[Literal["subtext", "sarcasm", "metaphor", "exaggeration", "homophone"], _Flag]
@@ -45,28 +49,28 @@ class Draft(BaseModel):
 
 
 @router.get("/{pk}")
-def draft(site: TheSite, pk: Pk) -> dict[str, Any]:
+def draft(site: TheSite, pk: Pk, shown: int | None = None) -> dict[str, Any]:
     """The current result as a draft, which confirms it if it is sent back unchanged."""
-    card = card_of(site, pk)
-    return draft_of(card.text, card.analysis or Analysis())
+    card = card_of(site, pk, shown)
+    return draft_of(card.text, card.analysis or Analysis(), [card.result_pk] if card.corrected_by else [])
 
 
 @router.post("/{pk}", status_code=204)
 def correct(site: TheSite, pk: Pk, draft: Draft) -> None:
-    card = card_of(site, pk)
-    save_label(site.db, card.platform, card.id, label_of(card, draft), storable(draft.person))
+    save_draft(site, card_of(site, pk), draft)
 
 
 @router.post("/{pk}/withdraw", status_code=204)
-def withdraw(site: TheSite, pk: Pk) -> None:
+def withdraw(site: TheSite, pk: Pk, shown: Annotated[int, Body(embed=True)]) -> None:
     card = card_of(site, pk)
-    withdraw_label(site.db, card.platform, card.id)
+    withdraw_label(site.db, card.platform, card.id, seen=shown)
 
 
-def draft_of(text: str, analysis: Analysis) -> dict[str, Any]:
+def draft_of(text: str, analysis: Analysis, over: Iterable[int] = ()) -> dict[str, Any]:
     return {
         "text": text,
         "digest": text_digest(text),
+        "seen": state_of(over),
         "opinions": [
             asdict(each) | {role: (span := getattr(each, role)) and (span.start, span.end) for role in ROLES}
             for each in analysis.opinions
@@ -77,20 +81,26 @@ def draft_of(text: str, analysis: Analysis) -> dict[str, Any]:
     }
 
 
-def label_of(card: Card, draft: Draft) -> Analysis:
+def save_draft(site: Site, card: Card, draft: Draft, *, blind: bool = False, deciding: bool = False) -> None:
     if draft.digest != text_digest(card.text):
-        raise HTTPException(409, "This comment was edited meanwhile. Reload the page, and correct the new text.")
+        raise ConflictError(EDITED)
     flags: dict[str, Any] = {flag: _FLAG_VALUES[answer] for flag, answer in draft.flags.items()}
     opinions = tuple(_opinion(card.text, each) for each in draft.opinions)
-    return Analysis(opinions, emotion=draft.emotion, attitude=draft.attitude, **flags)
+    label = Analysis(opinions, emotion=draft.emotion, attitude=draft.attitude, **flags)
+    person = storable(draft.person).removesuffix(BLIND) + BLIND * blind
+    save_label(site.db, card.platform, card.id, label, person, seen=Seen(card.text, draft.seen, with_votes=deciding))
 
 
-def card_of(site: Site, pk: int) -> Card:
+def card_of(site: Site, pk: int, shown: int | None = None) -> Card:
+    """`shown` is the `pk` of the result that the person's page has, which must still be the current one."""
     with site.db.read() as connection:
-        for card in load_cards(connection, [pk]):
-            if not card.deleted:
-                return card
-    raise HTTPException(404, "There is no such comment. It may have been deleted.")
+        card = next((card for card in load_cards(connection, [pk]) if not card.deleted), None)
+    if card is None:
+        raise HTTPException(404, "There is no such comment. It may have been deleted.")
+    if shown not in (None, card.result_pk):
+        change = f"{card.corrected_by} has labelled this comment" if card.corrected_by else "This result has changed"
+        raise ConflictError(f"{change} since the page was loaded, so nothing was done.")
+    return card
 
 
 def _answer(probability: float | None) -> _Flag:

@@ -4,16 +4,17 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Annotated, Any, Final, Literal
 
-from fastapi import APIRouter, HTTPException, Query
+from fastapi import APIRouter, Query
 from fastapi.responses import HTMLResponse
 
 from ..answers.cards import load_cards
 from ..core.analysis import ABSENT, FLAGS, Analysis
 from ..core.comments import MAX_LABEL_LENGTH, storable
-from ..storage.comments.results import save_label
+from ..core.conflicts import ConflictError
+from ..storage.comments.results import state_of
 from ..storage.labels.review import awaiting_vote, count_decided, note_drawn, undecided, unlabelled
-from ..storage.labels.stored import Label, load_labels, save_blind
-from .corrections import Draft, Pk, card_of, draft_of, label_of
+from ..storage.labels.stored import Label, adopt_unanimous, decided, present_labels
+from .corrections import Draft, Pk, card_of, draft_of, save_draft
 from .filters import Filters
 from .site import TheSite
 
@@ -43,14 +44,15 @@ def queue(site: TheSite, place: Annotated[Place, Query()]) -> HTMLResponse:
             queued = awaiting_vote(connection, person, wanted) + unlabelled(connection) if person else []
         shown = dict(queued[(place.page - 1) * PAGE : place.page * PAGE])
         cards, counts = load_cards(connection, list(shown)), count_decided(connection)
-    votes = _votes(load_labels(site.db, shown)) if place.round == "decide" else {}
-    values = {"cards": cards, "why": shown, "votes": votes, "more": len(queued) > place.page * PAGE}
+    votes = _votes(present_labels(site.db, shown)) if place.round == "decide" else {}
+    states = {pk: state_of(vote.pk for vote in each) for pk, each in votes.items()}
+    values = {"cards": cards, "states": states, "why": shown, "votes": votes, "more": len(queued) > place.page * PAGE}
     return site.render("review.html", place, **values, person=person, counts=(*counts, len(open_)), rules=site.learning)
 
 
 @router.get("/single/{pk}")
-def models_draft(site: TheSite, pk: Pk) -> dict[str, Any]:
-    card = card_of(site, pk)
+def models_draft(site: TheSite, pk: Pk, shown: int | None = None) -> dict[str, Any]:
+    card = card_of(site, pk, shown)
     return draft_of(card.text, card.analysis or _BLANK)
 
 
@@ -63,32 +65,30 @@ def blank_draft(site: TheSite, pk: Pk) -> dict[str, Any]:
 @router.post("/single/{pk}", status_code=204)
 @router.post("/unseen/{pk}", status_code=204)
 def label(site: TheSite, pk: Pk, draft: Draft) -> None:
-    card = card_of(site, pk)
-    analysis = label_of(card, draft)
     note_drawn(site.db, pk)
-    save_label(site.db, card.platform, card.id, analysis, storable(draft.person))
+    save_draft(site, card_of(site, pk), draft)
 
 
 @router.post("/blind/{pk}", status_code=204)
 def vote(site: TheSite, pk: Pk, draft: Draft) -> None:
-    card = card_of(site, pk)
-    analysis = label_of(card, draft)
     note_drawn(site.db, pk)
-    save_blind(site.db, card.platform, card.id, analysis, storable(draft.person), wanted=site.learning.blind_labels)
+    save_draft(site, card_of(site, pk), draft, blind=True)
+    adopt_unanimous(site.db, pk, site.learning.blind_labels)
 
 
 @router.get("/decide/{pk}/{vote}")
-def votes_draft(site: TheSite, pk: Pk, vote: Pk) -> dict[str, Any]:
-    for each in load_labels(site.db, [pk]):
-        if each.pk == vote:
-            return draft_of(each.passage.text, each.analysis)
-    raise HTTPException(409, "This label was changed meanwhile, or its comment was. Reload the page.")
+def votes_draft(site: TheSite, pk: Pk, vote: Pk, shown: str | None = None) -> dict[str, Any]:
+    found = {each.pk: each for each in present_labels(site.db, [pk])}
+    for decision in decided(list(found.values())):
+        raise ConflictError(f"{decision.person} has labelled this comment since the page was loaded.")
+    if vote not in found or shown not in (None, state_of(found)):
+        raise ConflictError("The comment or its blind labels have changed since the page was loaded. Reload it.")
+    return draft_of(found[vote].passage.text, found[vote].analysis, found)
 
 
 @router.post("/decide/{pk}/{vote}", status_code=204)
 def decide(site: TheSite, pk: Pk, draft: Draft) -> None:
-    card = card_of(site, pk)
-    save_label(site.db, card.platform, card.id, label_of(card, draft), storable(draft.person))
+    save_draft(site, card_of(site, pk), draft, deciding=True)
 
 
 def _votes(labels: Sequence[Label]) -> dict[int, list[Label]]:

@@ -10,10 +10,10 @@ from pydantic import BaseModel
 from sqlalchemy import Connection
 
 from ..answers import cards
-from ..answers.subjects import declared_subjects, remove_subject, save_subject, set_default_subject
+from ..answers.subjects import declared_subjects, remove_subject, save_subject, set_default_subject, subject_state
 from ..core.comments import Text
 from ..core.subjects import Subject
-from ..storage.counts.themes import next_unthemed, rename_theme
+from ..storage.counts.themes import next_unthemed, rename_theme, theme_states
 from . import rankings
 from .marking import excerpt
 from .selection import Selection
@@ -24,6 +24,7 @@ _THEMES, _RIVALS, _THREADS, _CHOICES = 10, 6, 6, 20
 _QUOTE: Final = 120
 
 Field = Annotated[Text, Body(embed=True)]
+Seen = Annotated[str, Body(embed=True)]
 
 router = APIRouter()
 
@@ -52,6 +53,7 @@ def subject(site: TheSite, filters: TheFilters) -> HTMLResponse:
         values |= {
             "quotes": _quotes(connection, [pk for theme in shown for pk in theme.typical]),
             "theme_names": cards.theme_names(connection, [theme.pk for theme in shown]),
+            "theme_states": theme_states(connection, [theme.pk for theme in shown]),
             "titles": cards.thread_titles(connection, [id_ for _, id_ in values["threads"]]),
             "spellings": cards.commonest_spellings(connection, key),
         }
@@ -64,6 +66,7 @@ def subject(site: TheSite, filters: TheFilters) -> HTMLResponse:
         themes=themes,
         versus=versus if versus in names else None,
         declared=rules.declared.get(key),
+        state=subject_state(rules, key),
         parents=sorted(each.name for each in rules.declared.values()),
         theming=bool(next_unthemed(site.db, 1)[1]),
         themes_fault=site.themes_fault,
@@ -111,35 +114,33 @@ def _quotes(connection: Connection, opinion_pks: list[int]) -> dict[int, Quote]:
 
 
 class Declaration(BaseModel):
-    """Patterns come one to a line. With `adding`, they join those that the subject has."""
+    """Patterns come one to a line. They replace those of the state `seen`, or else join those that the subject has."""
 
     name: Text
     patterns: Text = ""
     exclusions: Text = ""
     parent: Text = ""
-    adding: bool = False
+    seen: str | None = None
 
 
 @router.post("/subjects/save", status_code=204)
 def save(site: TheSite, form: Declaration) -> None:
-    new = Subject(form.name, tuple(form.patterns.splitlines()), tuple(form.exclusions.splitlines()), form.parent)
-    for old in declared_subjects(site.db) if form.adding else ():
-        if old.key == new.key:
-            patterns, exclusions = old.patterns + new.patterns, old.exclusions + new.exclusions
-            new = replace(old, patterns=patterns, exclusions=exclusions, parent=new.parent or old.parent)
-    save_subject(site.db, new)
+    patterns, exclusions = tuple(form.patterns.splitlines()), tuple(form.exclusions.splitlines())
+    new = Subject(form.name, patterns, exclusions, form.parent.strip() or None)
+    name = next((each.name for each in declared_subjects(site.db) if each.key == new.key), new.name)
+    save_subject(site.db, replace(new, name=name), adding=form.seen is None, seen=form.seen)
 
 
 @router.post("/subjects/remove", status_code=204)
-def remove(site: TheSite, name: Field) -> None:
-    remove_subject(site.db, name)
+def remove(site: TheSite, name: Field, seen: Seen) -> None:
+    remove_subject(site.db, name, seen=seen)
 
 
 @router.post("/subjects/default", status_code=204)
-def default(site: TheSite, platform: Field, thread: Field, name: Field) -> None:
-    set_default_subject(site.db, thread, name.strip(), platform)
+def default(site: TheSite, platform: Field, thread: Field, name: Field, seen: Seen) -> None:
+    set_default_subject(site.db, thread, name.strip(), platform, seen=seen)
 
 
 @router.post("/themes/rename", status_code=204)
-def rename(site: TheSite, theme: Annotated[int, Body()], name: Field) -> None:
-    rename_theme(site.db, theme, name)
+def rename(site: TheSite, theme: Annotated[int, Body()], name: Field, seen: Seen) -> None:
+    rename_theme(site.db, theme, name, seen=seen)

@@ -31,7 +31,7 @@ def thread_sums(
     each = (
         _ANALYSED.add_columns(
             comments.c.platform,
-            func.coalesce(comments.c.thread_id, comments.c.parent_id, comments.c.id).label("thread"),
+            comments.c.thread,
             results.c.subtext,
             func.count(opinions.c.pk).label("opinions"),
             func.coalesce(func.sum(opinions.c.confidence), 0).label("confidence"),

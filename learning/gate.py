@@ -35,7 +35,7 @@ def run_gate(db: Database, settings: Settings, name: str | None = None, *, promo
     baseline = read_manifest(current).version
     if candidate is None or candidate.version == baseline:
         return Gated(_scored(db, settings, current, baseline, test))
-    verdict = _judged(db, settings, candidate.version, current, baseline, test)
+    verdict = _judged(db, settings, candidate.version, current, baseline, [each for each in test if each.sampled])
     if not promote or verdict.outcome != "passed":
         return Gated(verdict)
     promoted = promote_if_sound(db, settings, verdict.version, verdict.reason, over=over)
@@ -45,11 +45,9 @@ def run_gate(db: Database, settings: Settings, name: str | None = None, *, promo
 
 
 def held_out(db: Database, settings: Settings) -> list[Label]:
-    """Corrections are made where the current model errs, which flatters any other. They count only until there are
-    enough labels that were drawn at random or imported."""
-    test = settled_labels(db).test
-    sampled = [label for label in test if label.sampled]
-    return sampled if len(sampled) >= settings.gate_min_labels else list(test)
+    """The labels to score a model on: the random ones once there are enough. Only those ever judge a candidate."""
+    labels = settled_labels(db)
+    return labels.sampled if len(labels.sampled) >= settings.gate_min_labels else list(labels.test)
 
 
 def compare(model: Model, baseline: Model | None, test: Sequence[Label]) -> Figures:
@@ -64,7 +62,8 @@ def _scored(db: Database, settings: Settings, place: Place, version: str, test: 
     stamp = fingerprint(test)
     if earlier := _earlier(db, version, None, stamp):
         return earlier
-    reason = f"There is no candidate. The current model was scored on {len(test):,} test labels."
+    picked = "" if all(label.sampled for label in test) else ", not all drawn at random"
+    reason = f"There is no candidate. The current model was scored on {len(test):,} test labels{picked}."
     verdict = Verdict(version, None, "scored", reason, compare(load(place, settings), None, test), stamp)
     save_check(db, verdict)
     return verdict
@@ -77,14 +76,16 @@ def _judged(
     earlier = _earlier(db, version, baseline, stamp)
     outcome: Outcome = "waiting"
     figures: Figures = {}
-    reason = f"The gate needs {settings.gate_min_labels:,} test labels, and has {len(test):,}. Label more comments."
+    reason = (
+        f"The gate needs {settings.gate_min_labels:,} test labels that were drawn at random, and has {len(test):,}. "
+        "Label more on the Review page, or import a random sample with `threadtone labels import --random`."
+    )
     if len(test) >= settings.gate_min_labels:
         known = earlier.figures if earlier else None
         figures = known or compare(load(folder_of(db, version), settings), load(current, settings), test)
         passed, reason = shows_gain(figures, settings.gate_tolerance)
         outcome = "passed" if passed else "rejected"
-        picked = "" if all(label.sampled for label in test) else ", not all drawn at random"
-        reason += f" Judged on {len(test):,} test labels{picked}."
+        reason += f" Judged on {len(test):,} test labels."
     verdict = Verdict(version, baseline, outcome, reason, figures, stamp)
     if earlier is None or earlier.outcome != outcome:
         save_check(db, verdict)

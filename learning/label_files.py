@@ -38,10 +38,13 @@ class Entry:
     analysis: Analysis
     person: str | None = None
     blind: bool = False
-    sampled: bool = True
+    sampled: bool | None = None
+    """Whether the comment was drawn at random, if the file says."""
     parent: str | None = None
     """The parent's text."""
     split: Split | None = None
+    outdated: bool = False
+    """Whether the comment has been edited since it had this text."""
 
 
 class _Span(BaseModel):
@@ -72,7 +75,8 @@ class _Line(BaseModel):
     parent: Text | None = None
     person: _Name | None = None
     round: Annotated[Literal["blind", "decided"] | None, _Folded] = None
-    sampled: bool = True
+    sampled: bool | None = None
+    outdated: bool = False
 
 
 def is_semeval(path: Path) -> bool:
@@ -92,9 +96,8 @@ def entry_from(record: Mapping[str, Any], platform: str) -> Entry:
     opinions = tuple(_opinion(comment.text, each) for each in line.opinions)
     analysis = Analysis(opinions, emotion=line.emotion, attitude=line.attitude, **flags)
     _check(comment, analysis)
-    return Entry(
-        comment, analysis, line.person or None, line.round == "blind", line.sampled, line.parent or None, _side(record)
-    )
+    person, blind, parent = line.person or None, line.round == "blind", line.parent or None
+    return Entry(comment, analysis, person, blind, line.sampled, parent, _side(record), line.outdated)
 
 
 def semeval_entries(path: Path, platform: str) -> Iterator[Entry | Unreadable]:
@@ -104,8 +107,9 @@ def semeval_entries(path: Path, platform: str) -> Iterator[Entry | Unreadable]:
             named, _, id_ = sent_id.partition("::")
             key = {"platform": named, "id": id_} if id_ else {"platform": platform, "id": sent_id}
             comment = comment_from({**key, "text": example.passage.text, "thread_id": record.get("thread_id")})
-            sampled = record.get("sampled") is not False
-            yield Entry(comment, _analysis(comment, example), sampled=sampled, split=_side(record))
+            sampled = said if isinstance(said := record.get("sampled"), bool) else None
+            analysis, outdated = _analysis(comment, example), record.get("outdated") is True
+            yield Entry(comment, analysis, sampled=sampled, split=_side(record), outdated=outdated)
         except ThreadtoneError as error:
             yield Unreadable(f"{path}, sentence {sent_id}", str(error), "")
 
@@ -114,7 +118,7 @@ def write_labels(path: Path, labels: Sequence[Label]) -> None:
     if is_semeval(path):
         sentences = [
             semeval_sentence(f"{each.platform}::{each.id}", example.passage.text, example.opinions or ())
-            | {"thread_id": each.thread_id, "split": each.split, "sampled": each.sampled}
+            | {"thread_id": each.thread_id, **_use(each)}
             for each in labels
             for example in [example_from(each.passage, each.analysis)]
         ]
@@ -134,7 +138,11 @@ def _record(label: Label) -> dict[str, Any]:
         del opinion["confidence"]
     place = {name: getattr(label, name) for name in ("platform", "id", "thread_id", "parent_id")}
     made = {"person": label.person, "round": "blind" if label.blind else "decided"}
-    return {**place, **asdict(label.passage), **fields, **made, "split": label.split, "sampled": label.sampled}
+    return {**place, **asdict(label.passage), **fields, **made, **_use(label)}
+
+
+def _use(label: Label) -> dict[str, Any]:
+    return {"split": label.split, "sampled": label.sampled} | ({"outdated": True} if label.outdated else {})
 
 
 def _side(record: Mapping[str, Any]) -> Split | None:

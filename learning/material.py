@@ -10,6 +10,7 @@ from ..core.analysis import FLAGS
 from ..models.corpora.examples import Example, Split, example_from
 from ..models.corpora.written import Part, written
 from ..storage.db.database import Database
+from ..storage.labels.review import undecided
 from ..storage.labels.splits import pin_splits
 from ..storage.labels.stored import Label, decided, load_labels
 from ..storage.versions.registry import last_retrained_label
@@ -29,7 +30,13 @@ class Labels:
         # A text that was posted twice may be in a thread of each side.
         learnt = {label.passage.text for label in train}
         test = [label for label in labels if label.split == "test" and label.passage.text not in learnt]
-        return cls(labels, train, test)
+        # The labels of one comment before and after an edit are not two independent cases.
+        return cls(labels, train, list({label.comment_pk: label for label in test}.values()))
+
+    @property
+    def sampled(self) -> list[Label]:
+        """The test labels that were drawn at random. Others are made where one model errs, which flatters any other."""
+        return [label for label in self.test if label.sampled]
 
     def newer_than(self, last_label: int) -> int:
         return sum(label.pk > last_label for label in self.all)
@@ -44,16 +51,19 @@ class Status:
     ready: bool
     train: int
     test: int
+    sampled: int
+    """The test labels that were drawn at random, which are all that the gate counts."""
     undecided: int
     """Comments with blind labels and no decision."""
 
 
 def label_status(db: Database, needed: int) -> Status:
-    stored = load_labels(db)
-    labels = Labels.of(decided(stored))
+    labels = Labels.of(decided(load_labels(db)))
     new = labels.newer_than(last_retrained_label(db))
-    undecided = len({label.comment_pk for label in stored}) - len(labels.all)
-    return Status(len(labels.all), new, needed, new >= max(needed, 1), len(labels.train), len(labels.test), undecided)
+    with db.read() as connection:
+        waiting = len(undecided(connection))
+    sizes = (len(labels.train), len(labels.test), len(labels.sampled))
+    return Status(len(labels.all), new, needed, new >= max(needed, 1), *sizes, waiting)
 
 
 def settled_labels(db: Database) -> Labels:

@@ -11,7 +11,7 @@ const FIELDS = ["polarity", "meant", "about", "compared_to"];
 let comment, draft;
 
 const address = (element) => element.dataset.address ?? `/corrections/${element.dataset.pk}`;
-const fetchDraft = async (element) => (await send(address(element))).json();
+const fetchDraft = async (element) => (await send(`${address(element)}?shown=${element.dataset.shown}`)).json();
 
 const COMMENT_ACTIONS = {
   async correct(element) {
@@ -34,7 +34,7 @@ const COMMENT_ACTIONS = {
     await redraw(element);
   },
   async withdraw(element) {
-    await send(`${address(element)}/withdraw`, {});
+    await send(`${address(element)}/withdraw`, { shown: element.dataset.shown });
     await redraw(element);
   },
 };
@@ -83,10 +83,12 @@ function opinionFields(opinion) {
   return fields;
 }
 
-async function save() {
+async function save(anyway) {
   const value = (name) => form.elements[name].value || null;
   const flags = Object.fromEntries(Object.keys(draft.flags).map((name) => [name, value(name)]));
-  await send(address(comment), { ...draft, flags, emotion: value("emotion"), attitude: value("attitude"), person: value("person") });
+  const label = { ...draft, flags, emotion: value("emotion"), attitude: value("attitude"), person: value("person") };
+  const button = Object.assign(form.querySelector(".primary"), { disabled: true });
+  await send(address(comment), { ...label, ...anyway }).finally(() => (button.disabled = false));
   localStorage.person = value("person");
   dialog.close();
   await redraw(comment);
@@ -107,6 +109,17 @@ async function redraw(element) {
   element.replaceWith(Object.assign(fresh, { open: true }));
   drawArcs();
   fresh.querySelector("button")?.focus();
+  return fresh;
+}
+
+// In a thread, a comment that has changed since it was drawn is drawn anew, with the refusal under it.
+async function act(element, action) {
+  try {
+    await COMMENT_ACTIONS[action](element);
+  } catch (error) {
+    const shown = error.conflict && !element.closest(".queued") ? await redraw(element) : element;
+    if (shown) shown.querySelector("output").value = error.message;
+  }
 }
 
 source.addEventListener("beforeinput", (event) => event.preventDefault());
@@ -114,9 +127,10 @@ form.addEventListener("submit", (event) => {
   event.preventDefault();
   reporting(output, save);
 });
-document.addEventListener("click", ({ target }) => {
-  const action = target.dataset?.action;
+document.addEventListener("click", ({ target, detail }) => {
+  // The second click of a double one would meet another button in the same place: Undo after Confirm.
+  const action = detail < 2 && target.dataset?.action;
   const element = action && target.closest(".comment");
-  if (element) reporting(element.querySelector("output"), () => COMMENT_ACTIONS[action](element));
+  if (element) reporting(element.querySelector("output"), () => act(element, action));
   else if (action) reporting(output, () => EDITOR_ACTIONS[action](target));
 });

@@ -11,11 +11,11 @@ function draw() {
   drawArcs();
 }
 
-async function post(form, button) {
+async function post(form, button, anyway) {
   const { post: path, into, then, confirm: question } = { ...form.dataset, ...button.dataset };
   if (question && !confirm(question)) return;
   button.disabled = true;
-  const response = await send(path, Object.fromEntries(new FormData(form))).finally(() => (button.disabled = false));
+  const response = await send(path, { ...Object.fromEntries(new FormData(form)), ...anyway }).finally(() => (button.disabled = false));
   if (into) {
     document.getElementById(into).innerHTML = await response.text();
     drawArcs();
@@ -54,7 +54,7 @@ document.addEventListener("submit", (event) => {
   const form = event.target;
   if (form.dataset.post) {
     event.preventDefault();
-    reporting(form.querySelector("output"), () => post(form, event.submitter));
+    reporting(form.querySelector("output"), (anyway) => post(form, event.submitter, anyway));
   }
 });
 document.addEventListener("formdata", ({ target, formData }) => {

@@ -6,7 +6,9 @@ export async function send(path, body) {
     throw new Error("The dashboard does not answer. Is it still running?");
   });
   if (response.ok) return response;
-  throw new Error((await response.json().catch(() => ({}))).error ?? `The server failed with status ${response.status}.`);
+  const { error, state } = await response.json().catch(() => ({}));
+  const refusal = new Error(error ?? `The server failed with status ${response.status}.`);
+  throw Object.assign(refusal, { conflict: response.status === 409, state });
 }
 
 // The current page as the server would send it now.
@@ -15,11 +17,15 @@ export async function freshPage() {
   return new DOMParser().parseFromString(await response.text(), "text/html");
 }
 
-export async function reporting(output, work) {
+// When someone else has written first, the person may repeat the work over the state that they were just told of.
+export async function reporting(output, work, seen) {
   output.value = "";
   try {
-    await work();
+    await work(seen === undefined ? {} : { seen });
   } catch (error) {
     output.value = error.message;
+    if (typeof error.state !== "string") return;
+    const onclick = () => reporting(output, work, error.state);
+    output.append(" ", Object.assign(document.createElement("button"), { type: "button", textContent: "Go ahead anyway", onclick }));
   }
 }

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
+from sqlalchemy import Connection, bindparam, func, insert, select, update
 
 from ...core.analysis import CONTEXT_LENGTH
 from ...core.comments import Comment
@@ -12,7 +12,8 @@ from ...core.copies import Copy, copy_of, merge, same_content
 from ..counts.recount import recount
 from ..db.database import Database
 from ..db.sql import among
-from ..db.tables import comments, results
+from ..db.tables import comments
+from .judged import retire_results
 from .outbox import mark_for_output
 from .pending import clear_pending, mark_pending
 from .titles import retitle
@@ -28,7 +29,6 @@ _UPDATE = (
     .where(comments.c.pk == bindparam("stored_pk"))
     .values(thread=func.coalesce(bindparam("named_thread"), comments.c.thread))
 )
-_RETIRE = delete(results).where(among(results.c.comment_pk, "pks"))
 _REPLIES = select(comments.c.pk, comments.c.parent_id).where(
     comments.c.platform == bindparam("platform"), among(comments.c.parent_id, "ids"), ~comments.c.deleted
 )
@@ -117,7 +117,7 @@ def _outdate(
     dependants = {row.pk: pks[placed[0]] for row in moved if not row.deleted}
     dependants |= {pk: pks[parent_id] for pk, parent_id in replies}
     dependants |= {pk: titled[thread_id] for pk, thread_id in retitle(connection, platform, titled)}
-    connection.execute(_RETIRE, {"pks": retired})
+    retire_results(connection, retired, erased=deleted)
     clear_pending(connection, deleted)
     mark_for_output(connection, deleted)
     mark_pending(connection, dependants | causes)

@@ -1,6 +1,7 @@
 """A model's results and persons' labels. They share one shape, and one of them is a comment's current result."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Final
 
@@ -8,20 +9,23 @@ from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from ...core.analysis import Analysis, Opinion
 from ...core.comments import storable
+from ...core.conflicts import ConflictError, check_seen
 from ...core.errors import ThreadtoneError
 from ...core.names import name_key
 from ...core.spans import ROLES, check_spans
 from ..counts.recount import recount
 from ..db.database import Database
+from ..db.learning_tables import labels
 from ..db.sql import among
 from ..db.tables import comments, opinions, results
 from .analyses import JUDGEMENTS
+from .judged import BLIND, IS_VOTE, STANDS, keep_passage, restore_labels
 from .outbox import mark_for_output
 from .pending import Task, clear_pending, load_tasks, mark_failed, mark_pending
 
 MODEL: Final = "model"
 PERSON: Final = "person"
-
+EDITED: Final = "This comment was edited meanwhile, so your label is not saved. Reload the page for the new text."
 
 _OF_COMMENTS = among(results.c.comment_pk, "pks")
 _BY_MODEL = _OF_COMMENTS & (results.c.source == MODEL)
@@ -29,8 +33,25 @@ _BY_MAKER = _OF_COMMENTS & (results.c.source == bindparam("source")) & (results.
 _DROP_MODELS = delete(results).where(_BY_MODEL)
 _FINGERPRINTS = select(results.c.comment_pk, results.c.fingerprint).where(_BY_MODEL)
 _WITH_CURRENT = select(results.c.comment_pk).where(_OF_COMMENTS, results.c.is_current)
-_PKS = select(results.c.comment_pk, results.c.pk).where(_BY_MAKER)
+_PKS = select(results.c.comment_pk, results.c.pk).where(_BY_MAKER).order_by(results.c.pk)
 _INSERT_RESULTS, _INSERT_OPINIONS = insert(results), insert(opinions)
+_STANDING = select(results.c.pk, results.c.made_by, IS_VOTE.label("is_vote")).join(labels).where(STANDS)
+
+
+@dataclass(frozen=True, slots=True)
+class Seen:
+    """What a person had before them."""
+
+    text: str
+    labels: str
+    """`state_of` the label that theirs is to replace."""
+    with_votes: bool = False
+    """Whether they decide between the votes, which `labels` then names too."""
+
+
+def state_of(label_pks: Iterable[int]) -> str:
+    """No `pk` is used twice, and no label is changed in place."""
+    return " ".join(map(str, sorted(label_pks)))
 
 
 def save_if_current(db: Database, version: str, outcomes: Mapping[Task, Analysis | Exception]) -> int:
@@ -57,44 +78,85 @@ def save_if_current(db: Database, version: str, outcomes: Mapping[Task, Analysis
     return len(analyses)
 
 
-def save_label(db: Database, platform: str, id_: str, label: Analysis, person: str, *, current: bool = True) -> None:
-    """Store a person's label in place of their earlier one. With `current`, it is what the views show.
+def save_label(
+    db: Database, platform: str, id_: str, label: Analysis, person: str, *, seen: Seen | None = None
+) -> None:
+    """Store a person's label of the comment as it is now. Refused if that is no longer what they have `seen`."""
+    with db.write() as connection:
+        task = _task_of(connection, platform, id_)
+        if seen and seen.text != task.passage.text:
+            raise ConflictError(EDITED)
+        add_label(connection, task, label, person, seen=seen)
 
-    It outlasts any re-analysis, but not an edit of the text.
+
+def add_label(
+    connection: Connection,
+    task: Task,
+    label: Analysis,
+    person: str,
+    *,
+    seen: Seen | None = None,
+    outdated: bool = False,
+) -> None:
+    """A decision overrules the one before it on the same text, and a vote its maker's earlier vote. Those are kept.
+
+    The views show a decision, through any re-analysis, unless it is `outdated`: made on another text than the stored.
+    """
+    check_spans(task.passage.text, label)
+    voting = person.endswith(BLIND)
+    alike = _STANDING.where(results.c.comment_pk == task.pk, labels.c.text == task.passage.text)
+    standing = connection.execute(alike).all()
+    replaced = {row.pk: row.made_by for row in standing if (row.made_by == person if voting else not row.is_vote)}
+    if seen:
+        changed = "The blind labels have changed" if seen.with_votes else "The label was taken back"
+        changed = next((f"{name.removesuffix(BLIND)} has labelled this comment" for name in replaced.values()), changed)
+        state = state_of([row.pk for row in standing] if seen.with_votes else replaced)
+        check_seen(seen.labels, state, f"{changed} meanwhile.")
+    pk = _insert(connection, PERSON, person, {task: label}, ())[task.pk]
+    connection.execute(update(labels).where(labels.c.result_pk.in_(replaced)).values(overruled_by=pk))
+    keep_passage(connection, pk, task.pk, task.passage, outdated=outdated)
+    if not (voting or outdated):
+        _choose_current(connection, task.pk)
+
+
+def withdraw_label(db: Database, platform: str, id_: str, *, seen: int | None = None) -> None:
+    """Delete a comment's current label, and bring back the one that it overruled, or else the model's result.
+
+    Refused if `seen` is not that label's `pk`.
     """
     with db.write() as connection:
-        pks = list(connection.scalars(select(comments.c.pk).filter_by(platform=platform, id=id_)))
-        tasks = load_tasks(connection, pks)
-        if not tasks:
-            raise ThreadtoneError(f"There is no comment {id_} on {platform}. It may have been deleted.")
-        check_spans(tasks[0].passage.text, label)
-        earlier = delete(results).where(_BY_MAKER).returning(results.c.is_current)
-        was_current = any(connection.scalars(earlier, {"pks": pks, "source": PERSON, "made_by": person}).all())
-        if current or was_current:
-            connection.execute(update(results).where(results.c.comment_pk == pks[0]).values(is_current=False))
-            mark_for_output(connection, pks)
-        _insert(connection, PERSON, person, {tasks[0]: label}, pks if current or was_current else ())
-        recount(connection, pks)
+        task = _task_of(connection, platform, id_)
+        label = connection.execute(_STANDING.where(results.c.comment_pk == task.pk, results.c.is_current)).first()
+        if seen not in (None, label and label.pk):
+            now = f"The label is now {label.made_by}'s" if label else "It has no label now"
+            raise ConflictError(f"This comment has changed meanwhile, so nothing was undone. {now}.")
+        if label:
+            connection.execute(delete(results).where(results.c.pk == label.pk))
+            connection.execute(update(labels).where(labels.c.overruled_by == label.pk).values(overruled_by=None))
+            _choose_current(connection, task.pk)
 
 
-def withdraw_label(db: Database, platform: str, id_: str) -> None:
-    """Delete a comment's current label, so that the model's result is current again."""
-    with db.write() as connection:
-        pks = list(connection.scalars(select(comments.c.pk).filter_by(platform=platform, id=id_)))
-        connection.execute(
-            delete(results).where(_OF_COMMENTS, results.c.source == PERSON, results.c.is_current), {"pks": pks}
-        )
-        if not connection.execute(update(results).where(_BY_MODEL).values(is_current=True), {"pks": pks}).rowcount:
-            mark_pending(connection, {task.pk: task.pk for task in load_tasks(connection, pks)})
-        mark_for_output(connection, pks)
-        recount(connection, pks)
+def _task_of(connection: Connection, platform: str, id_: str) -> Task:
+    pks = connection.scalars(select(comments.c.pk).filter_by(platform=platform, id=id_)).all()
+    for task in load_tasks(connection, pks):
+        return task
+    raise ThreadtoneError(f"There is no comment {id_} on {platform}. It may have been deleted.")
+
+
+def _choose_current(connection: Connection, pk: int) -> None:
+    models = update(results).where(_BY_MODEL).values(is_current=True)
+    if not restore_labels(connection, [pk]) and not connection.execute(models, {"pks": [pk]}).rowcount:
+        mark_pending(connection, {pk: pk})
+    mark_for_output(connection, [pk])
+    recount(connection, [pk])
 
 
 def _insert(
     connection: Connection, source: str, made_by: str, analyses: Mapping[Task, Analysis], current: Collection[int]
-) -> None:
+) -> dict[int, int]:
+    """Returns the new result's `pk` for each comment's."""
     if not analyses:
-        return
+        return {}
     maker = {"source": source, "made_by": made_by}
     shared = {**maker, "made_at": datetime.now(UTC)}
     rows = [
@@ -112,6 +174,7 @@ def _insert(
     pks = dict(connection.execute(_PKS, {**maker, "pks": [task.pk for task in analyses]}).all())
     if rows := [_row(pks[task.pk], opinion) for task, analysis in analyses.items() for opinion in analysis.opinions]:
         connection.execute(_INSERT_OPINIONS, rows)
+    return pks
 
 
 def _row(result_pk: int, opinion: Opinion) -> dict[str, Any]:

@@ -1,12 +1,13 @@
 """Themes: groups of opinions that mean much the same. All subjects share them, so changing subjects moves none."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import Connection, Row, delete, insert, select, update
 
 from ...core.comments import storable
+from ...core.conflicts import check_seen
 from ...core.errors import ThreadtoneError
 from ...core.names import MAX_KEY_LENGTH
 from ..db.bulk import insert_rows
@@ -78,7 +79,18 @@ def save_placings(db: Database, after: int, placings: Sequence[Placing]) -> bool
     return True
 
 
-def rename_theme(db: Database, theme_id: int, name: str) -> int:
+def theme_states(connection: Connection, pks: Collection[int]) -> dict[int, str]:
+    """What stands for each theme now, in words. A page sends it back with a new name, as what it has `seen`."""
+    chosen = select(*themes.c["pk", "name", "joined_pk"]).where(themes.c.pk.in_(pks) | themes.c.joined_pk.in_(pks))
+    rows = connection.execute(chosen.order_by(themes.c.pk)).all()
+    states = {
+        pk: f"counts as theme {joined}" if joined else f"is named “{name}”" if name else "has no name of its own"
+        for pk, name, joined in rows
+    }
+    return {pk: states[pk] + "".join(f", with theme {row.pk}" for row in rows if row.joined_pk == pk) for pk in pks}
+
+
+def rename_theme(db: Database, theme_id: int, name: str, *, seen: str | None = None) -> int:
     """Name a theme, or join it to the one of its polarity that has this name. Return the id that it now counts under.
 
     An empty name brings back the default, which is the most typical phrase, and frees the themes that had joined it.
@@ -89,6 +101,8 @@ def rename_theme(db: Database, theme_id: int, name: str) -> int:
         meant = 0 < theme_id < 2**63 and connection.scalar(select(themes.c.meant).filter_by(pk=theme_id))
         if not meant:
             raise ThreadtoneError(f"There is no theme {theme_id}. `threadtone themes show SUBJECT` lists the ids.")
+        now = theme_states(connection, [theme_id])[theme_id]
+        check_seen(seen, now, f"This theme was changed meanwhile. It {now}.")
         named = select(themes.c.pk, themes.c.name).where(themes.c.meant == meant, themes.c.name.is_not(None))
         namesakes = (pk for pk, other in connection.execute(named) if other.casefold() == name.casefold())
         joined_pk = next((pk for pk in namesakes if pk != theme_id), None)

@@ -8,8 +8,22 @@ from .tables import metadata, results
 _LABEL = text("source = 'person'")
 Index("results_by_people", results.c.comment_pk, sqlite_where=_LABEL, postgresql_where=_LABEL)
 
+# One row for each result that a person made: what it judged, and the ids of the comments that its context came from.
+# It is `outdated` while the comment has another text. `overruled_by` is the later label that took its place.
+labels = Table(
+    "labels",
+    metadata,
+    Column("result_pk", Pk, ForeignKey("results.pk", ondelete="CASCADE"), primary_key=True, autoincrement=False),
+    Column("text", Text, nullable=False),
+    *(Column(name, Text) for name in ("parent", "title", "parent_id", "thread_id")),
+    Column("outdated", Boolean, nullable=False),
+    Column("overruled_by", Pk),
+    Index("labels_by_parent", "parent_id"),
+    Index("labels_by_thread", "thread_id"),
+)
+
 # A labelled comment's side, kept because its thread may become known, or change, later. `sampled` says that it was
-# not chosen for the model's answer on it.
+# drawn at random.
 label_splits = Table(
     "label_splits",
     metadata,

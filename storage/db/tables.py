@@ -78,7 +78,7 @@ pending = Table(
     Index("pending_by_cause", "cause_pk"),
 )
 
-# A comment has at most one result of a model and one label from each person. `source` is `model` or `person`, and
+# A comment has at most one result of a model, and any number of labels. `source` is `model` or `person`, and
 # `made_by` is the model's version or the person's name.
 _CURRENT = text("is_current")
 results = Table(

@@ -8,13 +8,13 @@ from typing import Any, Final, Literal, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Double, Row, cast, exists, func, select
 
+from ..comments.judged import BLIND, IS_VOTE, STANDS
 from ..comments.results import MODEL, PERSON
 from ..db.database import Database
-from ..db.learning_tables import label_splits
+from ..db.learning_tables import label_splits, labels
 from ..db.sql import among
 from ..db.tables import comments, opinions, results
 from .splits import Key, chance, pin_splits, splits_of, threads_of
-from .stored import BLIND, IS_BLIND, IS_DECIDED
 
 Why = Literal["doubt", "random", "test", "voted"]
 
@@ -38,18 +38,24 @@ def _doubt(probability: ColumnElement[Any]) -> ColumnElement[Any]:
 
 
 _others = results.alias()
-_BY_A_PERSON: Final = (_others.c.comment_pk == results.c.comment_pk) & (_others.c.source == PERSON)
+_PRESENT: Final = STANDS & ~labels.c.outdated
+_HAS_LABEL: Final = (
+    exists()
+    .where(_others.c.comment_pk == results.c.comment_pk, labels.c.result_pk == _others.c.pk, _PRESENT)
+    .correlate(results)
+)
 _WORST_OPINION = select(func.max(_doubt(opinions.c.confidence))).where(opinions.c.result_pk == results.c.pk)
 _FLAGS_DOUBT = (_doubt(results.c.subtext) + _doubt(results.c.sarcasm)) / 2
 _UNLABELLED: Final = (
     select(*comments.c["pk", "platform", "id"], func.substr(comments.c.text, 1, _LONGEST + 1).label("text"))
     .add_columns(cast(func.coalesce(_WORST_OPINION.scalar_subquery(), 0) + _FLAGS_DOUBT, Double).label("doubt"))
     .join_from(comments, results)
-    .where(among(comments.c.pk, "pks"), results.c.source == MODEL, ~exists().where(_BY_A_PERSON))
+    .where(among(comments.c.pk, "pks"), results.c.source == MODEL, ~_HAS_LABEL)
 )
 _UNDECIDED: Final = (
     select(results.c.comment_pk)
-    .where(IS_BLIND, ~exists().where(_BY_A_PERSON, _others.c.is_current))
+    .join(labels)
+    .where(IS_VOTE, _PRESENT, ~_HAS_LABEL.where(_others.c.is_current))
     .group_by(results.c.comment_pk)
     .order_by(func.count().desc(), func.min(results.c.pk))
 )
@@ -77,7 +83,7 @@ def unlabelled(connection: Connection) -> list[Queued]:
 
 def awaiting_vote(connection: Connection, person: str, wanted: int) -> list[Queued]:
     """Those that others have labelled blind and `person` has not, the nearest to `wanted` votes first."""
-    own = exists().where(_BY_A_PERSON, _others.c.made_by == person + BLIND)
+    own = _HAS_LABEL.where(_others.c.made_by == person + BLIND)
     return [Queued(pk, "voted") for pk in connection.scalars(_UNDECIDED.where(~own).having(func.count() < wanted))]
 
 
@@ -87,15 +93,15 @@ def undecided(connection: Connection) -> list[Queued]:
 
 
 def voted(connection: Connection) -> Sequence[int]:
-    return connection.scalars(select(results.c.comment_pk).where(IS_BLIND).distinct()).all()
+    return connection.scalars(select(results.c.comment_pk).join(labels).where(IS_VOTE).distinct()).all()
 
 
 def count_decided(connection: Connection) -> tuple[int, int]:
-    """All decided labels, and the test labels among them that were drawn at random or imported."""
-    drawn = func.count().filter(label_splits.c.sampled, label_splits.c.split == "test")
-    counts = select(func.count(), drawn).select_from(results)
+    """All decided labels, and the test comments among theirs that were drawn at random."""
+    drawn = func.count(results.c.comment_pk.distinct()).filter(label_splits.c.sampled, label_splits.c.split == "test")
+    counts = select(func.count(), drawn).select_from(labels.join(results))
     joined = counts.outerjoin(label_splits, label_splits.c.comment_pk == results.c.comment_pk)
-    decided, tests = connection.execute(joined.where(IS_DECIDED)).one()
+    decided, tests = connection.execute(joined.where(STANDS, ~IS_VOTE)).one()
     return decided, tests
 
 
@@ -105,7 +111,7 @@ def note_drawn(db: Database, pk: int) -> None:
         if connection.scalar(select(exists().where(results.c.comment_pk == pk, results.c.source == PERSON))):
             return
         side = splits_of(connection, threads_of(connection, [pk])).get(pk)
-    pin_splits(db, [pk], sampled=side == "test")
+    pin_splits(db, [pk], sampled=side == "test" or None)
 
 
 def _most_doubted(rows: Sequence[Row[Any]], threads: dict[int, Key]) -> list[int]:

@@ -1,10 +1,10 @@
 """Which threads are held out for testing. Only a thread's name decides, so every database splits alike."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from hashlib import blake2b
-from typing import Any, Final, Literal
+from typing import Final, Literal
 
-from sqlalchemy import Connection, Row, insert, select, update
+from sqlalchemy import Connection, insert, select, update
 
 from ..db.database import Database
 from ..db.learning_tables import label_splits
@@ -16,7 +16,7 @@ Key = tuple[str, str]
 
 TEST_SHARE: Final = 0.2
 
-_PLACES: Final = select(*comments.c["pk", "platform", "id", "thread_id", "parent_id"])
+_THREADS: Final = select(*comments.c["pk", "platform", "thread"]).where(among(comments.c.pk, "pks"))
 _PINNED: Final = select(*label_splits.c["comment_pk", "split"]).where(among(label_splits.c.comment_pk, "pks"))
 
 
@@ -30,17 +30,8 @@ def split_of(platform: str, thread: str) -> Split:
 
 
 def threads_of(connection: Connection, pks: Collection[int]) -> dict[int, Key]:
-    """Each comment's platform and thread. One that names no thread takes its ancestors', or the topmost one's id."""
-    rows = connection.execute(_PLACES.where(among(comments.c.pk, "pks")), {"pks": pks}).all()
-    known: dict[Key, Row[Any]] = {}
-    found: Sequence[Row[Any]] = rows
-    while found:
-        known |= {(row.platform, row.id): row for row in found}
-        wanted = {(row.platform, row.parent_id) for row in found if row.parent_id and not row.thread_id} - known.keys()
-        parents = connection.execute(_PLACES.where(among(comments.c.id, "ids")), {"ids": [id_ for _, id_ in wanted]})
-        found = [row for row in parents if (row.platform, row.id) in wanted]
-    settled: dict[Key, str] = {}
-    return {row.pk: (row.platform, _thread(row, known, settled)) for row in rows}
+    """Each comment's platform and thread."""
+    return {row.pk: (row.platform, row.thread) for row in connection.execute(_THREADS, {"pks": pks})}
 
 
 def splits_of(connection: Connection, threads: dict[int, Key]) -> dict[int, Split]:
@@ -50,9 +41,9 @@ def splits_of(connection: Connection, threads: dict[int, Key]) -> dict[int, Spli
 
 
 def pin_splits(
-    db: Database, pks: Collection[int], *, sampled: bool = False, sides: Mapping[int, Split | None] | None = None
+    db: Database, pks: Collection[int], *, sampled: bool | None = None, sides: Mapping[int, Split | None] | None = None
 ) -> None:
-    """Fix these comments' sides for good. With `sampled`, note too that the model's answer did not choose them.
+    """Fix these comments' sides for good. With `sampled`, note too whether they were drawn at random.
 
     `sides` are those that another database gave them. They count for comments that have none here yet.
     """
@@ -61,20 +52,6 @@ def pin_splits(
         chosen = {pk: (sides or {}).get(pk) or split_of(*key) for pk, key in threads_of(connection, new).items()}
         if rows := [{"comment_pk": pk, "split": side, "sampled": False} for pk, side in chosen.items()]:
             connection.execute(insert(label_splits), rows)
-        if sampled:
+        if sampled is not None:
             pinned = update(label_splits).where(among(label_splits.c.comment_pk, "pks"))
-            connection.execute(pinned.values(sampled=True), {"pks": pks})
-
-
-def _thread(row: Row[Any], known: dict[Key, Row[Any]], settled: dict[Key, str]) -> str:
-    path: dict[Key, None] = {}
-    while (key := (row.platform, row.id)) not in settled:
-        parent = known.get((row.platform, row.parent_id))
-        if key in path:
-            settled[key] = min(id_ for _, id_ in list(path)[list(path).index(key) :])
-        elif row.thread_id or parent is None:
-            settled[key] = row.thread_id or row.parent_id or row.id
-        else:
-            path[key], row = None, parent
-    settled |= dict.fromkeys(path, settled[key])
-    return settled[key]
+            connection.execute(pinned.values(sampled=sampled), {"pks": pks})

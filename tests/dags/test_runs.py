@@ -88,7 +88,7 @@ def test_new_labels_lead_to_a_promoted_model_and_a_backfill(
 ):
     configure(db=db_url, retrain_learning_rate=4e-3, retrain_blend=1)
     step.process([Comment(id="old", text="My sister loves the kettle")])
-    cli("labels", "import", jsonl(*labelled_feed()))
+    cli("labels", "import", "--random", jsonl(*labelled_feed()))
     counted = run("labels")
     assert (counted.events, counted.queued) == ([{"labels": 150, "new": 150}], ["threadtone_retrain"])
     assert run("labels").tasks == {"count_labels": "skipped"}

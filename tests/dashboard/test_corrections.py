@@ -17,7 +17,7 @@ def test_a_correction_wins_in_the_views_survives_reanalysis_and_can_be_withdrawn
     step.analyze([1])
     assert rows(FACTS) == [("person", "someone", "is good", "negative", 1)]
     assert rows("SELECT net FROM subject_totals") == [(-1,)]
-    client.post("/corrections/1/withdraw")
+    client.post("/corrections/1/withdraw", json={"shown": client.get("/corrections/1").json()["seen"]})
     assert rows(FACTS) == [("model", "fake-1", "good", "positive", 0.75)]
     assert rows("SELECT net FROM subject_totals") == [(1,)]
 

@@ -39,7 +39,7 @@ def _lines(count):
 
 
 def _store(db, lines):
-    return list(import_labels(db, [entry_from(line, "unknown") for line in lines], "someone", 3))
+    return list(import_labels(db, [entry_from(line, "unknown") for line in lines], "someone", 3, sampled=True))
 
 
 @pytest.fixture

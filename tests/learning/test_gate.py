@@ -98,6 +98,6 @@ def test_a_verdict_on_a_baseline_that_was_replaced_meanwhile_promotes_nothing(
 ):
     label(feed(150))
     import_version(db, settings, better.folder)
-    monkeypatch.setattr(gate, "judge", lambda *given: promote(db, "another", "meanwhile") and shows_gain(*given))
+    monkeypatch.setattr(gate, "shows_gain", lambda *given: promote(db, "another", "meanwhile") and shows_gain(*given))
     assert "Evaluate it again" in cli("evaluate", "--promote", code=1).output
     assert promoted_versions(db) == ["another"]

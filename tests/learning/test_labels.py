@@ -79,7 +79,7 @@ def test_semeval_goes_in_and_out_and_says_nothing_of_names(labels, db):
     labels("import", "in.json", "--platform", "hotels")
     assert not example_of(*load_labels(db)).named
     labels("export", "out.json")
-    place = {"thread_id": "s/1", "split": split_of("hotels", "s/1"), "sampled": True}
+    place = {"thread_id": "s/1", "split": split_of("hotels", "s/1"), "sampled": False}
     covered = opinion | {"Polar_expression": [["not very soft"], ["11:24"]]}
     assert json.loads(Path("out.json").read_text()) == [
         sentences[0] | {"sent_id": "hotels::s/1", "opinions": [covered]} | place
@@ -104,14 +104,13 @@ def test_a_bad_line_is_named_and_the_others_are_stored(labels, rows, jsonl, line
     assert rows("SELECT comment_id, expression FROM opinion_facts") == [("a", "good")]
 
 
-def test_an_erased_or_edited_comment_leaves_the_training_data_and_no_import_brings_it_back(db, label, feed):
+def test_an_erased_comment_leaves_the_training_data_and_no_import_brings_it_back(db, label, feed):
     label(lines := feed(20))
     before = settled_labels(db).train
-    erased, edited = before[0].id, before[1].id
-    save_comments(db, [Comment(id=erased, deleted=True), Comment(id=edited, text="new", edited_at="2026-01-01")])
+    save_comments(db, [Comment(id=before[0].id, deleted=True)])
     assert label(lines).count("erased") == 1
-    assert settled_labels(db).train == before[2:]
-    assert fingerprint(before[2:]) != fingerprint(before)
+    assert settled_labels(db).train == before[1:]
+    assert fingerprint(before[1:]) != fingerprint(before)
 
 
 def test_a_thread_is_on_one_side_even_if_only_parents_tell_of_it(db, label):

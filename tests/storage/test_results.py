@@ -1,8 +1,12 @@
+from dataclasses import replace
+
 import pytest
 
 from threadtone import Analysis, Comment, Opinion, Span, ThreadtoneError
-from threadtone.storage.comments.results import save_label
+from threadtone.core.analysis import Passage
+from threadtone.storage.comments.results import save_label, withdraw_label
 from threadtone.storage.comments.trees import load_tree
+from threadtone.storage.labels.stored import load_labels
 
 REPLY = Comment(id="r", parent_id="p", text="Dad says tea is great")
 LABEL = Analysis(
@@ -29,15 +33,47 @@ def test_a_label_outlasts_a_new_context(step, rows, labelled):
     assert rows("SELECT source, about FROM opinion_facts") == [("person", "Tea")]
 
 
-def test_an_edit_retires_the_label(step, rows, labelled):
-    step.process([Comment(id="r", text="milk is off", edited_at=60)])
-    assert rows("SELECT source FROM results") == [("model",)]
-    assert rows("SELECT target FROM opinion_facts") == [("milk",)]
+def test_an_edit_keeps_the_label_with_what_it_judged_until_the_text_returns(db, step, rows, labelled):
+    (before,) = load_labels(db)
+    step.process([Comment(id="r", text="milk is off", edited_at=60), Comment(id="p", text="Well?")])
+    assert rows("SELECT source, target FROM opinion_facts") == [("model", "milk")]
+    assert load_labels(db) == [replace(before, outdated=True)]
+    save_label(db, "unknown", "r", Analysis(), "another")
+    step.process([replace(REPLY, edited_at=120)])
+    assert rows("SELECT made_by, subject FROM opinion_facts") == [("labeller", "Tea")]
+    assert [(each.passage.text, each.outdated) for each in load_labels(db)] == [
+        (REPLY.text, False),
+        ("milk is off", True),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("erased", "left"), [("p", (None, None)), ("t", ("Old parent", None)), ("other", ("Old parent", "Old title"))]
+)
+def test_a_deletion_takes_its_words_out_of_the_context_that_a_label_kept(db, step, erased, left):
+    post, parent = Comment(id="t", title="Old title"), Comment(id="p", thread_id="t", parent_id="t", text="Old parent")
+    step.process([post, parent, replace(REPLY, thread_id="t"), replace(parent, id="other")])
+    save_label(db, "unknown", "r", LABEL, "labeller")
+    step.process([replace(post, title="New", edited_at=60), replace(parent, text="New", edited_at=60)])
+    step.process([Comment(id=erased, deleted=True)])
+    assert [each.passage for each in load_labels(db)] == [Passage(REPLY.text, *left)]
+
+
+def test_each_undo_brings_back_the_label_before(db, rows, labelled):
+    for person, flag in (("labeller", 0), ("another", 0.5)):
+        save_label(db, "unknown", "r", Analysis(subtext=flag), person)
+    for made in (("labeller", 0), ("labeller", 1)):
+        withdraw_label(db, "unknown", "r")
+        assert rows("SELECT made_by, subtext FROM comment_facts") == [made]
+        assert [(each.person, each.analysis.subtext) for each in load_labels(db)] == [made]
+    withdraw_label(db, "unknown", "r")
+    assert (rows("SELECT source FROM comment_facts"), load_labels(db)) == ([("model",)], [])
 
 
 def test_a_deletion_erases_the_label(step, rows, labelled):
+    step.process([Comment(id="r", text="milk is off", edited_at=60)])
     step.process([Comment(id="r", deleted=True)])
-    assert rows("SELECT pk FROM results UNION ALL SELECT pk FROM opinions") == []
+    assert rows("SELECT pk FROM results UNION SELECT pk FROM opinions UNION SELECT result_pk FROM labels") == []
 
 
 def test_a_label_for_another_text_is_refused(db, step):

@@ -1,0 +1,93 @@
+"""What each label judged. It is kept through edits of the comment and its context, and erased with them."""
+
+from collections.abc import Collection
+from typing import Final
+
+from sqlalchemy import Connection, bindparam, delete, exists, insert, select, update
+
+from ...core.analysis import CONTEXT_LENGTH, Passage
+from ..db.learning_tables import labels
+from ..db.sql import among
+from ..db.tables import comments, results
+from .outbox import mark_for_output
+from .pending import load_tasks
+
+BLIND: Final = " (blind)"
+"""Ends the `made_by` of a vote, which is never a comment's current result."""
+IS_VOTE: Final = results.c.made_by.endswith(BLIND)
+STANDS: Final = labels.c.overruled_by.is_(None)
+
+_OF_COMMENTS = among(results.c.comment_pk, "pks")
+_IS_LABEL = exists().where(labels.c.result_pk == results.c.pk)
+_STILL_SAID = exists().where(
+    results.c.pk == labels.c.result_pk,
+    comments.c.pk == results.c.comment_pk,
+    comments.c.text == labels.c.text,
+    ~comments.c.deleted,
+)
+_COMPARE = (
+    update(labels).where(labels.c.result_pk.in_(select(results.c.pk).where(_OF_COMMENTS))).values(outdated=~_STILL_SAID)
+)
+_RESTORE = (
+    update(results)
+    .where(_OF_COMMENTS, ~IS_VOTE, _IS_LABEL.where(STANDS, ~labels.c.outdated))
+    .values(is_current=True)
+    .returning(results.c.comment_pk)
+)
+_PLACES = select(*comments.c["platform", "id", "parent_id", "thread"])
+_WITH_CONTEXT = (
+    select(*labels.c["result_pk", "parent_id", "thread_id", "parent", "title"], results.c.comment_pk)
+    .add_columns(comments.c.platform)
+    .select_from(labels.join(results).join(comments))
+    .where(among(labels.c.parent_id, "ids") | among(labels.c.thread_id, "threads"))
+)
+_SET_CONTEXT = update(labels).where(labels.c.result_pk == bindparam("pk"))
+
+
+def retire_results(connection: Connection, changed: Collection[int], erased: Collection[int]) -> None:
+    """Call once the texts of `changed` are replaced or hidden, those of `erased` gone for good, and titles set.
+
+    A label is current only for the text that it judged, but nothing short of an erasure deletes it.
+    """
+    if erased:
+        connection.execute(delete(results).where(_OF_COMMENTS), {"pks": erased})
+        erase_context(connection, erased)
+    if changed:
+        connection.execute(delete(results).where(_OF_COMMENTS, ~_IS_LABEL), {"pks": changed})
+        connection.execute(_COMPARE, {"pks": changed})
+        mark_for_output(connection, restore_labels(connection, changed))
+
+
+def restore_labels(connection: Connection, pks: Collection[int]) -> list[int]:
+    """Make each comment's decided label of its present text current, and nothing else. Return those that have one."""
+    connection.execute(update(results).where(_OF_COMMENTS).values(is_current=False), {"pks": pks})
+    return list(connection.scalars(_RESTORE, {"pks": pks}))
+
+
+def keep_passage(connection: Connection, result_pk: int, comment_pk: int, passage: Passage, *, outdated: bool) -> None:
+    place = connection.execute(_PLACES.where(comments.c.pk == comment_pk)).one()
+    parent, title = (text and text[:CONTEXT_LENGTH] for text in (place.parent_id and passage.parent, passage.title))
+    context = {"parent_id": place.parent_id, "thread_id": place.thread, "parent": parent, "title": title}
+    connection.execute(insert(labels).values(result_pk=result_pk, text=passage.text, outdated=outdated, **context))
+
+
+def erase_context(connection: Connection, erased: Collection[int]) -> None:
+    """Take these comments' texts and titles out of the context of other comments' labels."""
+    gone = connection.execute(_PLACES.where(among(comments.c.pk, "pks")), {"pks": erased}).all()
+    ids = {(row.platform, row.id) for row in gone}
+    threads = ids | {(row.platform, row.thread) for row in gone if not row.parent_id}
+    named = {"ids": [id_ for _, id_ in ids], "threads": [id_ for _, id_ in threads]}
+    rows = connection.execute(_WITH_CONTEXT, named).all()
+    # A title that the comment still has is another comment's, or its own.
+    titles = {task.pk: task.passage.title for task in load_tasks(connection, [row.comment_pk for row in rows])}
+    cut = [
+        {
+            "pk": row.result_pk,
+            "parent": None if (row.platform, row.parent_id) in ids else row.parent,
+            "title": row.title if row.title == titles.get(row.comment_pk) else None,
+        }
+        for row in rows
+        if (row.platform, row.parent_id) in ids or (row.platform, row.thread_id) in threads
+    ]
+    if cut:
+        connection.execute(_SET_CONTEXT, cut)
