@@ -21,6 +21,11 @@ LOWEST_CONFIDENCE: Final = 0.2
 """The decoder gives no opinion below this, whatever the threshold."""
 LANGUAGE_ODDS: Final = "gate"
 """The tensor that says, for each token, how much it speaks for the network's language."""
+HEADS_PREFIX: Final = "heads."
+"""Of the names of the heads' weights. A network that is older than a head lacks that head's."""
+ADAPTER_GAIN: Final = 2
+"""What the product of a layer's low-rank adapters is multiplied by."""
+MISFIT: Final = "The model's weights do not fit its base encoder. Is it the encoder that was trained on?"
 
 _SCALE, _SMALLEST_QUANTISED = ":scale", 4_096
 

@@ -34,7 +34,7 @@ class ContextAttention(nn.Module):
             split_heads(part, self.heads, self.size) for part in (self.query(words), self.key(row), self.value(row))
         )
         hidden = (kinds == PADDING) | (kinds == OWN_WORD)
-        scores = (query @ key.transpose(2, 3) * self.size**-0.5).masked_fill(hidden[:, None, None, :], MASKED)
+        scores = (query @ key.transpose(2, 3) * query.shape[3] ** -0.5).masked_fill(hidden[:, None, None, :], MASKED)
         found = (scores.softmax(-1) @ value).transpose(1, 2).flatten(2)
         return self.norm(words + self.compare(torch.cat([words, found, words * found], -1)))
 

@@ -12,7 +12,7 @@ from transformers import AutoModel
 from transformers.utils import logging
 
 from ...core.errors import ModelError
-from ..spec import Spec
+from ..spec import ADAPTER_GAIN, Spec
 from .context import MASKED
 
 
@@ -50,7 +50,7 @@ class Encoder(nn.Module):
         self.transformer, self._first_position = base, first_position(base)
         if spec.rank:
             adapters = LoraConfig(
-                r=spec.rank, lora_alpha=2 * spec.rank, target_modules=["query", "key", "value", "dense"]
+                r=spec.rank, lora_alpha=ADAPTER_GAIN * spec.rank, target_modules=["query", "key", "value", "dense"]
             )
             self.transformer = get_peft_model(base, adapters)
             for name, parameter in base.named_parameters():

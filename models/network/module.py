@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from torch import nn
 
 from ...core.errors import ModelError
-from ..spec import LANGUAGE_ODDS, Arrays, Spec, read_spec, read_weights
+from ..spec import HEADS_PREFIX, LANGUAGE_ODDS, MISFIT, Arrays, Spec, read_spec, read_weights
 from .encoder import Encoder
 from .heads import Heads
 
@@ -35,10 +35,15 @@ class Network(nn.Module):
         return {name: parameter.detach().cpu().numpy().copy() for name, parameter in self.trained().items()}
 
     def set_weights(self, weights: Arrays) -> None:
-        trained = self.trained()
+        """Heads that are newer than the weights stay as they are."""
+        trained = {
+            name: parameter
+            for name, parameter in self.trained().items()
+            if name in weights or not name.startswith(HEADS_PREFIX)
+        }
         wanted = {name: tuple(parameter.shape) for name, parameter in trained.items()}
         if wanted != {name: values.shape for name, values in weights.items() if name != LANGUAGE_ODDS}:
-            raise ModelError("The model's weights do not fit its base encoder. Is it the encoder that was trained on?")
+            raise ModelError(MISFIT)
         with torch.no_grad():
             for name, parameter in trained.items():
                 parameter.copy_(torch.from_numpy(weights[name]))

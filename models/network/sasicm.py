@@ -42,7 +42,7 @@ class StrengthenAttention(nn.Module):
         """`words` [batch, n, width]; `present` [batch, n]. Gives [batch, size], and the weights [batch, n]."""
         query, key, value = (split_heads(part(words), _HEADS, self.size) for part in (self.query, self.key, self.value))
         padding = ~present[:, None, None, :]
-        plain = (query @ key.transpose(2, 3) * self.size**-0.5).masked_fill(padding, MASKED).softmax(-1)
+        plain = (query @ key.transpose(2, 3) * query.shape[3] ** -0.5).masked_fill(padding, MASKED).softmax(-1)
         strengthened = (self.gain * (plain - self.cut)).relu().masked_fill(padding, MASKED).softmax(-1)
         # The dense layer is linear, so the mean over positions can come first.
         shares = present.to(value.dtype) / present.sum(1, keepdim=True)

@@ -1,23 +1,18 @@
-"""Writing the files that the int8 engine runs."""
+"""Writing the files that the int8 engine runs. It takes NumPy and ONNX, and no torch."""
 
 import shutil
-import sys
-import warnings
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import torch
 
 from ...core.analysis import Passage
 from ...core.errors import ModelError
-from ..hub import TOKENIZER
-from ..network.encoder import load_transformer
-from ..network.heads import Heads
-from ..network.module import load_network
-from ..text.tokens import WordTokenizer
+from ..hub import TOKENIZER, WEIGHTS, read_tokenizer
+from ..spec import read_spec, read_weights
 from ..text.windows import readings_of
-from .bert_graph import OPSET, bert_graph
+from .bert_graph import TOKENS, bert_graph
+from .encoder_weights import read_encoder
+from .heads_graph import heads_graph
 from .onnx_files import ENCODER, HEADS, TOKEN_TABLE
 
 # Any texts would do: the encoder's largest channels are the same for all.
@@ -35,43 +30,17 @@ _SAMPLES = (
 
 def build(folder: Path, base: Path, path: Path | None = None) -> None:
     """For the network in `path`, or else for the base encoder alone."""
-    if path is None:
-        _write_encoder(load_transformer(base), None, base, folder)
-        return
-    network = load_network(path, base)
-    encoder = network.encoder
-    _write_encoder(encoder.transformer, (encoder.projection, encoder.norm), base, folder)
-    _write_heads(network.heads, folder / HEADS)
-
-
-def _write_encoder(transformer: Any, projection: Any, base: Path, folder: Path) -> None:
-    comments = readings_of(list(map(Passage, _SAMPLES)), WordTokenizer(base / TOKENIZER))
-    samples = [torch.from_numpy(reading.own.ids) for readings in comments for reading in readings]
-    (folder / ENCODER).write_bytes(bert_graph(transformer, samples, projection).SerializeToString())
-    np.save(folder / TOKEN_TABLE, transformer.embeddings.word_embeddings.weight.detach().numpy())
-    shutil.copyfile(base / TOKENIZER, folder / TOKENIZER)
-
-
-def _write_heads(heads: Heads, path: Path) -> None:
-    kinds = torch.tensor([[1, 2, 2, 2, 2, 5, 6, 6, 6]])
-    example = (torch.zeros(1, kinds.shape[1], heads.kinds.embedding_dim), kinds, kinds[:, :5] == 2)
-    with warnings.catch_warnings():
-        # The tracing exporter is deprecated, but its successor takes ten times as long and fixes a GRU's length.
-        warnings.simplefilter("ignore")
-        torch.onnx.export(
-            heads,
-            example,
-            path,
-            dynamo=False,
-            opset_version=OPSET,
-            input_names=["row", "kinds", "usable"],
-            dynamic_axes={"row": {1: "m"}, "kinds": {1: "m"}, "usable": {1: "n"}},
-        )
-
-
-if __name__ == "__main__":
+    spec, trained = (read_spec(path), read_weights(path)) if path else (None, {})
+    encoder = read_encoder(base, trained, spec.layers if spec else None)
+    comments = readings_of(list(map(Passage, _SAMPLES)), read_tokenizer(base))
     try:
-        build(*map(Path, sys.argv[1:]))
-    except ModelError as error:
-        print(error)
-        sys.exit(1)
+        graph = bert_graph(encoder, [reading.own.ids for readings in comments for reading in readings])
+    except LookupError as error:
+        raise ModelError(
+            f"{base / WEIGHTS} does not fit the files beside it: {error!r}. Copy all three again."
+        ) from error
+    (folder / ENCODER).write_bytes(graph)
+    np.save(folder / TOKEN_TABLE, encoder.arrays[TOKENS])
+    shutil.copyfile(base / TOKENIZER, folder / TOKENIZER)
+    if spec:
+        (folder / HEADS).write_bytes(heads_graph(trained, spec.width))

@@ -4,8 +4,6 @@ Each window runs alone, on one of a thread for each core. So there is no padding
 which come from the input, cannot make a result depend on its batch.
 """
 
-import subprocess
-import sys
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,23 +11,22 @@ from functools import cache
 from pathlib import Path
 from threading import Lock
 from typing import Final, TypeVar
+from zlib import crc32
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 
-from ...core.errors import ModelError
 from ...core.timing import stage
 from ..hub import encoder_folder
 from ..manifest import NetworkFile
-from ..spec import read_spec
+from ..spec import Spec, read_spec
 from ..text.windows import WINDOW_TOKENS, Reading, Window
 from .cache import cached_folder
 from .engine import Outputs, gathered
-from .onnx_files import ENCODER, HEADS, TOKEN_TABLE
+from .onnx_files import ENCODER, HEADS, TOKEN_TABLE, WEIGHTLESS_HEADS, open_graph
 
-BUILD: Final = 5
-"""Raise it when the graphs change, so that cached ones are built again."""
+BUILD: Final = 6
+"""Raise it when the encoder's graph changes, so that cached ones are built again."""
 _CACHED_POSITIONS: Final = 60_000
 _KINDS: Final = [np.minimum(np.arange(WINDOW_TOKENS), 1) + 2 * slot + 1 for slot in range(len(Reading._fields))]
 
@@ -40,7 +37,7 @@ R = TypeVar("R")
 
 class OnnxEncoder:
     def __init__(self, folder: Path) -> None:
-        self._session = _session(folder / ENCODER)
+        self._session = open_graph(folder / ENCODER)
         # Mapped, so that only the tokens in use take memory, and processes share it.
         self._table = np.asarray(np.load(folder / TOKEN_TABLE, mmap_mode="r"))
 
@@ -56,7 +53,7 @@ class OnnxEncoder:
 
 class OnnxEngine:
     def __init__(self, folder: Path) -> None:
-        self.encoder, self._heads = OnnxEncoder(folder), _session(folder / HEADS)
+        self.encoder, self._heads = OnnxEncoder(folder), open_graph(folder / HEADS)
         self._recent: OrderedDict[bytes, Vectors] = OrderedDict()
         self._positions, self._lock = 0, Lock()
 
@@ -89,7 +86,7 @@ class OnnxEngine:
                 "kinds": np.concatenate([kinds[: len(window)] for kinds, window in windows])[None],
                 "usable": reading.own.usable[None],
             }
-            return Outputs(*self._heads.run(None, inputs))
+            return Outputs(*self._heads.run(Outputs._fields, inputs))
 
         return gathered(on_all_cores(answer, readings), np.arange(len(readings)))
 
@@ -99,25 +96,19 @@ class OnnxEngine:
 
 
 def built_folder(file: NetworkFile, encoders: Path | None) -> Path:
-    def build(folder: Path) -> None:
-        build_apart(folder, encoder_folder(read_spec(file.path), encoders), file.path)
-
-    return cached_folder(f"{file.sha256[:16]}-{BUILD}", build)
+    heads = crc32(WEIGHTLESS_HEADS.read_bytes())
+    return engine_folder(f"{file.sha256[:16]}-{heads:08x}", read_spec(file.path), encoders, file.path)
 
 
-def build_apart(*paths: Path) -> None:
-    """`onnx_build.build`, in a process of its own: torch would keep half a gigabyte of a worker's memory for good."""
-    if "torch" in sys.modules:
+def engine_folder(name: str, spec: Spec, encoders: Path | None, network: Path | None = None) -> Path:
+    """The int8 engine of `network`, or else of the base encoder alone. It is built if the cache has no sound one."""
+
+    def fill(folder: Path) -> None:
         from .onnx_build import build
 
-        build(*paths)
-        return
-    # -P keeps a folder called `threadtone` or `torch` in the working directory from being imported.
-    command = [sys.executable, "-P", "-m", f"{__package__}.onnx_build", *map(str, paths)]
-    ended = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
-    if ended.returncode:
-        last_line = ended.stderr.strip().rpartition("\n")[2] or f"its process ended with status {ended.returncode}"
-        raise ModelError(ended.stdout.strip() or f"Cannot build the model in {paths[0]}: {last_line}")
+        build(folder, encoder_folder(spec, encoders), network)
+
+    return cached_folder(f"{name}-{BUILD}", fill)
 
 
 def on_all_cores(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
@@ -135,14 +126,3 @@ def _pool() -> tuple[ThreadPoolExecutor, int]:
     from joblib import cpu_count
 
     return ThreadPoolExecutor(cpu_count(), "threadtone-model"), cpu_count()
-
-
-def _session(path: Path) -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = 1, 3
-    # A plan of memory is kept for each shape of input, and there are thousands of those.
-    options.enable_mem_pattern = False
-    try:
-        return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-    except Exception as error:  # ONNX Runtime's errors share no other base.
-        raise ModelError(f"Cannot load {path}: {error}\nDelete {path.parent}, and it will be built again.") from error

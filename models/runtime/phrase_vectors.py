@@ -11,13 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.batches import batched
-from ..hub import TOKENIZER, encoder_folder
+from ..hub import TOKENIZER
 from ..manifest import read_manifest
 from ..spec import read_spec
 from ..text.tokens import shared_tokenizer
 from ..text.windows import WINDOW_TOKENS
-from .cache import cached_folder
-from .onnx_engine import BUILD, OnnxEncoder, build_apart, on_all_cores
+from .onnx_engine import OnnxEncoder, engine_folder, on_all_cores
 
 _BATCH_TOKENS: Final = 2 * WINDOW_TOKENS
 
@@ -43,9 +42,5 @@ class Embedder:
 def load_embedder(model: str | PathLike[str] = "default", encoders: Path | None = None) -> Embedder:
     """The base encoder of the model's last network, without its adapters, so that retraining moves no vector."""
     spec = read_spec(read_manifest(model).networks[-1].path)
-
-    def build(folder: Path) -> None:
-        build_apart(folder, encoder_folder(spec, encoders))
-
     key = hashlib.sha256(f"{spec.encoder}@{spec.revision}".encode()).hexdigest()[:16]
-    return Embedder(spec.encoder, cached_folder(f"base-{key}-{BUILD}", build))
+    return Embedder(spec.encoder, engine_folder(f"base-{key}", spec, encoders))

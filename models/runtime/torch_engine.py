@@ -8,11 +8,10 @@ import numpy as np
 import torch
 
 from ...core.timing import is_timed, stage
-from ..hub import TOKENIZER, encoder_folder
+from ..hub import encoder_folder, read_tokenizer
 from ..network.module import Network, load_network
 from ..network.packing import Packing, moved, runs_within
 from ..spec import read_spec
-from ..text.tokens import WordTokenizer
 from ..text.windows import WINDOW_TOKENS, Reading
 from .engine import Outputs, gathered
 from .precision import mixed_precision
@@ -68,4 +67,4 @@ def torch_reader(path: Path, device: str, encoders: Path | None, *, float32: boo
     network = load_network(path, folder).to(device)
     if network.device.type == "cuda" and not float32:
         network.encoder.half()
-    return Reader(spec, WordTokenizer(folder / TOKENIZER), TorchEngine(network))
+    return Reader(spec, read_tokenizer(folder), TorchEngine(network))

@@ -16,7 +16,6 @@ from hypothesis import strategies as st
 from threadtone import Analysis, Passage, ThreadtoneError
 from threadtone.core.spans import check_spans
 from threadtone.models.analyzer import load_analyzer
-from threadtone.models.runtime.onnx_engine import build_apart
 from threadtone.models.runtime.phrase_vectors import load_embedder
 from threadtone.models.runtime.torch_engine import torch_reader
 
@@ -195,14 +194,6 @@ def test_workers_that_start_together_share_one_build_and_none_imports_torch(tiny
     workers = [subprocess.Popen([sys.executable, "-c", code], **options) for _ in range(3)]
     assert [worker.communicate()[0] for worker in workers] == ["kettle False\n"] * 3
     assert len([path for path in (tmp_path / "threadtone" / "engines").iterdir() if path.is_dir()]) == 1
-
-
-def test_a_build_in_another_process_gives_its_own_error(tiny_model, tmp_path, monkeypatch):
-    base = shutil.copytree(tiny_model / "encoder", tmp_path / "encoder")
-    (base / "model.safetensors").write_bytes(b"cut short")
-    monkeypatch.delitem(sys.modules, "torch")
-    with pytest.raises(ThreadtoneError, match=r"^Cannot load a BERT or RoBERTa encoder from"):
-        build_apart(tmp_path, base)
 
 
 def test_phrases_get_their_own_vectors_whatever_their_lengths(tiny_model):

@@ -1,0 +1,77 @@
+"""The cache of built engines, and fetching encoders from a hub on loopback."""
+
+import os
+import subprocess
+import sys
+from hashlib import sha256
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
+
+import pytest
+
+from threadtone.models.analyzer import load_analyzer
+
+FETCH = """
+from threadtone.models import hub, spec
+hub._REPORT_SECONDS = 0
+print(hub.encoder_folder(spec.Spec("someone/encoder")))
+"""
+
+
+@pytest.mark.parametrize("name", ["encoder.onnx", "heads.onnx", "tokens.npy", "tokenizer.json", "checksums.txt"])
+def test_a_damaged_engine_is_built_again(tiny_model, tiny_analyzer, tmp_path, monkeypatch, name):
+    wanted = tiny_analyzer("I love the kettle")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    load_analyzer(tiny_model, device="cpu").warm_up()
+    [file] = tmp_path.rglob(name)
+    whole = file.read_bytes()
+    for damage in (lambda: file.write_bytes(whole[:-9]), lambda: file.write_bytes(whole[:-9] + b"!" * 9), file.unlink):
+        damage()
+        assert load_analyzer(tiny_model, device="cpu")("I love the kettle") == wanted
+        assert file.read_bytes() == whole
+
+
+@pytest.fixture
+def hub(tmp_path):
+    """`hub(HF_HOME=...)` fetches an encoder in a new process. `hub.asked` lists the requests."""
+
+    class Files(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            fetch.asked.append(self.path)
+            self.content = bytes(25_000_000) if self.path.endswith(".safetensors") else self.path.encode()
+            self.send_response(200)
+            self.send_header("X-Repo-Commit", "0" * 40)
+            self.send_header("ETag", sha256(self.content).hexdigest())
+            self.send_header("Content-Length", str(len(self.content)))
+            self.end_headers()
+
+        def do_GET(self):
+            self.do_HEAD()
+            self.wfile.write(self.content)
+
+    def fetch(**variables):
+        ours = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}
+        ours |= {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HOME": str(tmp_path / "hf"), **variables}
+        return subprocess.run([sys.executable, "-c", FETCH], env=ours, capture_output=True, text=True)
+
+    fetch.asked = []
+    with ThreadingHTTPServer(("127.0.0.1", 0), Files) as server:
+        Thread(target=server.serve_forever).start()
+        yield fetch
+        server.shutdown()
+
+
+def test_a_download_shows_its_progress_and_is_not_asked_about_again(hub):
+    first = hub()
+    assert "Fetching the encoder someone/encoder" in first.stderr
+    assert "Fetched 10 of 25 MB." in first.stderr
+    hub.asked.clear()
+    again = hub()
+    assert (again.stdout, again.stderr, hub.asked) == (first.stdout, "", [])
+
+
+def test_a_hub_cache_that_cannot_be_written_is_not_blamed_on_the_connection(hub, tmp_path):
+    # Root writes to a folder whatever its mode, but not below a file.
+    (tmp_path / "hf").touch()
+    assert "Set HF_HOME to a folder" in (said := hub().stderr)
+    assert "Check the connection" not in said
