@@ -16,7 +16,8 @@ from .xlsx_files import fitted
 
 _SIGN: Final = "[-+@－＋＠]"
 # A function's call, a link to a program, or a cell of another workbook. Without one, `- too slow` can do nothing.
-_ACTS: Final = r"(?:\w\s*[(（]|\||!\$?\w)"
+# A word that follows another and has a space before its bracket is prose.
+_ACTS: Final = r"(?:\w[(（]|(?<![\w\s])\s*+\w++\s+[(（]|\||!\$?\w)"
 _SUM: Final = r"[\d.]+[+*/^][-+*/^\d.]+\Z"
 _FORMULA: Final = re.compile(
     rf"\A\s*(?:[=＝]|{_SIGN}(?={_SUM}|(?s:.*?){_ACTS}))"

@@ -69,7 +69,16 @@ def test_each_format_holds_the_opinion_with_its_comment(post, export):
 
 
 IDS = ("5241200000000001234", "007", "1e5", "-Ab_3-xY", "+ab/c==", "-12_34")
-HARMLESS = ("- too slow!", "+1", "-1/10", "@ann hi", "fine ;-) a=b\n- c", "'quoted", "#N/A", " _x000D_ <&\x0b\r\n")
+HARMLESS = (
+    "- so so (meh)!",
+    "+1",
+    "-1/10",
+    "@ann hi",
+    "fine ;-) a=b\n- c",
+    "'quoted",
+    "#N/A",
+    " _x000D_ <&\x0b\r\n",
+)
 FORMULAS = {
     "=1+1": "꞊1+1",
     " ＝A1": " ꞊A1",
