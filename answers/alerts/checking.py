@@ -16,9 +16,10 @@ from ...core.errors import ThreadtoneError
 from ...core.logs import log
 from ...core.settings.alerts import AlertRule, AlertSettings
 from ...storage.db.database import Database
+from .arrivals import arrivals, save_watch
 from .episodes import Episode, advance_episode, claim, owed_deliveries, release
 from .messages import Message, compose
-from .rules import Gauge, advance
+from .rules import Gauge, advance, moments_covering
 
 _SEND_SECONDS: Final = 30
 
@@ -77,7 +78,7 @@ class Alerts:
         self.targets = {rule.name: _targets(rule, settings) for rule in settings.alerts}
 
     def check(self, db: Database, now: datetime | None = None) -> list[Outcome]:
-        """Only comments written within a rule's window before `now` can fire it, whenever they were stored."""
+        """Read each rule at `now`, and at the earlier moments for which comments have arrived since its last check."""
         clock = (lambda: now) if now else partial(datetime.now, UTC)
         return [self._check(db, rule, clock) for rule in self._settings.alerts]
 
@@ -106,14 +107,22 @@ class Alerts:
             return compose(connection, rule, episode)
 
     def _check(self, db: Database, rule: AlertRule, clock: Callable[[], datetime]) -> Outcome:
-        now = clock()
+        now, key = clock(), _key(rule)
         with db.read() as connection:
-            reading = Gauge(connection, rule).read(now)
-        episode, fired = advance_episode(db, _key(rule), partial(advance, rule, reading, now), self.targets[rule.name])
+            written, watch = arrivals(connection, key, rule.subject, now)
+            gauge = Gauge(connection, rule)
+            readings = {moment: gauge.read(moment) for moment in (*moments_covering(written, rule.window, now), now)}
+        summary, fired = readings[now].summary, False
+        for moment, reading in readings.items():
+            episode, new = advance_episode(db, key, partial(advance, rule, reading, moment), self.targets[rule.name])
+            if new:
+                summary, fired = f"{moment:%Y-%m-%d %H:%M} UTC. " * (moment < now) + reading.summary, True
+        if watch:
+            save_watch(db, key, watch)
         attempts = list(self._deliver(db, rule, clock))
         failures = [failure for failure in attempts if failure]
         lasting = episode if episode and not episode.ended_at else None
-        return Outcome(rule.name, reading.summary, lasting, fired, len(attempts) - len(failures), failures)
+        return Outcome(rule.name, summary, lasting, fired, len(attempts) - len(failures), failures)
 
     def _deliver(self, db: Database, rule: AlertRule, clock: Callable[[], datetime]) -> Iterator[str | None]:
         targets, messages = self.targets[rule.name], dict[int, Message]()

@@ -10,8 +10,9 @@ from sqlalchemy import Connection, insert, or_, select, update
 from ...storage.db.alert_tables import alert_deliveries as deliveries
 from ...storage.db.alert_tables import alert_episodes as episodes
 from ...storage.db.database import Database
+from .arrivals import NEWS_FOR
 
-RETRY_FOR: Final = timedelta(days=1)
+RETRY_FOR: Final = NEWS_FOR + timedelta(days=1)
 _HOLD: Final = timedelta(minutes=5)
 
 _FIELDS: Final = episodes.c["summary", "started_at", "raised_at", "ended_at"]

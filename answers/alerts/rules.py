@@ -1,6 +1,6 @@
 """What a rule makes of a moment, and when an episode starts and ends. Checks and replays both come through here."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import cache
@@ -22,6 +22,10 @@ _LAUNCH_SHARES: Final = {"negative": 0.5, "sarcasm": 0.25}
 _STILL_RAISED: Final = 0.8
 _ENOUGH_PAST_AUTHORS: Final = 20_000
 _CHECKS_A_WINDOW: Final = 12
+# A launch's first hours must not become the past that its next hours are held against. Nor can a handful of authors
+# serve: against so few, no difference is beyond chance.
+_SETTLED_AFTER: Final = timedelta(days=1)
+_SETTLED_MINIMUMS: Final = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +40,8 @@ class _Base:
 
     counts: list[Count]
     name: str
+    lack: str | None
+    """What it lacks, if it cannot serve."""
 
     def total(self, field: str) -> int:
         return sum(getattr(count, field) for count in self.counts)
@@ -77,10 +83,9 @@ class Gauge:
             return rule.level, _STILL_RAISED * rule.level, True, f"a level of {shown.format(rule.level)}"
         base = self._base(now)
         authors = base.total("authors")
-        # A silent rival has a volume, but no share.
-        if authors < rule.min_authors and not (volume and rule.rival):
+        if base.lack:
             level = rule.launch_level or _LAUNCH_SHARES.get(rule.measure, rule.min_authors)
-            against = f"a launch level of {shown.format(level)}, for want of authors {base.name}"
+            against = f"a launch level of {shown.format(level)}, for want of {base.lack}"
             return level, _STILL_RAISED * level, True, against
         if volume:
             usual = authors / len(base.counts)
@@ -96,15 +101,22 @@ class Gauge:
     def _base(self, now: datetime) -> _Base:
         rule = self._rule
         if self._rival:
-            return _Base([self._rival.count(now - rule.window, now)], f"for {rule.rival}")
+            count, name = self._rival.count(now - rule.window, now), f"for {rule.rival}"
+            # A silent rival has a volume, but no share.
+            serves = count.authors >= rule.min_authors or rule.measure == "volume"
+            return _Base([count], name, None if serves else f"authors {name}")
         # Authors are counted window by window, as they are now. An empty window may be a gap in collecting.
         counts, authors, current = [], 0, (now - rule.window - _EPOCH) // rule.window
+        settled, settled_by = 0, now - min(_SETTLED_AFTER, rule.past / 2)
         for n in range(current - 1, current - 1 - rule.past // rule.window, -1):
             if (count := self._nth_window(n)).authors:
                 counts.append(count)
+            if _EPOCH + (n + 1) * rule.window <= settled_by:
+                settled += count.authors
             if (authors := authors + count.authors) >= _ENOUGH_PAST_AUTHORS:
                 break
-        return _Base(counts, f"in the {in_words(rule.past)} before")
+        serves = settled >= _SETTLED_MINIMUMS * rule.min_authors or authors >= _ENOUGH_PAST_AUTHORS
+        return _Base(counts, f"in the {in_words(rule.past)} before", None if serves else "a past to compare with")
 
 
 def advance(rule: AlertRule, reading: Reading, now: datetime, last: Episode | None) -> Episode | None:
@@ -133,6 +145,14 @@ def replay(connection: Connection, rule: AlertRule, since: datetime | None, unti
         if last := advance(rule, gauge.read(now), now, last):
             found[last.started_at] = last
     return list(found.values())
+
+
+def moments_covering(times: Iterable[datetime], window: timedelta, now: datetime) -> list[datetime]:
+    """The round times before `now` whose window holds one of `times`, in order."""
+    step = window / _CHECKS_A_WINDOW
+    firsts = {-((_EPOCH - time) // step) for time in times if time < now}
+    steps = {first + later for first in firsts for later in range(_CHECKS_A_WINDOW)}
+    return [moment for n in sorted(steps) if (moment := _EPOCH + n * step) < now]
 
 
 def _moments(subject: Authors, window: timedelta, now: datetime, until: datetime) -> Iterator[datetime]:

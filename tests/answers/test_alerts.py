@@ -84,6 +84,46 @@ def test_each_measure_works_on_launch_day_from_the_minimum_count(post, fires, me
     assert fires(measure=measure)
 
 
+@pytest.mark.parametrize(("measure", "fires_at"), [("negative", 3), ("volume", 2)])
+def test_a_launchs_first_authors_do_not_become_its_past(db, post, measure, fires_at):
+    post(NOW - 2 * DAY, 6, BAD)
+    post(NOW - 2 * DAY, 6, GOOD)
+    for hour, (negative, positive) in enumerate([(3, 4), (3, 6), (8, 11), (11, 7), (14, 10)]):
+        post(NOW + hour * HOUR, negative, BAD)
+        post(NOW + hour * HOUR, positive, GOOD)
+    rule = AlertSettings(alerts=[{"name": "turn", "subject": "Brewlark", "measure": measure}]).alerts[0]
+    with db.read() as connection:
+        [episode] = replay(connection, rule, NOW - DAY, NOW + DAY)
+    assert episode.started_at == NOW + fires_at * HOUR
+    assert "launch level" in episode.summary
+
+
+@pytest.mark.parametrize("late", [70 * MINUTE, 2 * DAY])
+def test_comments_that_are_collected_late_fire_once(db, post, checker, hook, late):
+    post(NOW - DAY, 40, GOOD)
+    post(NOW, 4, BAD)
+    for time in (NOW, NOW + late):
+        assert not checker().check(db, time)[0].fired
+    post(NOW + 5 * MINUTE, 6, BAD)
+    [outcome] = checker().check(db, NOW + late + MINUTE)
+    assert outcome.summary.startswith("2026-03-10 12:05 UTC. Brewlark, in the last 1h: 10 of 10 authors")
+    post(NOW + 5 * MINUTE, 6, BAD)
+    assert not checker().check(db, NOW + late + 2 * MINUTE)[0].fired
+    [alert] = hook.received
+    assert alert["message"].startswith(outcome.summary)
+    assert BAD in alert["message"]
+
+
+def test_history_fires_nothing_though_it_is_imported_under_a_running_check(post, fires):
+    for time in (NOW - 9 * DAY, NOW):
+        assert not fires(time, level=0.5)
+    for minutes, age in enumerate([2 * DAY, 5 * HOUR], 1):
+        post(NOW - age, 20, BAD)
+        assert not fires(NOW + minutes * MINUTE, level=0.5)
+    post(NOW + DAY, 20, BAD)
+    assert not fires(NOW + 5 * DAY, level=0.5)
+
+
 def test_a_good_launch_is_no_alarm(post, fires):
     post(NOW, 14, GOOD)
     post(NOW, 6, BAD)
@@ -94,7 +134,7 @@ def test_a_good_launch_is_no_alarm(post, fires):
 
 def test_volume_is_held_against_a_usual_window(post, fires):
     for hours in range(2, 8):
-        post(NOW - hours * HOUR, 8, GOOD)
+        post(NOW - DAY - hours * HOUR, 8, GOOD)
     post(NOW, 23, GOOD)
     assert not fires(measure="volume")
     post(NOW, 1, GOOD)

@@ -1,0 +1,63 @@
+"""The past moments that a check must read again, because comments of that time have been analysed since."""
+
+import json
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Final
+
+from sqlalchemy import Connection, bindparam, delete, func, insert, select, text
+
+from ...core.names import name_key
+from ...storage.counts.recount import load_rules
+from ...storage.db.database import Database
+from ...storage.db.schema import read_meta
+from ...storage.db.sql import Time
+from ...storage.db.tables import meta, results
+
+NEWS_FOR: Final = timedelta(days=3)
+# A first import may still be running at a rule's first check, so what arrives after it is not all news.
+_BEFORE_WATCHING: Final = timedelta(hours=3)
+
+_WRITTEN: Final = (
+    text("""
+        SELECT DISTINCT c.created_at FROM subject_comments c
+        WHERE c.subject_key = :key AND c.created_at > :start
+          AND EXISTS (SELECT 1 FROM results r WHERE r.comment_pk = c.comment_pk AND r.pk > :seen)
+    """)
+    .bindparams(bindparam("start", type_=Time))
+    .columns(created_at=Time)
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Watch:
+    """How far a rule has read."""
+
+    since: datetime
+    """Its first check, or its last one of an empty database."""
+    seen: int
+    """The newest result at its last check. Writers take turns, so every later one has a higher `pk`."""
+
+
+def arrivals(connection: Connection, rule: str, subject: str, now: datetime) -> tuple[list[datetime], Watch | None]:
+    """When the comments were written that are new to `rule`, and what to save once they are read, if anything."""
+    newest = connection.scalar(select(func.max(results.c.pk))) or 0
+    stored = read_meta(connection, _name(rule))
+    if not stored or not newest:
+        return [], Watch(now, newest)
+    written, seen = json.loads(stored)
+    if seen == newest:
+        return [], None
+    since = datetime.fromisoformat(written)
+    key, start = load_rules(connection).subject_of(name_key(subject)), max(since - _BEFORE_WATCHING, now - NEWS_FOR)
+    return list(connection.scalars(_WRITTEN, {"key": key, "start": start, "seen": seen})), Watch(since, newest)
+
+
+def save_watch(db: Database, rule: str, watch: Watch) -> None:
+    with db.write() as connection:
+        connection.execute(delete(meta).where(meta.c.name == _name(rule)))
+        connection.execute(insert(meta).values(name=_name(rule), value=json.dumps([str(watch.since), watch.seen])))
+
+
+def _name(rule: str) -> str:
+    return f"alert\n{rule}"
