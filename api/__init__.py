@@ -1,17 +1,29 @@
 """Who thinks what of which thing, and whether they mean it."""
 
-from os import PathLike
+from os import PathLike, fspath
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from .core.analysis import Analysis, Opinion, Passage, Span
 from .core.comments import Comment
 from .core.errors import ThreadtoneError
 
 if TYPE_CHECKING:
+    from .database import Database
     from .models.analyzer import Analyzer
 
-__all__ = ["Analysis", "Comment", "Opinion", "Passage", "Span", "ThreadtoneError", "load"]
+__all__ = ["Analysis", "Comment", "Opinion", "Passage", "Span", "ThreadtoneError", "connect", "load"]
+
+
+def connect(db: str | PathLike[str] | None = None, **settings: Any) -> "Database":
+    """Open a SQLite file, which is made if it is missing, or a PostgreSQL URL.
+
+    `settings` outrank `threadtone.toml` and the `THREADTONE_*` variables, as flags do.
+    """
+    from .cli.options import settings_from
+    from .database import Database
+
+    return Database(settings_from(db=db and fspath(db), **settings))
 
 
 def load(

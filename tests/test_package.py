@@ -25,7 +25,8 @@ MAY_IMPORT = {
     "dashboard": {"core", "storage", "answers"},
     "dags": set(),
 }
-MAY_IMPORT["cli"] = MAY_IMPORT["api"] = {*MAY_IMPORT, "cli"}
+MAY_IMPORT["cli"] = {*MAY_IMPORT}
+MAY_IMPORT["api"] = {*MAY_IMPORT, "database"}
 
 
 def imports(root, folder):

@@ -6,6 +6,7 @@ from typing import Any, Final
 import pyarrow
 
 from ...core.batches import batched, weight
+from ...core.errors import ThreadtoneError
 from .rows import Rows, as_json
 
 _BATCH: Final = 5_000
@@ -18,12 +19,20 @@ _TYPES: Final = {
 def arrow_batches(rows: Rows) -> pyarrow.RecordBatchReader:
     schema = pyarrow.schema([(name, _TYPES.get(kind, pyarrow.string())) for name, kind in rows.columns.items()])
     batches = (
-        pyarrow.record_batch([arrow_values(values) for values in zip(*batch, strict=True)], schema=schema)
+        pyarrow.record_batch([_values(values) for values in zip(*batch, strict=True)], schema=schema)
         for batch in batched(rows, _BATCH, weight)
     )
     return pyarrow.RecordBatchReader.from_batches(schema, batches)
 
 
-def arrow_values(values: Sequence[Any]) -> list[Any]:
+def arrow_table(names: Sequence[str], rows: Sequence[Sequence[Any]]) -> pyarrow.Table:
+    """For a query's result, whose types only its values tell."""
+    try:
+        return pyarrow.table({name: _values([row[at] for row in rows]) for at, name in enumerate(names)})
+    except pyarrow.ArrowException as error:
+        raise ThreadtoneError(f"A column of that query has no one type ({error}). CAST it.") from None
+
+
+def _values(values: Sequence[Any]) -> list[Any]:
     """JSON becomes text, since its fields may differ from row to row."""
     return [as_json(value) if isinstance(value, dict | list) else value for value in values]

@@ -13,6 +13,7 @@ from ...core.errors import ThreadtoneError
 from .columns import Layout, column_key, columns_of, layout_for
 from .formats import tables_in
 from .identity import Entry, Ledger
+from .nesting import unnested
 from .options import FileOptions
 from .records import Converter, plain_text
 from .rows import Note, Row, Table
@@ -49,10 +50,11 @@ class FileReader:
         self._titled: set[str] = set()
         self._untitled: dict[Path, Comment] = {}
 
-    def read(self, path: Path) -> Iterator[Comment | Unreadable]:
+    def read(self, path: Path, rows: Table | None = None) -> Iterator[Comment | Unreadable]:
+        """With `rows`, those are read, and `path` only names them."""
         note, is_empty = _once_each(path, self._warn), True
         self.ledger.next_file()
-        for table in tables_in(path, self._options, note):
+        for table in [unnested(rows, self._options)] if rows else tables_in(path, self._options, note):
             for item in self._comments(path, table, note):
                 is_empty = False
                 yield item
