@@ -12,6 +12,7 @@ from sqlalchemy.exc import StatementError
 from ..core.comments import storable
 from ..core.errors import ThreadtoneError
 from ..storage.db.database import Database
+from ..storage.db.space import is_out_of_space
 from ..storage.db.views import VIEWS
 
 # Few, because a row's size is not known until it has been fetched, and one may hold megabytes.
@@ -41,6 +42,8 @@ def run_query(db: Database, query: str, values: Mapping[str, Any] | None = None)
                     raise ThreadtoneError("That is not a query. Write one SELECT.")
                 yield result
         except StatementError as error:
+            if is_out_of_space(error):
+                raise
             raise ThreadtoneError(
                 f"The query failed: {error.orig}\nWrite one SELECT, on comments, unreadable, {', '.join(VIEWS)}."
             ) from None

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Final
 
 import typer
 
+from ..core.extras import need_extra
 from . import labels, registry
 from .labels import JsonOption
 from .options import DbOption, DeviceOption, EncodersOption, ModelOption, open_database, settings_from
@@ -36,6 +37,7 @@ def retrain(
     encoders: EncodersOption = None,
 ) -> None:
     """Continue the current model on your labels, and store the result as a candidate."""
+    need_extra("torch", "Retraining")
     from ..learning import retraining
 
     settings = settings_from(

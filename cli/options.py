@@ -1,9 +1,12 @@
 """The options that several commands share, and what they open. None leaves the choice to the settings."""
 
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from ..core.errors import ThreadtoneError
 
 if TYPE_CHECKING:
     from ..core.analysis import Model
@@ -45,3 +48,12 @@ def load_model(settings: "Settings", database: "Database | None" = None) -> "Mod
     from ..learning.versions import live_model, load
 
     return live_model(database, settings) if database else load(settings.model, settings)
+
+
+def load_live_model(settings: "Settings") -> "Model":
+    """The promoted model if there is a database to ask, and else the configured one."""
+    with ExitStack() as stack:
+        database = None
+        with suppress(ThreadtoneError):
+            database = stack.enter_context(open_database(settings, create=False))
+        return load_model(settings, database)

@@ -7,7 +7,16 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from .labels import JsonOption
-from .options import DbOption, DeviceOption, EncodersOption, open_database, settings_from
+from .options import (
+    DbOption,
+    DeviceOption,
+    EncodersOption,
+    ModelOption,
+    load_live_model,
+    load_model,
+    open_database,
+    settings_from,
+)
 from .terminal import print_json, print_table, say
 
 if TYPE_CHECKING:
@@ -18,7 +27,7 @@ BaseOption = Annotated[
 ]
 VersionArgument = Annotated[str, typer.Argument(help="A version, or the start of one.")]
 
-commands = typer.Typer(no_args_is_help=True, help="List, compare, promote and move the database's models.")
+commands = typer.Typer(no_args_is_help=True, help="Fetch models, and list, compare, promote and move the database's.")
 
 
 def print_figures(figures: "Figures") -> None:
@@ -27,6 +36,22 @@ def print_figures(figures: "Figures") -> None:
     if shown := [name for name in columns if any(name in row for _, _, row in rows)]:
         cells = [(where, task, *(round(row[name], 1) for name in shown)) for where, task, row in rows]
         print_table(("test set", "task", *shown), cells)
+
+
+@commands.command()
+def fetch(
+    db: DbOption = None, model: ModelOption = None, device: DeviceOption = None, encoders: EncodersOption = None
+) -> None:
+    """Fetch and build every network, and the encoder of themes, so that later commands need no connection."""
+    from ..models.runtime.phrase_vectors import load_embedder
+
+    settings = settings_from(db=db, model=model, device=device, encoders=encoders)
+    # The configured one too, since a rollback returns to it.
+    for version, each in {each.version: each for each in (load_model(settings), load_live_model(settings))}.items():
+        getattr(each, "warm_up", lambda: None)()
+        say(f"The model {version} is ready.")
+    load_embedder(settings.model, settings.encoders)
+    say("The encoder of themes is ready.")
 
 
 @commands.command("list")

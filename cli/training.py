@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..core.errors import ThreadtoneError
+from ..core.extras import need_extra
 from .options import DeviceOption, EncodersOption, settings_from
 from .terminal import print_json, progress_bar, say, warn
 
@@ -29,6 +30,7 @@ def train(
     encoders: EncodersOption = None,
 ) -> None:
     """Train a model from a recipe. Run it again to resume from the last checkpoint."""
+    need_extra("torch", "Training")
     from ..models.training.recipe import read_recipe
 
     wanted, settings = read_recipe(recipe), settings_from(device=device, encoders=encoders)

@@ -13,7 +13,8 @@ RUN case "$DEVICE" in \
         *) echo "DEVICE must be cpu or cuda." >&2; exit 1 ;; \
     esac
 COPY . .
-RUN pip install --constraint constraints.txt ".[kafka,postgres]"
+# With torch, since Airflow's tasks and `docker compose run` retrain in this image.
+RUN pip install --constraint constraints.txt ".[kafka,postgres,torch]"
 
 FROM python:3.11-slim-bookworm AS threadtone
 COPY --from=build /opt/threadtone /opt/threadtone

@@ -12,6 +12,7 @@ from typing import Final
 from ..core.analysis import MAX_TEXT_LENGTH, Analysis, Passage
 from ..core.batches import batched
 from ..core.errors import ModelError, ThreadtoneError, UnavailableNetworkError
+from ..core.extras import need_extra
 from ..core.timing import stage
 from .hub import TOKENIZER
 from .manifest import NetworkFile, read_manifest
@@ -157,6 +158,8 @@ def load_analyzer(
     float32: bool = False,
 ) -> Analyzer:
     """`float32` runs torch at full precision, in place of int8 on a CPU and half precision on a GPU."""
+    if float32:
+        need_extra("torch", "Running in float32")
     manifest, device = read_manifest(model), choose_device(device)
     folder = Path(encoders) if encoders else None
     return Analyzer(manifest.version, device, [_Route(file, device, float32, folder) for file in manifest.networks])

@@ -1,19 +1,23 @@
 """Choosing where a model runs."""
 
 import ctypes
+import logging
 import os
+from functools import cache
 
-from ...core.errors import ModelError
+from ...core.errors import ModelError, ThreadtoneError
+from ...core.extras import need_extra
 
 
 def choose_device(device: str) -> str:
     """`auto` becomes `cuda` or `cpu`. Any other must be a torch device that is there."""
-    if device == "cpu" or (device == "auto" and not _has_cuda_driver()):
-        return "cpu"
+    if device == "auto":
+        return _best_device()
+    if device == "cpu":
+        return device
+    need_extra("torch", f"The device {device!r}")
     import torch
 
-    if device == "auto":
-        return "cuda" if torch.cuda.is_available() else "cpu"
     try:
         return str(torch.zeros(1, device=device).cpu().to(device).device).replace("cpu:0", "cpu")
     except Exception as error:  # torch raises a different kind for each backend.
@@ -23,10 +27,20 @@ def choose_device(device: str) -> str:
         ) from None
 
 
-def _has_cuda_driver() -> bool:
-    """Importing torch to ask it would take longer than all the rest of a start."""
+@cache
+def _best_device() -> str:
+    # Importing torch to ask it for a driver would take longer than all the rest of a start.
     try:
-        ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
+        driver = ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
     except OSError:
-        return False
-    return True
+        return "cpu"
+    try:
+        need_extra("torch", "Using it")
+    except ThreadtoneError as error:
+        # A driver with no card fails to start.
+        if driver.cuInit(0) == 0:
+            logging.getLogger(__name__).warning("There is a GPU, but the model runs on the CPU. %s", error)
+        return "cpu"
+    import torch
+
+    return "cuda" if torch.cuda.is_available() else "cpu"

@@ -63,8 +63,13 @@ def _seekable(file: IO[bytes], name: str, stack: ExitStack) -> IO[bytes]:
         raise ThreadtoneError(f"{name} holds an xlsx, zip or Parquet file, which cannot be read packed. Unpack it.")
     if file.seekable():
         return file
-    copy = stack.enter_context(TemporaryFile())  # noqa: SIM115
-    shutil.copyfileobj(file, copy)
+    try:
+        copy = stack.enter_context(TemporaryFile())  # noqa: SIM115
+        shutil.copyfileobj(file, copy)
+    except OSError as error:
+        raise ThreadtoneError(
+            f"Cannot copy {name} to a temporary file: {error.strerror}. Name the file itself, or set TMPDIR."
+        ) from None
     return copy
 
 

@@ -20,6 +20,7 @@ from ...core.errors import ThreadtoneError
 from ...core.logs import log
 from . import sqlite
 from .schema import is_up_to_date, migrate, read_meta
+from .space import advice_on_space, is_out_of_space
 
 LOCK_SECONDS = 60
 """How long a writer waits for its turn."""
@@ -162,6 +163,8 @@ class Database:
             raise ThreadtoneError(self._explain(error)) from error
 
     def _explain(self, error: DBAPIError) -> str:
+        if is_out_of_space(error):
+            return advice_on_space(Path(self.engine.url.database or ""))
         cause = str(error.orig).partition("\n")[0]
         return f"Cannot use the database {self.name}: {cause}\nCheck --db or THREADTONE_DB, and that it is up."
 
