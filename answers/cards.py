@@ -20,11 +20,11 @@ _POST_SHOWN: Final = 100
 
 _parents = comments.alias("parents")
 _CARDS = (
-    select(*comments.c["pk", "platform", "id", "thread_id", "parent_id", "community", "created_at", "url", "text"])
-    .add_columns(comments.c.deleted, func.coalesce(comments.c.title, threads.c.title))
+    select(*comments.c["pk", "platform", "id", "thread", "parent_id", "community", "created_at", "url", "text"])
+    .add_columns(*comments.c["deleted", "removed"], func.coalesce(comments.c.title, threads.c.title))
     .add_columns(func.substr(_parents.c.text, 1, CONTEXT_LENGTH))
     .outerjoin(_parents, (_parents.c.id == comments.c.parent_id) & (_parents.c.platform == comments.c.platform))
-    .outerjoin(threads, (threads.c.id == comments.c.thread_id) & (threads.c.platform == comments.c.platform))
+    .outerjoin(threads, (threads.c.id == comments.c.thread) & (threads.c.platform == comments.c.platform))
     .where(among(comments.c.pk, "pks"))
 )
 _TITLES = select(*threads.c["platform", "id", "title"]).where(among(threads.c.id, "ids"))
@@ -53,13 +53,14 @@ class Card:
     pk: int
     platform: str
     id: str
-    thread_id: str | None
+    thread_id: str
     parent_id: str | None
     community: str | None
     created_at: datetime | None
     url: str | None
     text: str
     deleted: bool
+    removed: bool
     title: str | None
     parent: str | None
     analysis: Analysis | None

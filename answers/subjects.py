@@ -15,7 +15,6 @@ from ..core.subjects import Rules, Subject, check_subject
 from ..storage.comments.trees import find_thread
 from ..storage.counts.recount import finish_recount, load_rules, mark_stale
 from ..storage.counts.spellings import name_undeclared
-from ..storage.counts.stances import THREAD
 from ..storage.db.database import Database
 from ..storage.db.sql import among
 from ..storage.db.subject_tables import mentions, spellings, subjects, tally_subjects, thread_subjects
@@ -101,8 +100,7 @@ def set_default_subject(
     """File under this subject those of a thread's opinions that name nothing. None takes the default away."""
     with db.write() as connection:
         platform, thread_id = find_thread(connection, thread, platform)
-        named = (comments.c.thread_id == thread_id) | (comments.c.id == thread_id)
-        inside = select(comments.c.pk).where(named, THREAD.in_([thread_id]), comments.c.platform == platform)
+        inside = select(comments.c.pk).filter_by(thread=thread_id, platform=platform)
         if connection.scalar(inside.limit(1)) is None:
             raise ThreadtoneError(f"{thread} is a reply, not a thread. `threadtone show` lists the largest threads.")
         now = default_subject(connection, platform, thread_id) or ""

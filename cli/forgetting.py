@@ -35,6 +35,7 @@ def forget(
     """Erase comments for good, by author, thread or age, with their results and unreadable copies."""
     from ..storage.comments.pending import count_pending
     from ..storage.erasure import forgetting
+    from ..storage.erasure.sqlite_log import empty_log
 
     selection = forgetting.Selection(
         author=_name("--author", author),
@@ -47,10 +48,14 @@ def forget(
     with open_database(settings_from(db=db, author_names=False), create=False) as database:
         if dry_run or (sys.stdin.isatty() and not yes):
             _report("Would erase", selection, found := forgetting.find(database, selection))
-            if dry_run or not (found.comments or found.unreadable):
+            if dry_run:
                 return
-            typer.confirm("This cannot be undone. Erase them?", abort=True)
-        _report("Erased", selection, found := forgetting.forget(database, selection))
+            if found.comments or found.unreadable:
+                typer.confirm("This cannot be undone. Erase them?", abort=True)
+        found = forgetting.forget(database, selection)
+        # Also when nothing fits: an earlier run may have had to leave this undone.
+        empty_log(database, lambda: warn("Waiting for another program to finish its query of the database."))
+        _report("Erased", selection, found)
         if found.comments and (waiting := count_pending(database)):
             say(f"{waiting:,} await analysis, such as replies that lost their context: threadtone analyze --retry")
 
@@ -70,14 +75,12 @@ def _cutoff(older_than: str | None, before: str | None) -> datetime | None:
 
 
 def _report(verb: str, selection: "Selection", found: "Found") -> None:
-    where = ", ".join(f"{count:,} on {platform}" for platform, count in found.comments.items())
-    total = sum(found.comments.values())
+    where = ", ".join(f"{len(ids):,} on {platform}" for platform, ids in found.comments.items())
+    total = sum(map(len, found.comments.values()))
     say(f"{verb} {total:,} comments{where and f' ({where})'} and {len(found.unreadable):,} unreadable rows.")
     if selection.author and not total:
         warn("No comment fits. Letter case counts, and where an export has an account's id, that is the author.")
     elif selection.thread and not total:
-        warn("No comment fits. Give the thread's id, as `comments.thread_id` has it, and not its address.")
+        warn("No comment fits. Give the thread's id, as `comment_facts.thread` has it, and not its address.")
     if found.spared:
         say(f"{found.spared:,} are spared, as labelled or as a label's context. --include-labelled erases them too.")
-    if found.undated:
-        warn(f"{found.undated:,} have no time, so no age reaches them. Erase them by --thread or --author.")

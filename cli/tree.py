@@ -33,7 +33,7 @@ def _parts(node: Node) -> Iterator[Text]:
         heading.append(f"  depth {node.depth:,}")
     text = literal(node.text)
     if node.analysis is None:
-        yield heading.append("  (deleted)" if node.deleted else "  (not analysed)")
+        yield heading.append("  (removed)" if node.removed else "  (deleted)" if node.deleted else "  (not analysed)")
         yield from [text] if text else []
         return
     for flag in FLAGS:

@@ -128,6 +128,9 @@ class Comment:
     observed_at: _Time = None
     """When this copy was fetched."""
     deleted: bool = False
+    """Its author has deleted it, which is final."""
+    removed: bool = False
+    """A moderator or a suspension hides it, until a copy that is observed later shows it again."""
     tag: Annotated[_Label | None, _BlankIsNone] = None
     """The user's name for the import that brought it."""
     extra: Annotated[dict[str, Any] | None, BeforeValidator(_json_value)] = None
@@ -155,8 +158,8 @@ _COMMENT = TypeAdapter(Comment)
 def comment_from(record: Mapping[str, Any]) -> Comment:
     """Read a record in our own shape. Nulls count as absent, and unknown fields are left out."""
     comment = _COMMENT.validate_python({name: value for name, value in record.items() if value is not None})
-    if record.get("text") is None and not comment.deleted:
-        raise ThreadtoneError('text: Field required, unless "deleted" is true')
+    if record.get("text") is None and not (comment.deleted or comment.removed):
+        raise ThreadtoneError('text: Field required, unless "deleted" or "removed" is true')
     return comment
 
 
@@ -168,3 +171,6 @@ class Unreadable:
     """Where it was found, such as `comments.jsonl:12`."""
     reason: str
     content: str
+    platform: str | None = dataclasses.field(default=None, compare=False)
+    id: str | None = dataclasses.field(default=None, compare=False)
+    """With `platform`, the comment that it is a copy of, as far as its reader can tell."""

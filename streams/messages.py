@@ -7,9 +7,9 @@ from ..storage.comments.outbox import Change
 
 
 def analysis_message(change: Change, *, truncated: bool = False) -> bytes:
-    """A comment with its current result, or its deletion. A truncated message only names the comment."""
+    """A comment with its current result, or its deletion or removal. A truncated message only names the comment."""
     if truncated:
-        body = {name: change.comment[name] for name in ("platform", "id", "deleted")} | {"truncated": True}
+        body = {name: change.comment[name] for name in ("platform", "id", "deleted", "removed")} | {"truncated": True}
     else:
         body = {name: change.comment[name] for name in FIELDS}
         body |= {"made_by": change.made_by, "analysis": change.analysis and asdict(change.analysis)}

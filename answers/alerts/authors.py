@@ -26,7 +26,7 @@ _COUNT: Final = f"""
 """
 _NEXT: Final = f"SELECT c.created_at FROM subject_comments c WHERE {_WITHIN} ORDER BY c.created_at LIMIT 1"
 _COMMENTS: Final = f"""
-    SELECT c.comment_pk, c.subject, {_AUTHOR} AS author, c.platform, c.thread_id,
+    SELECT c.comment_pk, c.subject, {_AUTHOR} AS author, c.platform, c.thread,
            (SELECT title FROM comment_facts WHERE comment_pk = c.comment_pk) AS title, c.url
     FROM subject_comments c WHERE {_WITHIN} AND {{behind}} ORDER BY c.created_at DESC, c.comment_pk LIMIT 500
 """

@@ -1,36 +1,47 @@
 """Storing comments. What they outdate is noted in the same transaction, so that no crash can lose that work."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import reduce
+from typing import Final
 
 from sqlalchemy import Connection, bindparam, func, insert, select, update
 
-from ...core.analysis import CONTEXT_LENGTH
+from ...core.batches import batched, weight
 from ...core.comments import Comment
-from ...core.copies import Copy, copy_of, merge, same_content
-from ..counts.recount import recount
+from ...core.copies import (
+    MARKS,
+    Copy,
+    are_told_apart,
+    copy_of,
+    is_rival,
+    merge,
+    restate,
+    same_content,
+)
 from ..db.database import Database
 from ..db.sql import among
 from ..db.tables import comments
-from .judged import retire_results
-from .outbox import mark_for_output
-from .pending import clear_pending, mark_pending
-from .titles import retitle
-from .trees import place_replies
+from .outdating import Change, outdate
+from .rows import NAMED, kept_apart, row_of, stored_copies
+from .unreadable import erase_copies, keep_rivals
 
-_COUNTED = ("text", "deleted", "author", "created_at", "thread_id", "parent_id", "community", "tag")
-_NAMED = (comments.c.platform == bindparam("platform")) & among(comments.c.id, "ids")
-_STORED = select(*(column for column in comments.c if column is not comments.c.thread)).where(_NAMED)
-_PKS = select(comments.c.id, comments.c.pk).where(_NAMED)
+_BATCH: Final = 10_000
+
+_PKS = select(comments.c.id, comments.c.pk).where(NAMED)
+_TOMBSTONES = select(comments.c.id).where(NAMED, comments.c.deleted, ~comments.c.removed)
+_TITLED = select(comments.c.id).where(
+    comments.c.platform == bindparam("platform"),
+    among(comments.c.thread, "ids"),
+    comments.c.title.is_not(None) | comments.c.removed,
+)
 _INSERT = insert(comments)
 _UPDATE = (
     update(comments)
     .where(comments.c.pk == bindparam("stored_pk"))
     .values(thread=func.coalesce(bindparam("named_thread"), comments.c.thread))
-)
-_REPLIES = select(comments.c.pk, comments.c.parent_id).where(
-    comments.c.platform == bindparam("platform"), among(comments.c.parent_id, "ids"), ~comments.c.deleted
 )
 
 
@@ -41,93 +52,98 @@ class Saved:
     new: int
     changed: int
     unchanged: int
+    rivals: int
+    """Those that brought a second text for an id. One of the two is now in `unreadable`."""
     pks: list[int]
 
 
-def save_comments(db: Database, batch: Iterable[Comment]) -> Saved:
-    """Merge `batch` into the stored comments, in one transaction. Safe to repeat, in any order."""
-    by_platform: dict[str, dict[str, Copy]] = defaultdict(dict)
-    total = 0
-    for comment in batch:
-        total += 1
-        copy, copies = copy_of(comment), by_platform[comment.platform]
-        if copy["author"]:
-            copy["author"] = db.stored_author(comment.platform, copy["author"])
-        copies[comment.id] = merge(copies[comment.id], copy) if comment.id in copies else copy
-
-    new = changed = 0
-    all_pks: list[int] = []
-    with db.write() as connection:
-        for platform, copies in by_platform.items():
-            pks, changes = _merge_into_table(connection, platform, copies)
-            _outdate(connection, platform, pks, changes)
-            new += sum(old is None for old, _ in changes)
-            changed += sum(old is not None and not same_content(old, copy) for old, copy in changes)
-            all_pks += pks.values()
-    return Saved(new, changed, total - new - changed, all_pks)
+def save_comments(db: Database, copies: Iterable[Comment], *, restating: bool = False) -> Saved:
+    """Merge copies into the stored comments. Safe to repeat, in any order, unless `restating`: see `restate`."""
+    counts, total = Counter[str](), 0
+    pks: list[int] = []
+    for batch in batched(copies, _BATCH, weight):
+        total += len(batch)
+        by_platform: dict[str, dict[str, list[Copy]]] = defaultdict(lambda: defaultdict(list))
+        for comment in batch:
+            author = comment.author and db.stored_author(comment.platform, comment.author)
+            by_platform[comment.platform][comment.id].append(copy_of(comment) | {"author": author})
+        with db.write() as connection:
+            for platform, arrived in by_platform.items():
+                erase(connection, platform, _namesakes(connection, platform, arrived))
+                pks += _store(connection, platform, arrived, counts, restating=restating)
+    return Saved(counts["new"], counts["changed"], total - counts.total(), counts["rivals"], pks)
 
 
-def _merge_into_table(
-    connection: Connection, platform: str, copies: dict[str, Copy]
-) -> tuple[dict[str, int], list[tuple[Copy | None, Copy]]]:
-    """Return each id's `pk`, and each row that was written, as it was before and as it is now."""
+def erase(connection: Connection, platform: str, ids: Collection[str]) -> None:
+    """Make tombstones of these comments."""
+    if ids:
+        deletions = {id_: [copy_of(Comment(platform=platform, id=id_, deleted=True))] for id_ in ids}
+        _store(connection, platform, deletions, Counter())
+
+
+def _store(
+    connection: Connection,
+    platform: str,
+    arrived: Mapping[str, list[Copy]],
+    counts: Counter[str],
+    *,
+    restating: bool = False,
+) -> list[int]:
+    """Add to `counts`, and return the `pk` of each id."""
+    deleted = _deleted(arrived)
+    erase_copies(connection, platform, deleted)
+    # Some exports repeat a post's title on each comment's row, where it must not outlast the post.
+    threads = {copy["thread_id"] for copies in arrived.values() for copy in copies if copy["title"]}
+    erased = {*deleted, *connection.scalars(_TOMBSTONES, {"platform": platform, "ids": threads})}
+    ids = {*arrived, *connection.scalars(_TITLED, {"platform": platform, "ids": deleted})}
     pks: dict[str, int] = {}
-    changes: list[tuple[Copy | None, Copy]] = []
-    for row in connection.execute(_STORED, {"platform": platform, "ids": copies}):
-        old = row._asdict()
-        pks[row.id] = old.pop("pk")
-        if old != copies[row.id] and (merged := merge(old, copies[row.id])) != old:
-            changes.append((old, merged))
-    if changes:
-        connection.execute(
-            _UPDATE, [{**now, "stored_pk": pks[now["id"]], "named_thread": now["thread_id"]} for _, now in changes]
-        )
-    if new := {id_: copy for id_, copy in copies.items() if id_ not in pks}:
-        connection.execute(_INSERT, [{**copy, "thread": copy["thread_id"] or id_} for id_, copy in new.items()])
-        pks.update((id_, pk) for id_, pk in connection.execute(_PKS, {"platform": platform, "ids": new}))
-        changes += [(None, copy) for copy in new.values()]
-    return pks, changes
+
+    def merged(olds: Mapping[str, Copy | None]) -> list[Change]:
+        changes, rivals = [], []
+        for id_, old in olds.items():
+            copies = arrived.get(id_) or [old or {}]
+            new = reduce(merge, copies)
+            if old and old != new:
+                new = (restate if restating else merge)(old, new)
+            if new["title"] and new["thread_id"] in erased:
+                new = new | {"title": None}
+            rivals += (lost := [copy for copy in (old, *copies) if copy and is_rival(copy, new)])
+            counts["rivals"] += len(lost)
+            if new != old:
+                changes.append(Change(old, new))
+                if id_ in arrived and old not in lost and not (old and same_content(old, new)):
+                    counts["changed" if old else "new"] += 1
+        keep_rivals(connection, rivals, [change.new for change in changes if change.old and change.differs("text")])
+        return changes
+
+    for stored in stored_copies(connection, platform, ids):
+        pks |= {copy["id"]: pk for pk, copy in stored.items()}
+        if changes := merged({copy["id"]: copy for copy in stored.values()}):
+            rows = [row_of(new) | {"stored_pk": pks[new["id"]], "named_thread": new["thread_id"]} for _, new in changes]
+            connection.execute(_UPDATE, rows)
+            outdate(connection, platform, pks, changes)
+    if changes := merged(absent := {id_: None for id_ in arrived if id_ not in pks}):
+        rows = [row_of(new) | {"thread": new["thread_id"] or new["id"]} for _, new in changes]
+        connection.execute(_INSERT.values(stored_at=datetime.now(UTC)), rows)
+        pks |= dict(connection.execute(_PKS, {"platform": platform, "ids": absent}).all())
+        outdate(connection, platform, pks, changes)
+    return list(pks.values())
 
 
-def _outdate(
-    connection: Connection, platform: str, pks: dict[str, int], changes: list[tuple[Copy | None, Copy]]
-) -> None:
-    """Retire the results made on an old text, queue each comment whose text or context is new, and recount."""
-    retired, deleted, parents = [], [], []
-    causes: dict[int, int] = {}
-    titled: dict[str, int] = {}
-    for old, new in changes:
-        pk = pks[new["id"]]
-        if old and _differ(old, new, "text", "deleted"):
-            retired.append(pk)
-        if new["deleted"]:
-            if _differ(old, new, "deleted"):
-                deleted.append(pk)
-        elif _differ(old, new, "text", "title", "parent_id", "thread_id"):
-            causes[pk] = pk
-        if _as_context(old) != _as_context(new):
-            parents.append(new["id"])
-        if _differ(old, new, "title", "parent_id", "thread_id"):
-            titled |= {copy["thread_id"]: pk for copy in (old, new) if copy and copy["title"] and copy["thread_id"]}
-
-    placed = [new["id"] for old, new in changes if _differ(old, new, "thread_id", "parent_id")]
-    moved = place_replies(connection, platform, placed)
-    replies = connection.execute(_REPLIES, {"platform": platform, "ids": parents})
-    # Any of the batch's comments serves as the cause: a repeat of the batch brings them all.
-    dependants = {row.pk: pks[placed[0]] for row in moved if not row.deleted}
-    dependants |= {pk: pks[parent_id] for pk, parent_id in replies}
-    dependants |= {pk: titled[thread_id] for pk, thread_id in retitle(connection, platform, titled)}
-    retire_results(connection, retired, erased=deleted)
-    clear_pending(connection, deleted)
-    mark_for_output(connection, deleted)
-    mark_pending(connection, dependants | causes)
-    recounted = {pks[new["id"]] for old, new in changes if old and _differ(old, new, *_COUNTED)}
-    recount(connection, recounted | {row.pk for row in moved} - {pks[new["id"]] for old, new in changes if not old})
+def _deleted(arrived: Mapping[str, list[Copy]]) -> list[str]:
+    return [id_ for id_, copies in arrived.items() if any(copy["deleted"] for copy in copies)]
 
 
-def _differ(old: Copy | None, new: Copy, *fields: str) -> bool:
-    return old is None or any(old[field] != new[field] for field in fields)
-
-
-def _as_context(copy: Copy | None) -> tuple[str, str | None]:
-    return (copy["text"][:CONTEXT_LENGTH], copy["title"]) if copy else ("", None)
+def _namesakes(connection: Connection, platform: str, arrived: Mapping[str, list[Copy]]) -> list[str]:
+    """The comments that differ in nothing but their text from one that is being deleted, and may be the one meant."""
+    own = kept_apart(connection, platform, _deleted(arrived))
+    marks = {
+        copy["id"]: {name: copy[name] for name in MARKS}
+        for copies in stored_copies(connection, platform, {*own, *own.values()})
+        for copy in copies.values()
+    }
+    return [
+        id_
+        for id_, owner in own.items()
+        if not any(are_told_apart(marks[id_], copy) for copy in (marks.get(owner), *arrived[owner]) if copy)
+    ]

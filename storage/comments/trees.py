@@ -35,7 +35,7 @@ _MOVE = update(comments).where(comments.c.pk == bindparam("moved_pk"))
 
 @dataclass(frozen=True, slots=True)
 class Node:
-    """A comment at its place in the tree. It has no analysis if it is deleted or still awaits one."""
+    """A comment at its place in the tree. It has no analysis if it is gone or still awaits one."""
 
     depth: int
     pk: int
@@ -43,6 +43,7 @@ class Node:
     text: str
     created_at: datetime | None
     deleted: bool
+    removed: bool
     analysis: Analysis | None
 
 
@@ -72,11 +73,11 @@ def load_tree(db: Database, name: str, platform: str | None = None) -> Tree:
     """The thread with this id, or else the comment with this id and all that lies under it."""
     with db.read() as connection:
         platform, id_ = find_thread(connection, name, platform)
-        ordered = reading_order(connection, platform, id_, comments.c.text, comments.c.deleted)
+        ordered = reading_order(connection, platform, id_, *comments.c["text", "deleted", "removed"])
         analyses = current_analyses(connection, [row.pk for _, row in ordered])
         title = connection.scalar(select(threads.c.title).filter_by(platform=platform, id=id_))
     nodes = [
-        Node(depth, row.pk, row.id, row.text, row.created_at, row.deleted, analyses.get(row.pk))
+        Node(depth, row.pk, row.id, row.text, row.created_at, row.deleted, row.removed, analyses.get(row.pk))
         for depth, row in ordered
     ]
     return Tree(platform, id_, title, nodes)

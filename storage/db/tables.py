@@ -16,6 +16,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    false,
     text,
 )
 
@@ -27,6 +28,8 @@ metadata = MetaData()
 meta = Table("meta", metadata, Column("name", Text, primary_key=True), Column("value", Text, nullable=False))
 
 _TITLED_POST = text("parent_id IS NULL AND title IS NOT NULL")
+# An id with a tilde. LIKE would need a percent sign, which each driver escapes differently.
+IS_APART = text("replace(id, '~', '') != id")
 comments = Table(
     "comments",
     metadata,
@@ -51,10 +54,17 @@ comments = Table(
     Column("inherited", Json),
     # `thread_id` is what a copy stated, if any did. This is the thread by the rule of `core.threads`, and always set.
     Column("thread", Text),
+    # A removed comment is `deleted` too, for as long as it is hidden: see `storage.comments.rows`.
+    Column("removed", Boolean, nullable=False, server_default=false()),
+    Column("withheld", Json),
+    Column("checked_at", Time),
+    Column("stored_at", Time),
     Index("comments_key", "id", "platform", unique=True),
     Index("comments_by_parent", "parent_id", "platform"),
-    Index("comments_by_thread", "thread", "platform"),
+    Index("comments_by_thread", "thread_id", "platform"),
+    Index("comments_in_thread", "thread", "platform"),
     Index("comments_by_time", "created_at"),
+    Index("comments_apart", "platform", "id", sqlite_where=IS_APART, postgresql_where=IS_APART),
     Index("comments_titled", "thread_id", "platform", "id", sqlite_where=_TITLED_POST, postgresql_where=_TITLED_POST),
 )
 
@@ -145,4 +155,10 @@ unreadable = Table(
     Column("reason", Text, nullable=False),
     Column("content", Text, nullable=False),
     Column("seen_at", Time, nullable=False),
+    # The comment that it seems to be a copy of. With no platform, it may be on any.
+    Column("platform", Text),
+    Column("comment_id", Text),
+    Index("unreadable_by_comment", "comment_id"),
 )
+
+erased_unreadable = Table("erased_unreadable", metadata, Column("digest", Text, primary_key=True))

@@ -13,7 +13,7 @@ _COUNTS = ", ".join(f"t.{name}" for name in MEASURES) + (
     ", CAST(t.positive - t.negative AS DOUBLE PRECISION) / t.comments AS net"
     ", CAST(t.positive_authors - t.negative_authors AS DOUBLE PRECISION) / t.authors AS net_by_author"
 )
-_PLACE = "c.platform, c.id AS comment_id, c.thread AS thread_id, c.parent_id, c.community, c.author, c.tag, c.score"
+_PLACE = "c.platform, c.id AS comment_id, c.thread_id, c.parent_id, c.community, c.author, c.tag, c.score"
 _COMMENT = f"{_PLACE}, c.url, c.extra"
 
 
@@ -42,7 +42,7 @@ VIEWS: Final = {
                o.expression, o.expression_start, o.expression_end, o.polarity, o.meant,
                o.about, o.about_key, o.compared_to, o.compared_to_key, o.confidence,
                r.subtext, r.sarcasm, r.source, r.made_by, c.pk AS comment_pk, o.pk AS opinion_pk,
-               s.name AS subject, m.theme_pk AS theme_id
+               s.name AS subject, m.theme_pk AS theme_id, c.thread
         FROM opinions o
         JOIN results r ON r.pk = o.result_pk AND r.is_current
         JOIN comments c ON c.pk = r.comment_pk
@@ -52,7 +52,7 @@ VIEWS: Final = {
     "comment_facts": f"""
         SELECT {_PLACE}, c.created_at, c.url, c.extra, COALESCE(c.title, t.title) AS title, c.text,
                r.subtext, r.sarcasm, r.metaphor, r.exaggeration, r.homophone, r.emotion, r.attitude, r.evidence,
-               r.source, r.made_by, c.pk AS comment_pk
+               r.source, r.made_by, c.pk AS comment_pk, c.thread
         FROM comments c
         LEFT JOIN results r ON r.comment_pk = c.pk AND r.is_current
         LEFT JOIN threads t ON t.id = c.thread AND t.platform = c.platform
@@ -74,7 +74,7 @@ VIEWS: Final = {
     "subject_comments": f"""
         SELECT s.name AS subject, {_polarity("t.sign")} AS stance, {_polarity("t.worded_sign")} AS worded_stance,
                t.opinions, t.confidence, t.subtext, t.sarcastic, t.opposing, t.created_at, t.hour, t.day,
-               {_COMMENT}, c.text, t.comment_pk, t.subject_key
+               {_COMMENT}, c.text, t.comment_pk, t.subject_key, c.thread
         FROM stances t
         JOIN subjects s ON s.key = t.subject_key
         LEFT JOIN comments c ON c.pk = t.comment_pk
@@ -83,7 +83,7 @@ VIEWS: Final = {
         SELECT s.name AS subject, m.step = 0 AS direct, {_polarity("m.sign")} AS meant, o.polarity, m.confidence,
                m.holder, o.target, o.expression, m.about, r.name AS rival, f.name AS rival_family,
                m.theme_pk AS theme_id, COALESCE(h.name, {_typical_phrase("m")}) AS theme, m.closeness,
-               c.created_at, {_COMMENT}, c.text, m.comment_pk, m.opinion_pk
+               c.created_at, {_COMMENT}, c.text, m.comment_pk, m.opinion_pk, c.thread
         FROM mentions m
         JOIN subjects s ON s.key = m.subject_key
         LEFT JOIN subjects r ON r.key = m.rival_key

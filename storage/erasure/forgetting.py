@@ -5,23 +5,22 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Final
 
-from sqlalchemy import ColumnElement, Connection, Row, and_, delete, exists, false, func, select, update
+from sqlalchemy import ColumnElement, Connection, Row, and_, exists, false, func, or_, select, update
 
+from ...core import unreadable_owners
 from ...core.batches import batched
-from ...core.comments import Comment
 from ...core.errors import ThreadtoneError
-from ..comments.merging import save_comments
+from ..comments.merging import erase
 from ..comments.trees import thread_named, under
+from ..comments.unreadable import erase_unreadable
 from ..db.database import Database
 from ..db.sql import among
 from ..db.subject_tables import phrases, themes
 from ..db.tables import comments, results, unreadable
-from . import unreadable_owners
 
 _BATCH: Final = 2_000
-# An unreadable row may have millions of characters.
-_UNREADABLE_BATCH: Final = 100
-_AGE: Final = func.coalesce(comments.c.created_at, comments.c.observed_at)
+_KEPT: Final = ~comments.c.deleted | comments.c.removed
+_AUTHOR: Final = func.coalesce(comments.c.author, comments.c.withheld["author"].as_string())
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -47,44 +46,53 @@ class Selection:
 
 @dataclass(frozen=True, slots=True)
 class Found:
-    comments: dict[str, int]
-    """How many on each platform."""
+    comments: dict[str, list[str]]
+    """Their ids, by platform."""
     unreadable: list[str]
     """The digests of the unreadable rows."""
     spared: int
-    undated: int
-    """Comments that an age cannot reach, as they have no time."""
 
 
 def find(db: Database, selection: Selection) -> Found:
     """What `forget` would erase."""
     with db.read() as connection:
-        named = _named(db, connection, selection)
-        old, chosen = _old(named, selection), _chosen(named, selection)
-        counts = select(comments.c.platform, func.count()).where(chosen, ~comments.c.deleted).group_by("platform")
-        by_platform = dict(connection.execute(counts.order_by("platform")).all())
-        return Found(
-            by_platform,
-            list(_unreadable_copies(db, connection, selection, chosen)),
-            _count(connection, old) - sum(by_platform.values()) if selection.spares_labelled else 0,
-            _count(connection, named & _AGE.is_(None)) if selection.before else 0,
-        )
+        every = select(comments.c.platform).distinct()
+        platforms = [selection.platform] if selection.platform else connection.scalars(every).all()
+        fitting = _fitting(db, connection, selection, platforms)
+        chosen = fitting & _needed_by_no_label() if selection.spares_labelled else fitting
+        ids: dict[str, list[str]] = {}
+        for platform, id_ in connection.execute(
+            select(*comments.c["platform", "id"]).where(chosen).order_by("platform")
+        ):
+            ids.setdefault(platform, []).append(id_)
+        if selection.author and len(ids) > 1:
+            raise ThreadtoneError(
+                f"{selection.author} has comments on {' and '.join(ids)}, and may be another person on each.\n"
+                "Name one with --platform, and run the command for each that you mean."
+            )
+        # Whoever has that name on another platform is not meant.
+        platform = selection.platform or (None if selection.spares_labelled or len(ids) != 1 else next(iter(ids)))
+        fit = connection.scalar(select(func.count()).select_from(comments).where(fitting)) or 0
+        copies = {(each, id_) for name, some in ids.items() for id_ in some for each in (name, None)}
+        digests = [
+            row.digest
+            for row in _unreadable(connection, platform)
+            if (row.platform, row.comment_id) in copies or _fits(db, row, selection, platforms)
+        ]
+        return Found(ids, digests, fit - sum(map(len, ids.values())))
 
 
 def forget(db: Database, selection: Selection) -> Found:
-    """Erase what fits, and say what that was. After a crash, repeat the call."""
+    """Erase what fits, and say what that was. After a crash, repeat the call. On SQLite, call `empty_log` next."""
     found = find(db, selection)
-    # These go first: once a comment's author is erased, its unreadable copies can no longer be told by its id.
     for digests in batched(found.unreadable, _BATCH):
         with db.write() as connection:
-            connection.execute(delete(unreadable).where(among(unreadable.c.digest, "digests")), {"digests": digests})
-    for rows in _batches(db, selection):
-        save_comments(db, [Comment(platform=row.platform, id=row.id, deleted=True) for row in rows])
+            erase_unreadable(connection, digests)
+    for platform, ids in found.comments.items():
+        for batch in batched(ids, _BATCH):
+            with db.write() as connection:
+                erase(connection, platform, batch)
     _blank_empty_themes(db)
-    with db.read() as connection:
-        # SQLite overwrites what is deleted, but its log still holds the pages as they were.
-        if connection.dialect.name == "sqlite":
-            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
     return found
 
 
@@ -99,45 +107,23 @@ def _blank_empty_themes(db: Database) -> None:
             )
 
 
-def _batches(db: Database, selection: Selection) -> Iterator[Sequence[Row[Any, Any]]]:
-    with db.read() as connection:
-        chosen = _chosen(_named(db, connection, selection), selection)
-        # Finding a thread means walking it, which must not be done again for each batch.
-        pks = connection.scalars(select(comments.c.pk).where(chosen, ~comments.c.deleted)).all()
-    keys = select(comments.c.platform, comments.c.id).where(among(comments.c.pk, "pks"))
-    for batch in batched(pks, _BATCH):
-        with db.read() as connection:
-            rows = connection.execute(keys, {"pks": batch}).all()
-        yield rows
-
-
-def _count(connection: Connection, which: ColumnElement[bool]) -> int:
-    return connection.scalar(select(func.count()).select_from(comments).where(which, ~comments.c.deleted)) or 0
-
-
-def _platforms(connection: Connection, selection: Selection) -> Sequence[str]:
-    if selection.platform:
-        return [selection.platform]
-    return connection.scalars(select(comments.c.platform).distinct()).all()
-
-
-def _named(db: Database, connection: Connection, selection: Selection) -> ColumnElement[bool]:
-    platforms = _platforms(connection, selection)
-    which: ColumnElement[bool] = comments.c.platform.in_(platforms)
-    if author := selection.author:
-        which &= comments.c.author.in_([author, *(db.stored_author(platform, author) for platform in platforms)])
+def _fitting(
+    db: Database, connection: Connection, selection: Selection, platforms: Sequence[str]
+) -> ColumnElement[bool]:
+    which = _KEPT & comments.c.platform.in_(platforms)
+    if selection.author:
+        which &= _AUTHOR.in_(_spellings(db, selection.author, platforms))
     if selection.thread:
         found = thread_named(connection, selection.thread, selection.platform)
         which &= under(*found) if found else false()
+    if selection.before:
+        # A comment is no younger than its stay here, even with no time or one in the future.
+        which &= or_(*(time < selection.before for time in comments.c["created_at", "observed_at", "stored_at"]))
     return which
 
 
-def _old(named: ColumnElement[bool], selection: Selection) -> ColumnElement[bool]:
-    return named & (selection.before > _AGE) if selection.before else named
-
-
-def _chosen(named: ColumnElement[bool], selection: Selection) -> ColumnElement[bool]:
-    return _old(named, selection) & _needed_by_no_label() if selection.spares_labelled else _old(named, selection)
+def _spellings(db: Database, author: str, platforms: Sequence[str]) -> list[str]:
+    return [author, *(db.stored_author(platform, author) for platform in platforms)]
 
 
 def _needed_by_no_label() -> ColumnElement[bool]:
@@ -157,28 +143,27 @@ def _needed_by_no_label() -> ColumnElement[bool]:
     )
 
 
-def _unreadable_copies(
-    db: Database, connection: Connection, selection: Selection, chosen: ColumnElement[bool]
-) -> Iterator[str]:
-    if connection.scalar(select(unreadable.c.digest).limit(1)) is None:
-        return
-    platforms = _platforms(connection, selection)
-    chosen_ids = set(connection.scalars(select(comments.c.id).where(chosen)))
-    for row in connection.execute(select(unreadable).execution_options(yield_per=_UNREADABLE_BATCH)):
-        content = unreadable_owners.unescaped(row.content)
-        is_copy = not chosen_ids.isdisjoint(unreadable_owners.own_ids(content))
-        if is_copy or _fits(db, content, row.seen_at, selection, platforms):
-            yield row.digest
+def _unreadable(connection: Connection, platform: str | None) -> Iterator[Row[Any]]:
+    chosen = select(unreadable.c.digest, func.length(unreadable.c.content))
+    if platform:
+        chosen = chosen.where(func.coalesce(unreadable.c.platform, platform) == platform)
+    sizes = dict(connection.execute(chosen).all())
+    rows = select(unreadable).where(among(unreadable.c.digest, "digests"))
+    for digests in batched(sizes, _BATCH, sizes.__getitem__):
+        yield from connection.execute(rows, {"digests": digests})
 
 
-def _fits(db: Database, content: str, seen_at: datetime, selection: Selection, platforms: Sequence[str]) -> bool:
-    if selection.before and min(seen_at, unreadable_owners.written_at(content) or seen_at) >= selection.before:
+def _fits(db: Database, row: Row[Any], selection: Selection, platforms: Sequence[str]) -> bool:
+    content = unreadable_owners.unescaped(row.content)
+    if selection.before and min(row.seen_at, unreadable_owners.written_at(content) or row.seen_at) >= selection.before:
         return False
     if selection.thread:
         bare = selection.thread.removeprefix("t3_")
         if not (unreadable_owners.holds(content, bare) or unreadable_owners.holds(content, f"t3_{bare}")):
             return False
-    if not selection.author or unreadable_owners.holds(content, selection.author):
+    if not selection.author:
+        return True
+    if any(unreadable_owners.holds(content, name) for name in _spellings(db, selection.author, platforms)):
         return True
     hashes = (db.stored_author(platform, cell) for cell in unreadable_owners.cells(content) for platform in platforms)
     return selection.author in hashes

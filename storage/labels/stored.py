@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Final
 
-from sqlalchemy import Row, bindparam, select
+from sqlalchemy import ColumnElement, Row, bindparam, case, exists, select
 
 from ...core.agreement import Rounds
 from ...core.analysis import Analysis, Passage
@@ -23,18 +23,27 @@ from .splits import Split, splits_of, threads_of
 
 UNANIMOUS: Final = "all who labelled it"
 
+_above = comments.alias()
+
+
+def _shown(text: ColumnElement[str], source: ColumnElement[str]) -> ColumnElement[str | None]:
+    """A label's parent or title, unless the comment that it came from is removed."""
+    is_hidden = exists().where(_above.c.id == source, _above.c.platform == comments.c.platform, _above.c.removed)
+    return case((~is_hidden, text)).label(text.key)
+
+
 _LABELS: Final = (
-    select(results, *labels.c["text", "parent", "title", "parent_id", "outdated"])
+    select(results, *labels.c["text", "parent_id", "outdated"])
+    .add_columns(_shown(labels.c.parent, labels.c.parent_id), _shown(labels.c.title, labels.c.thread_id))
     .add_columns(comments.c.platform, comments.c.id, label_splits.c.sampled)
     .select_from(labels.join(results).join(comments).outerjoin(label_splits))
     .order_by(results.c.pk)
 )
-_above = comments.alias()
 _ERASED_ABOVE: Final = select(_above.c.pk).where(
     comments.c.pk == bindparam("pk"),
     _above.c.platform == comments.c.platform,
     _above.c.id.in_([comments.c.parent_id, comments.c.thread]),
-    _above.c.deleted,
+    _above.c.deleted & ~_above.c.removed,
 )
 
 
@@ -59,8 +68,11 @@ class Label:
 
 
 def load_labels(db: Database, pks: Collection[int] | None = None, *, overruled: bool = False) -> list[Label]:
-    """The labels of these comments, or of all, oldest first. With `overruled`, those that later ones replaced too."""
-    chosen = _LABELS if overruled else _LABELS.where(STANDS)
+    """The labels of these comments, or of all, oldest first.
+
+    With `overruled` come those that later ones replaced too, and those of removed comments.
+    """
+    chosen = _LABELS if overruled else _LABELS.where(STANDS, ~comments.c.removed)
     chosen = chosen if pks is None else chosen.where(among(results.c.comment_pk, "pks"))
     with db.read() as connection:
         rows = connection.execute(chosen, {"pks": pks}).all()
@@ -96,9 +108,12 @@ def present_labels(db: Database, pks: Collection[int]) -> list[Label]:
 
 def comments_named(db: Database, ids: Collection[str]) -> dict[tuple[str, str], Row[Any]]:
     """By platform and id."""
-    chosen = select(*comments.c["pk", "platform", "id", "text", "deleted"]).where(among(comments.c.id, "ids"))
+    chosen = select(*comments.c["pk", "platform", "id", "text", "deleted", "created_at", "edited_at", "observed_at"])
     with db.read() as connection:
-        return {(row.platform, row.id): row for row in connection.execute(chosen, {"ids": ids})}
+        return {
+            (row.platform, row.id): row
+            for row in connection.execute(chosen.where(among(comments.c.id, "ids")), {"ids": ids})
+        }
 
 
 def decided(found: Sequence[Label]) -> list[Label]:
@@ -121,9 +136,12 @@ def save_imported(db: Database, pk: int, passage: Passage, label: Analysis, pers
     The database gives the context that `passage` lacks. What it has erased does not come back as context.
     """
     with db.write() as connection:
-        if not (tasks := load_tasks(connection, [pk])):
+        tasks = load_tasks(connection, [pk])
+        if not (tasks or connection.scalar(select(comments.c.removed).filter_by(pk=pk))):
             return False
-        now, outdated = tasks[0].passage, passage.text != tasks[0].passage.text
+        # A removed comment's label becomes current when its text is shown again.
+        now = tasks[0].passage if tasks else Passage("")
+        outdated = passage.text != now.text
         # A post that opens with its title is read without one.
         title = (passage.title or now.title) if now.title or outdated else None
         judged = Passage(passage.text, passage.parent or now.parent, title)

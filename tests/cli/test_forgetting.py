@@ -1,14 +1,20 @@
 import json
+import sqlite3
+import time
+from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from sqlalchemy import inspect, update
 
+from threadtone import Comment
 from threadtone.answers.themes import ThemeStep
 from threadtone.core.analysis import Passage
 from threadtone.storage.comments.results import save_label
-from threadtone.storage.db.tables import results
+from threadtone.storage.db.tables import comments, results
+from threadtone.storage.erasure import sqlite_log
 
 from fake import answer, load_embedder
 
@@ -86,7 +92,7 @@ def test_no_table_keeps_the_words_and_a_replay_does_not_bring_them_back(load, fo
     ThemeStep(db, load_embedder).catch_up()
     assert ("vile",) in rows("SELECT phrase FROM phrases")
     assert "1 await analysis" in forget("--author", "茶客")
-    cli("analyze", jsonl(*FEED), "--db", db_url)
+    load()
     everything = [rows(f"SELECT * FROM {table}") for table in inspect(db.engine).get_table_names()]
     assert "zyxt" not in str(everything).lower()
     assert "vile" not in str(everything)
@@ -119,6 +125,40 @@ def test_sqlites_files_keep_no_trace_while_another_program_has_them_open(load, f
     assert b"Zyxt" not in b"".join(path.read_bytes() for path in Path().glob("*.db*"))
 
 
+@pytest.mark.parametrize("new_db_url", ["sqlite"], indirect=True)
+def test_beside_a_reader_it_lets_writers_in_and_claims_nothing_until_the_files_are_clean(load, forget, db, monkeypatch):
+    def write(_):
+        with closing(sqlite3.connect(db.engine.url.database, timeout=0)) as writer:
+            written.append(writer.execute("BEGIN IMMEDIATE"))
+        monkeypatch.setattr(sqlite_log, "PATIENCE_SECONDS", 0)
+
+    load()
+    written = []
+    monkeypatch.setattr(sqlite_log, "time", SimpleNamespace(monotonic=time.monotonic, sleep=write))
+    with db.read() as reader:
+        reader.exec_driver_sql("BEGIN")
+        reader.exec_driver_sql("SELECT * FROM comments").all()
+        said = forget("--author", "茶客", code=1)
+    assert (len(written), "Erased" in said, "still in the database's files" in said) == (1, False, True)
+    assert "Erased" in forget("--author", "茶客")
+    assert b"Zyxt" not in b"".join(path.read_bytes() for path in Path().glob("*.db*"))
+
+
+def test_age_reaches_undated_and_future_comments_by_when_they_were_stored(cli, jsonl, db_url, forget, db, rows):
+    cli("analyze", jsonl(FEED[-1], {"id": "future", "text": "so", "created_at": "2099-01-01"}), "--db", db_url)
+    assert "Erased 0 comments" in forget("--older-than", "1d")
+    with db.write() as connection:
+        connection.execute(update(comments).values(stored_at=datetime.fromisoformat(OLD)))
+    assert "Erased 2 comments" in forget("--older-than", "1d")
+
+
+def test_a_removed_comment_and_a_rival_text_are_erased_with_their_author(step, forget, rows):
+    step.process([Comment(id="1", text="Zyxt", author="u"), Comment(id="1", removed=True)])
+    step.process([Comment(id="2", text="Zyxt", author="u"), Comment(id="2", text="kept", author="v", observed_at=60)])
+    assert "Erased 1 comments (1 on unknown) and 1 unreadable" in forget("--author", "u")
+    assert "Zyxt" not in str([rows("SELECT * FROM comments"), rows("SELECT * FROM unreadable")])
+
+
 def test_age_spares_labelled_comments_and_their_context_unless_told(load, forget, erased, db, rows):
     load()
     ((pk,),) = rows("SELECT pk FROM comments WHERE id = 'b'")
@@ -127,7 +167,6 @@ def test_age_spares_labelled_comments_and_their_context_unless_told(load, forget
     said = forget("--older-than", "1y")
     assert erased() == {"far", "by time"}
     assert "3 are spared" in said
-    assert "1 have no time" in said
     forget("--older-than", "1y", "--include-labelled")
     assert erased() >= {"post", "a", "b"}
 
@@ -148,6 +187,7 @@ def test_a_name_is_found_in_a_row_of_another_encoding(cli, forget, rows, db_url)
         (["--older-than", "99999y"], "30d"),
         (["--before", "01/02/2026"], "2026-03-02"),
         (["--thread", "post"], "--platform"),
+        (["--author", "one"], "--platform"),
     ],
 )
 def test_a_doubtful_request_erases_nothing(cli, jsonl, forget, rows, db_url, flags, message):

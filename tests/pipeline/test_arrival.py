@@ -25,8 +25,11 @@ COPIES = st.builds(
     edited_at=st.sampled_from([None, 60, 120]),
     observed_at=st.sampled_from([None, 60, 120]),
     deleted=st.sampled_from([False] * 5 + [True]),
+    removed=st.sampled_from([False] * 3 + [True]),
+    tag=st.sampled_from([None, "x", "y"]),
     extra=st.sampled_from([None, {"k": 1.5}]),
-)
+    # Whether a reply's title goes with the post `a` would depend on which of two threads it was last said to be in.
+).filter(lambda copy: not (copy.id == "a" and copy.deleted))
 ODD = st.text(st.characters(exclude_categories=()) | st.sampled_from("\0\r\n\ud83d👩\u200d好Ａ"), max_size=8)
 
 
@@ -45,7 +48,10 @@ def contents(db):
     )
     with db.read() as connection:
         tables = [connection.exec_driver_sql(query).mappings().all() for query in queries]
-    return [[{name: row[name] for name in row if not name.endswith("pk")} for row in table] for table in tables]
+    return [
+        [{name: row[name] for name in row if not name.endswith(("pk", "stored_at"))} for row in table]
+        for table in tables
+    ]
 
 
 @settings(max_examples=30)

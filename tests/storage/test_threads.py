@@ -20,7 +20,7 @@ def test_replies_follow_their_ancestors_into_the_thread_its_totals_and_its_title
     for at in order:
         step.process([CHAIN[at]])
     list(step.catch_up())
-    assert rows("SELECT DISTINCT thread_id, title FROM comment_facts") == [("t", "Pots")]
+    assert rows("SELECT DISTINCT thread, title FROM comment_facts") == [("t", "Pots")]
     assert rows("SELECT thread_id, comments FROM thread_totals") == [("t", 4)]
     assert [node.id for node in load_tree(db, "t").nodes] == ["post", "a", "b", "c"]
     assert [node.id for node in load_tree(db, "b").nodes] == ["b", "c"]

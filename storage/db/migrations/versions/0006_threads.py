@@ -13,7 +13,6 @@ _PARENTS = "comments c LEFT JOIN comments p ON p.id = c.parent_id AND p.platform
 
 
 def upgrade() -> None:
-    op.drop_index("comments_by_thread")
     op.add_column("comments", sa.Column("thread", sa.Text))
     op.execute("UPDATE comments SET thread = COALESCE(thread_id, id)")
     connection = op.get_bind()
@@ -24,7 +23,7 @@ def upgrade() -> None:
         threads = inherited_threads({row.id: row.parent_id for row in rows}, known)
         placed = [{"pk": row.pk, "thread": threads[row.id]} for row in rows]
         connection.execute(sa.text("UPDATE comments SET thread = :thread WHERE pk = :pk"), placed)
-    op.create_index("comments_by_thread", "comments", ["thread", "platform"])
+    op.create_index("comments_in_thread", "comments", ["thread", "platform"])
     op.execute(f"INSERT INTO stale SELECT pk FROM comments c WHERE {_LOOSE} EXCEPT SELECT comment_pk FROM stale")
     # These were analysed without the title that they now have.
     op.execute(

@@ -1,16 +1,20 @@
 """Whose an unreadable row is. It has no fields to ask, so its text is searched, and doubt counts as a match."""
 
+import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Final
 
+from .comments import MAX_ID_BYTES, platform_key
+
 # What stands on either side of a whole cell, a JSON value or a part of an address.
 _EDGES: Final = r"""\n\r\t"',;:|/={}\[\]"""
 _CELL: Final = re.compile(rf"[^{_EDGES}]{{1,150}}")
 _ESCAPES: Final = re.compile(r"(?:\\u[0-9a-fA-F]{4})+")
-_OWN_ID: Final = re.compile(r'"(?:id|cid|rpid|comment_?id)"\s*:\s*"?([^",}\s]{1,1000})', re.IGNORECASE)
+_ID_NAME: Final = "id|cid|rpid|comment_?id"
+_FIELD: Final = r'"(?:{})"\s*:\s*(?:"([^"]{{1,1000}})"|(\d{{1,30}}))'
 _TIME: Final = r"(?<![\w.])(?:(1\d{9})(?:\d{3})?(?!\w)|(20\d\d)[-/](\d\d?)[-/](\d\d?))"
 _ANY_TIME: Final = re.compile(_TIME)
 _CREATED: Final = re.compile(rf'"(?:creat|publish)\w{{0,20}}"\s*:\s*"?{_TIME}', re.IGNORECASE)
@@ -37,15 +41,30 @@ def cells(content: str) -> set[str]:
     return {cell.strip() for cell in _CELL.findall(content) if cell.isprintable()}
 
 
-def own_ids(content: str) -> list[str]:
-    """What may be the id of the comment that this row is a copy of: its id field, or else its first cell."""
-    ids = _OWN_ID.findall(content) or [re.split("[,;\t|]", content[:1_000], maxsplit=1)[0].strip('" ')]
-    return [id_ for id_ in ids if id_.isprintable()]
+def own_key(content: str, platform: str | None = None, id_: str | None = None) -> tuple[str | None, str | None]:
+    """The platform and id of the comment that this row is a copy of, given what its reader could tell.
+
+    The id is otherwise that in its id field, or else its first cell.
+    """
+    with suppress(ValueError, RecursionError, AttributeError):
+        # Nested objects, such as the author, have ids of their own.
+        flat = {name: value for name, value in json.loads(content).items() if not isinstance(value, dict | list)}
+        content = json.dumps(flat) if _field(_ID_NAME, json.dumps(flat)) else content
+    content = unescaped(content)
+    platform = _field("platform", content) or platform
+    id_ = id_ or _field(_ID_NAME, content) or re.split("[,;\t|]", content[:1_000], maxsplit=1)[0].strip('" ')
+    is_sound = id_ and id_.isprintable() and len(id_.encode()) <= MAX_ID_BYTES
+    return platform_key(platform) if platform and platform.isprintable() else None, id_ if is_sound else None
 
 
 def written_at(content: str) -> datetime | None:
     """The time in a field that is named for creation, or else the latest time in the row."""
     return max(_times(_CREATED, content), default=None) or max(_times(_ANY_TIME, content), default=None)
+
+
+def _field(name: str, content: str) -> str | None:
+    found = re.search(_FIELD.format(name), content, re.IGNORECASE)
+    return found and (found[1] or found[2]).strip()
 
 
 def _times(pattern: re.Pattern[str], content: str) -> Iterator[datetime]:
