@@ -1,8 +1,9 @@
 """Collecting from one source: list its threads, fetch each, and deliver it."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Final
@@ -36,9 +37,7 @@ class Collector:
     tag: str | None = None
     failed: bool = False
     _failures_in_a_row: int = 0
-    _comments: int = 0
-    _deleted: int = 0
-    _unreadable: int = 0
+    _delivered: Counter[str] = field(default_factory=Counter)
 
     @cached_property
     def source(self) -> Source:
@@ -54,7 +53,8 @@ class Collector:
                 thread = self.fetch(id_, {})
                 self.deliver(thread.items)
                 self.note(id_, thread.gaps)
-                covered |= {thread.refs.get(item.id, item.id) for item in thread.items if isinstance(item, Comment)}
+                refs = (thread.refs.get(item.id, item.id) for item in thread.items if isinstance(item, Comment))
+                covered |= {ref.partition("#")[0] for ref in refs}
                 threads += bool(thread.items)
         self.summarize(threads, always=not self.failed)
 
@@ -90,10 +90,7 @@ class Collector:
         if self.tag:
             items = [replace(item, tag=self.tag) if isinstance(item, Comment) else item for item in items]
         self.destination.deliver(items)
-        deleted = [item.deleted for item in items if isinstance(item, Comment)]
-        self._comments += deleted.count(False)
-        self._deleted += deleted.count(True)
-        self._unreadable += len(items) - len(deleted)
+        self._delivered.update(map(_kind, items))
 
     @contextmanager
     def reporting(self, thread: str | None = None) -> Iterator[None]:
@@ -125,11 +122,12 @@ class Collector:
 
     def summarize(self, threads: int | None = None, *, always: bool = False) -> None:
         """Report what was delivered since the last summary."""
-        if always or self._comments or self._deleted or self._unreadable:
-            line = _counted(self._comments, "comment") + (f" in {_counted(threads, 'thread')}" if threads else "")
-            others = {"deleted": self._deleted, "unreadable": self._unreadable}
-            self._say(None, "".join([line, *(f", {count:,} {what}" for what, count in others.items() if count), "."]))
-        self._comments = self._deleted = self._unreadable = 0
+        if always or self._delivered:
+            line = _counted(self._delivered.pop("comment", 0), "comment")
+            line += f" in {_counted(threads, 'thread')}" if threads else ""
+            others = (f", {count:,} {kind}" for kind, count in sorted(self._delivered.items()))
+            self._say(None, "".join([line, *others, "."]))
+        self._delivered.clear()
 
     def _say(self, thread: str | None, message: str, *, failure: bool = False) -> None:
         place = f", thread {thread}" if thread and not self.request.query.thread else ""
@@ -138,6 +136,12 @@ class Collector:
             if isinstance(value, SecretStr) and value.get_secret_value():
                 line = line.replace(value.get_secret_value(), "***")
         self.report(line, failure)
+
+
+def _kind(item: Comment | Unreadable) -> str:
+    if isinstance(item, Unreadable):
+        return "unreadable"
+    return "deleted" if item.deleted else "removed" if item.removed else "comment"
 
 
 def _counted(count: int, noun: str) -> str:

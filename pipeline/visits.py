@@ -20,7 +20,7 @@ class Visit:
     """When a list last named the thread."""
     due: float = 0
     active: float = 0
-    """When something in it was last written, edited or deleted."""
+    """When something in it was last written, edited, removed or deleted."""
     seen: dict[str, str] = field(default_factory=dict)
     """The mark of each comment that was delivered."""
     refs: dict[str, str] = field(default_factory=dict)
@@ -61,6 +61,8 @@ def _mark(item: Comment | Unreadable) -> str:
     """A checksum of the content, then the score's order of size: every vote would otherwise resend the comment."""
     if isinstance(item, Unreadable) or item.deleted:
         return _FINAL
+    if item.removed:
+        return "removed"
     return _checksum((item.text, item.title, item.parent_id, item.thread_id)) + f" {(item.score or 0).bit_length()}"
 
 

@@ -7,7 +7,8 @@ from xml.sax.saxutils import unescape
 
 from ..core.markup import markdown_to_text
 
-_GONE: Final = ("[deleted]", "[removed]", "[ Removed by Reddit ]")
+_DELETED: Final = "[deleted]"
+_REMOVED: Final = re.compile(r"\[removed\]|\[ Removed by [^\]\n]{1,200}\]")
 # At the start of a line, Markdown would take a spoiler for a quote.
 _SPOILER: Final = re.compile(r">!([^\n<>]+)!<")
 _POST_ADDRESS: Final = re.compile(r"/comments/(\w+)")
@@ -30,12 +31,13 @@ def reddit_place(fields: Mapping[str, Any]) -> dict[str, Any]:
 
 def reddit_words(fields: Mapping[str, Any]) -> dict[str, Any]:
     """The text and the title as a reader sees them, and what Reddit's placeholders mean."""
-    body, title, url = fields.get("text"), fields.get("title"), fields.get("url")
+    body, title, url, author = map(fields.get, ("text", "title", "url", "author"))
     return {
         "text": markdown_to_text(_SPOILER.sub(r"\1", _mended(body))) if isinstance(body, str) else body,
         "title": _mended(title).strip() if isinstance(title, str) else title,
-        "deleted": fields.get("deleted") or body in _GONE,
-        "author": None if fields.get("author") in _GONE else fields.get("author"),
+        "deleted": fields.get("deleted") or body == _DELETED,
+        "removed": fields.get("removed") or _is_removed(body),
+        "author": None if author == _DELETED or _is_removed(author) else author,
         "url": f"https://www.reddit.com{url}" if str(url).startswith("/") else url,
     }
 
@@ -44,6 +46,10 @@ def post_text(title: object, body: object) -> str:
     """A post's text is its title and then its body."""
     title, body = str(title or "").strip(), str(body or "")
     return body if body.strip() == title else f"{title}\n\n{body}".strip()
+
+
+def _is_removed(value: object) -> bool:
+    return isinstance(value, str) and bool(_REMOVED.fullmatch(value))
 
 
 def _mended(text: str) -> str:

@@ -13,7 +13,7 @@ from ...core.errors import ThreadtoneError
 
 FIELDS: Final = (
     *("id", "text", "platform", "thread_id", "parent_id", "title", "url", "community", "author", "score"),
-    *("created_at", "edited_at", "observed_at", "deleted", "tag", "format", "extra"),
+    *("created_at", "edited_at", "observed_at", "deleted", "removed", "tag", "format", "extra"),
 )
 MARKUPS: Final = ("plain", "markdown", "html")
 DATE_ORDERS: Final = ("dmy", "mdy", "ymd")

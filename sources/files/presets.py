@@ -49,6 +49,7 @@ USUAL_NAMES: Final = {
         observed_at retrieved_on retrieved_utc meta.retrieved_on scraped_at fetched_at last_modify_ts 抓取时间 采集时间
     """,
     "deleted": "deleted is_deleted",
+    "removed": "",
     "tag": "",
     "format": "",
     "extra": "",

@@ -8,8 +8,9 @@ from typing import Any, Final
 from urllib.parse import SplitResult
 
 from ...core.batches import batched
+from ...core.comments import Comment
 from ...core.errors import ThreadtoneError
-from .bluesky_posts import POST, deletion, is_public, viewed_comment
+from .bluesky_posts import POST, deletion, is_public, removal, viewed_comment
 from .jetstream import Jetstream
 from .source import Batch, Query, Recall, Source, Thread, on_site, pages
 from .web import NotFoundError, RefusedError
@@ -54,7 +55,8 @@ class Bluesky(Source):
         for post in filter(is_public, posts.values()):
             thread.add("bluesky", post, viewed_comment)
         thread.note(len(posts) - len(thread.items), "left out: their authors hide from logged-out readers")
-        thread.items += map(deletion, self._deleted([uri for uri in absent if uri not in posts]))
+        thread.items += [removal(uri) for uri in known if uri in posts and not is_public(posts[uri])]
+        thread.items += self._gone([uri for uri in absent if uri not in posts])
         return thread
 
     def follow(self, query: Query, recall: Recall) -> Iterator[Batch] | None:
@@ -67,12 +69,12 @@ class Bluesky(Source):
         replies = (self._call("app.bsky.feed.getPosts", uris=some) for some in batched(uris, _AT_ONCE))
         return {post["uri"]: post for reply in replies for post in reply.get("posts") or []}
 
-    def _deleted(self, unshown: list[str]) -> list[str]:
+    def _gone(self, unshown: list[str]) -> list[Comment]:
         """A paused or suspended account's posts are not shown either, and may come back."""
         accounts = sorted({uri.split("/")[2] for uri in unshown})
         replies = (self._call("app.bsky.actor.getProfiles", actors=some) for some in batched(accounts, _AT_ONCE))
         active = {profile["did"] for reply in replies for profile in reply.get("profiles") or []}
-        return [uri for uri in unshown if uri.split("/")[2] in active]
+        return [deletion(uri) if uri.split("/")[2] in active else removal(uri) for uri in unshown]
 
     def _search(self, query: Query, author: str | None) -> Iterator[str]:
         since, until = (time and f"{time:%Y-%m-%dT%H:%M:%SZ}" for time in (query.since, query.until))

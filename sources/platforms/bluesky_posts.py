@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from datetime import datetime
 from typing import Any, Final
 
 from ...core.comments import Comment, storable
@@ -42,6 +43,10 @@ def record_comment(uri: str, record: Mapping[str, Any], **fields: Any) -> Commen
 
 def deletion(uri: str) -> Comment:
     return Comment(platform="bluesky", id=uri, deleted=True)
+
+
+def removal(uri: str, observed_at: datetime | None = None) -> Comment:
+    return Comment(platform="bluesky", id=uri, removed=True, observed_at=observed_at)
 
 
 def _with_whole_links(record: Mapping[str, Any]) -> str:

@@ -13,7 +13,8 @@ from .source import Query, Source, Thread, on_site, pages
 from .web import NotFoundError
 
 _COMMUNITIES: Final = {"ask": "ask_hn", "show": "show_hn", "new": "story"}
-_PLACEHOLDERS: Final = ("[delayed]", "[dead]", "[flagged]", "[deleted]")
+_REMOVED: Final = ("[dead]", "[flagged]")
+_PLACEHOLDERS: Final = ("[delayed]", "[deleted]", *_REMOVED)
 
 
 class HackerNews(Source):
@@ -62,9 +63,9 @@ class HackerNews(Source):
 
         thread = Thread()
         for item in items.values():
-            if item.get("deleted") or item.get("title") or _text(item):
+            if item.get("deleted") or _is_removed(item) or item.get("title") or _text(item):
                 thread.add("hackernews", item, lambda item: _comment(item, story_id))
-        thread.note(len(items) - len(thread.items), "not shown: delayed or flagged")
+        thread.note(len(items) - len(thread.items), "not shown yet")
         thread.note((story.get("descendants") or 0) - (len(items) - 1), "more counted than the API gave")
         return thread
 
@@ -97,8 +98,15 @@ class HackerNews(Source):
 
 
 def _text(item: Mapping[str, Any]) -> str:
-    text = item.get("text") or ""
-    return "" if str(text).removeprefix("<p>").removesuffix("</p>") in _PLACEHOLDERS else text
+    return "" if _bare_text(item) in _PLACEHOLDERS else item.get("text") or ""
+
+
+def _is_removed(item: Mapping[str, Any]) -> bool:
+    return bool(item.get("dead")) or _bare_text(item) in _REMOVED
+
+
+def _bare_text(item: Mapping[str, Any]) -> str:
+    return str(item.get("text")).removeprefix("<p>").removesuffix("</p>")
 
 
 def _comment(item: Mapping[str, Any], story_id: str) -> Comment:
@@ -116,4 +124,5 @@ def _comment(item: Mapping[str, Any], story_id: str) -> Comment:
         url=f"https://news.ycombinator.com/item?id={item['id']}",
         created_at=item.get("time") or item.get("created_at_i") or item.get("created_at"),
         deleted=bool(item.get("deleted")),
+        removed=_is_removed(item),
     )

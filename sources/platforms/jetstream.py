@@ -9,7 +9,7 @@ import re
 import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any, Final
 
@@ -19,7 +19,7 @@ from websockets.sync.client import ClientConnection, connect
 from ...core.comments import Comment, Unreadable
 from ...core.errors import ThreadtoneError
 from ...core.settings.sources import SourceSettings
-from .bluesky_posts import POST, POST_URI, deletion, is_public, record_comment, viewed_comment
+from .bluesky_posts import POST, POST_URI, deletion, is_public, record_comment, removal, viewed_comment
 from .source import MISSHAPEN, Batch, Query, Recall, converted
 from .web import USER_AGENT
 
@@ -108,6 +108,8 @@ class Jetstream:
                     items.append(deletion(f"at://{event.account}/{POST}/{key}"))
                     del own[key]
                     changed.add(event.account)
+            elif event.operation in ("hide", "show"):
+                items += self._hidden_or_shown([f"at://{event.account}/{POST}/{key}" for key in own], event)
             elif event.record:
                 above = _above(event.record)
                 followed = self._matches(str(event.record.get("text"))) or any(
@@ -126,6 +128,12 @@ class Jetstream:
                 kept.setdefault(wanted[uri][1], {})[wanted[uri][2]] = False
                 changed.add(wanted[uri][1])
         return items, {account: kept[account] or None for account in changed}
+
+    def _hidden_or_shown(self, uris: list[str], event: _Event) -> list[Comment | Unreadable]:
+        if event.operation == "hide":
+            return [removal(uri, event.time) for uri in uris]
+        shown = (converted("bluesky", post, viewed_comment) for post in self._posts(uris).values() if is_public(post))
+        return [replace(item, observed_at=event.time) if isinstance(item, Comment) else item for item in shown]
 
 
 def _receive(socket: ClientConnection) -> tuple[list[str | bytes], ConnectionClosed | None]:
@@ -156,8 +164,11 @@ def _event(event: dict[str, Any]) -> _Event:
     if commit.get("collection") == POST:
         record = commit.get("record")
         return _Event(account, at, commit["operation"], str(commit["rkey"]), isinstance(record, dict) and record)
+    state = event.get("account") or {}
+    if state.get("status") == "deleted":
+        return _Event(account, at, "leave")
     # A deactivated or suspended account may come back.
-    return _Event(account, at, "leave" if (event.get("account") or {}).get("status") == "deleted" else "other")
+    return _Event(account, at, {True: "show", False: "hide"}.get(state.get("active"), "other"))
 
 
 def _above(record: Any) -> list[re.Match[str]]:

@@ -1,4 +1,4 @@
-"""Mastodon. A comment's id is its `uri`, the same on every server; its ref is `SERVER/ID`, which the API takes."""
+"""Mastodon. A comment's id is its `uri`, the same on every server; its ref is `SERVER/ID#ACCOUNT`, for the API."""
 
 import re
 from collections import Counter, deque
@@ -45,14 +45,16 @@ class Mastodon(Source):
         except NotFoundError:
             if not known:
                 raise
-        thread.refs = {str(status.get("uri")): f"{server}/{key}" for key, status in statuses.items()}
-        uris = {ref.rpartition("/")[2]: uri for uri, ref in {**known, **thread.refs}.items()}
+        thread.refs = {str(status.get("uri")): _ref(server, status) for status in statuses.values()}
+        uris = {_parts(ref)[1]: uri for uri, ref in {**known, **thread.refs}.items()}
         root = next(iter(thread.refs), "")
         for status in filter(_is_public, statuses.values()):
             thread.add("mastodon", status, lambda status: _comment(status, server, root, uris))
         thread.note(len(statuses) - len(thread.items), "left out: not public, or their authors opt out of indexing")
+        withdrawn = (str(status.get("uri")) for status in statuses.values() if not _is_public(status))
+        thread.items += [Comment(platform="mastodon", id=uri, removed=True) for uri in withdrawn if uri in known]
         absent = [uri for uri in known if uri not in thread.refs][: self.settings.collect_thread_requests]
-        thread.items += [Comment(platform="mastodon", id=uri, deleted=True) for uri in absent if self._gone(known[uri])]
+        thread.items += filter(None, (self._if_gone(uri, known[uri]) for uri in absent))
         return thread
 
     def _lister(self, query: Query) -> Callable[[Any], tuple[list[Any], Any]]:
@@ -115,13 +117,21 @@ class Mastodon(Source):
         thread.note(missing.total(), f"more counted than the API gave{advice}")
         return statuses
 
-    def _gone(self, ref: str) -> bool:
-        server, _, local = ref.rpartition("/")
+    def _if_gone(self, uri: str, ref: str) -> Comment | None:
+        """A suspended account's statuses answer as deleted ones do, so the account is asked about too."""
+        server, local, account = _parts(ref)
         try:
             self._call(server, "status", local)
         except NotFoundError as error:
             # With no reason, the 404 is a proxy's and not Mastodon's.
-            return bool(error.reason)
+            if error.reason:
+                is_shown = self._shows(server, account)
+                return Comment(platform="mastodon", id=uri, deleted=is_shown, removed=not is_shown)
+        return None
+
+    def _shows(self, server: str, account: str) -> bool:
+        with suppress(NotFoundError):
+            return bool(account and (found := self._call(server, "account", account)) and not found.get("suspended"))
         return False
 
     def _call(self, server: str, method: str, *arguments: Any, **options: Any) -> Any:
@@ -137,6 +147,16 @@ class Mastodon(Source):
                 mastodon_version="4.2.0",
             )
             return getattr(client, method)(*arguments, **options)
+
+
+def _ref(server: str, status: Mapping[str, Any]) -> str:
+    return f"{server}/{status['id']}#{(status.get('account') or {}).get('id') or ''}"
+
+
+def _parts(ref: str) -> tuple[str, str, str]:
+    address, _, account = ref.partition("#")
+    server, _, local = address.rpartition("/")
+    return server, local, account
 
 
 def _missing_replies(statuses: Mapping[str, Any]) -> Counter[str]:

@@ -17,6 +17,7 @@ from .source import Query, Source, Thread, on_site, pages
 from .web import USER_AGENT, NotFoundError, RefusedError, Web
 
 _AT_ONCE: Final = 100
+_THE_AUTHOR: Final = ("deleted", "author")
 
 
 class Reddit(Source):
@@ -139,7 +140,7 @@ def _name(thing: Mapping[str, Any]) -> str:
 
 
 def _comment(record: Mapping[str, Any]) -> Comment:
-    is_post, edited = "selftext" in record, record.get("edited")
+    is_post, edited, taken_by = "selftext" in record, record.get("edited"), record.get("removed_by_category")
     fields = {
         "platform": "reddit",
         "id": record.get("id"),
@@ -155,6 +156,9 @@ def _comment(record: Mapping[str, Any]) -> Comment:
         "created_at": record.get("created_utc"),
         # Old comments say only `true`.
         "edited_at": record.get("created_utc") if edited is True else edited or None,
+        # A link has no text for a placeholder to replace.
+        "deleted": taken_by in _THE_AUTHOR,
+        "removed": taken_by not in (None, *_THE_AUTHOR),
     }
     fields |= reddit_place(fields) | reddit_words(fields)
     return comment_from(fields | {"text": post_text(fields["title"], fields["text"])} if is_post else fields)

@@ -40,7 +40,7 @@ class Thread:
     gaps: list[str] = field(default_factory=list)
     """For the user: each way in which this is less than the whole tree."""
     refs: dict[str, str] = field(default_factory=dict)
-    """By a comment's id, what the API calls it, where the two differ."""
+    """By a comment's id, what the API calls it, where the two differ. A `#` may add what else is worth remembering."""
 
     def add(self, platform: str, record: object, convert: Callable[[Any], Comment]) -> None:
         self.items.append(converted(platform, record, convert))
@@ -84,7 +84,7 @@ class Source(ABC):
         """The whole tree that holds `id_`, or NotFoundError.
 
         `known` gives the ref of each comment that an earlier visit found. Ask the platform about those that are
-        absent now, and add a deleted copy of each that it says is deleted.
+        absent now, and add a deleted copy of each that its author deleted, and a removed copy of each that is hidden.
         """
 
     def newest_first(self, query: Query) -> bool:
@@ -104,7 +104,9 @@ def converted(platform: str, record: object, convert: Callable[[Any], Comment]) 
         reason = str(error)
     except MISSHAPEN as error:
         reason = f"not in the platform's usual shape ({type(error).__name__}: {error})"
-    return Unreadable(platform, reason, json.dumps(record, ensure_ascii=False, default=str))
+    uri = record.get("uri") if isinstance(record, Mapping) else None
+    content = json.dumps(record, ensure_ascii=False, default=str)
+    return Unreadable(platform, reason, content, platform, str(uri) if uri else None)
 
 
 def pages(fetch: Callable[[Any], tuple[list[Any], Any]]) -> Iterator[Any]:

@@ -33,13 +33,15 @@ class HackerNews(Site):
     def _indexed(self, post):
         item = {"id": post.number, "parent_id": post.parent and post.parent.number, "story_id": post.root.number}
         item["children"] = [self._indexed(reply) for reply in post.placed]
-        if post.deleted:
+        if post.deleted or post.removed:
             return item
         return item | {"author": "writer", "created_at_i": post.time, "points": None, **_words(post)}
 
     def _item(self, post):
         item = {"id": post.number, "time": post.time, "kids": [reply.number for reply in post.replies]}
         item |= {"parent": post.parent.number} if post.parent else {"descendants": post.total, "score": post.score}
+        if post.removed:
+            return item | {"dead": True, "text": "[flagged]"}
         return item | ({"deleted": True} if post.deleted else {"by": "writer", **_words(post)})
 
 

@@ -25,7 +25,9 @@ class Mastodon(Site):
                 return self._older(tag, query)
             case ["search"]:
                 return {"accounts": [], "hashtags": [], "statuses": self._older(query["q"], query) * logged_in}
-            case ["statuses", number, *context] if (post := self.posts.get(int(number))) and not post.deleted:
+            case ["accounts", number]:
+                return {"id": number} | ({"suspended": True} if self.posts[int(number)].removed else {})
+            case ["statuses", number, *context] if (post := self.posts.get(int(number))) and not _is_gone(post):
                 if not context:
                     return self._status(post)
                 below = list(_below(post, 4_096 if logged_in else 20))[: 4_096 if logged_in else 60]
@@ -51,13 +53,17 @@ class Mastodon(Site):
             "edited_at": iso(post.edited),
             "replies_count": post.count,
             "favourites_count": post.score,
-            "account": {"id": "1", "acct": "writer@home.test", "noindex": post.private},
+            "account": {"id": str(post.number), "acct": "writer@home.test", "noindex": post.private},
         }
+
+
+def _is_gone(post):
+    return post.deleted or post.removed
 
 
 def _below(post, depth):
     for reply in post.replies if depth else ():
-        if not reply.deleted:
+        if not _is_gone(reply):
             yield reply
             yield from _below(reply, depth - 1)
 

@@ -63,7 +63,7 @@ class Reddit(Site):
         if post.parent:
             data |= {"parent_id": self._name(post.parent), "link_id": self.id(post.root)}
             data |= {
-                "body": "[deleted]" if post.deleted else post.text,
+                "body": "[deleted]" if post.deleted else "[removed]" if post.removed else post.text,
                 "replies": _listing(replies) if replies else "",
             }
         else:

@@ -30,6 +30,8 @@ class Post:
     time: float
     edited: float | None = None
     deleted: bool = False
+    removed: bool = False
+    """By a moderator, or with its suspended account."""
     hidden: bool = False
     """Left out of its tree, though not deleted."""
     private: bool = False

@@ -55,7 +55,10 @@ def test_reddit_rows_form_a_tree(jsonl):
     [
         ({"body": "&gt; bad\n\nno"}, "text", "> bad\n\nno"),
         ({"body": "&gt;!dull ending!&lt;"}, "text", "dull ending"),
-        ({"body": "[removed]"}, "deleted", True),
+        ({"body": "[deleted]"}, "deleted", True),
+        ({"body": "[removed]"}, "deleted", False),
+        ({"body": "[removed]"}, "removed", True),
+        ({"body": "[ Removed by Reddit ]"}, "removed", True),
         ({"author": "[deleted]"}, "deleted", False),
         ({"author": "[deleted]"}, "author", None),
         ({"edited": 60.0}, "edited_at", datetime(1970, 1, 1, 0, 1, tzinfo=UTC)),

@@ -71,8 +71,13 @@ def test_only_what_was_kept_is_edited_or_deleted(site, follow):
         site.id(edited): False,
         site.id(parent): True,
         site.id(left): True,
+        site.id(paused): False,
     }
     assert got.by_id[site.id(edited)]["edited_at"]
+    assert (hidden := got.by_id[site.id(paused)])["removed"]
+    site.emit_raw(did=site.account(paused), kind="account", account={"active": True})
+    shown = follow().by_id[site.id(paused)]
+    assert (shown["text"], shown["removed"], shown["observed_at"] > hidden["observed_at"]) == ("kettle 3", False, True)
 
 
 def test_a_dropped_socket_loses_nothing(site, follow):

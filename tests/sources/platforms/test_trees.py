@@ -186,12 +186,13 @@ def test_a_story_that_firebase_lacks_comes_from_algolia(site, collect):
 
 
 @on("hackernews")
-def test_delayed_and_flagged_text_is_neither_stored_nor_deleted(site, collect):
+def test_delayed_text_is_not_stored_and_flagged_text_is_a_removal(site, collect):
     post = site.add("post")
     for text in ("[delayed]", "[flagged]"):
         site.add(text, post)
     got = collect("hackernews")
-    assert (len(got.rows), "2 not shown" in got.said) == (1, True)
+    assert [(row["text"], row["removed"], row["deleted"]) for row in got.rows[1:]] == [("", True, False)]
+    assert "1 not shown" in got.said
 
 
 @on("mastodon")

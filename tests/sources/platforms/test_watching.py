@@ -36,13 +36,14 @@ class Watcher:
         self.got += items
 
     def __call__(self, source, *, later=0, fails=False):
-        """What one round delivers: the text of each comment, or the id of a deleted one."""
+        """What one round delivers: the text of each comment, or the id of one that is deleted (-) or removed (?)."""
         self.ahead, self.got, settings = self.ahead + later, [], load_settings()
         with closing(Web(settings)) as web:
             collector = Collector(resolve(source, Query()), settings, web, self, lambda line, _: self.said.append(line))
             Watch(collector, self.db, lambda: time.time() + self.ahead).round()
         assert fails in (None, collector.failed), self.said
-        return sorted(f"-{c.id}" if c.deleted else c.text for c in self.got if isinstance(c, Comment))
+        comments = [item for item in self.got if isinstance(item, Comment)]
+        return sorted(f"-{c.id}" if c.deleted else f"?{c.id}" if c.removed else c.text for c in comments)
 
 
 @pytest.fixture
@@ -67,10 +68,30 @@ def test_a_deletion_is_delivered_once_and_an_absence_never(site, watch):
     deleted, absent = site.add("deleted", post), site.add("absent", post)
     watch(site.name)
     deleted.deleted = absent.hidden = True
-    assert watch(site.name, later=HOUR) == [f"-{site.id(deleted)}"]
+    # On Bluesky the absent one's account is not shown either, as in a suspension.
+    hidden = [f"?{site.id(absent)}"] * (site.name == "bluesky")
+    assert watch(site.name, later=HOUR) == [f"-{site.id(deleted)}", *hidden]
     assert watch(site.name, later=HOUR) == []
     post.deleted = True
     assert watch(site.name, later=HOUR) == [f"-{site.id(post)}"]
+
+
+@pytest.mark.parametrize(
+    ("site", "cause"),
+    [
+        *(("hackernews", "removed"), ("reddit", "removed"), ("mastodon", "removed"), ("bluesky", "hidden")),
+        *(("mastodon", "private"), ("bluesky", "private")),
+    ],
+    indirect=["site"],
+)
+def test_a_removal_a_suspension_or_an_opt_out_hides_until_it_is_lifted(site, watch, cause):
+    reply = site.add("reply", site.add("post"))
+    watch(site.name)
+    setattr(reply, cause, True)
+    assert watch(site.name, later=HOUR) == [f"?{site.id(reply)}"]
+    assert watch(site.name, later=HOUR) == []
+    setattr(reply, cause, False)
+    assert watch(site.name, later=HOUR) == ["reply"]
 
 
 @on("youtube")
