@@ -106,8 +106,8 @@ def _preview(sources: Sources) -> bool:
 def _show_columns(row: "Row", layout: "Layout") -> None:
     say(f"From {row.source}, read as: {layout.preset.name}")
     print_table(("field", "column"), [*layout.columns.items(), *(("extra", name) for name in layout.kept)])
-    if others := [name for name in row.record if name not in layout.kept and name not in layout.columns.values()]:
-        say(f"Not read, unless named with --keep: {', '.join(others)}")
+    if layout.unread:
+        say(f"Not read, unless named with --keep: {', '.join(layout.unread)}")
     say("")
 
 

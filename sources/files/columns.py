@@ -45,6 +45,7 @@ class Layout:
     columns: Mapping[str, str]
     """Each field's column, as the file spells it."""
     kept: tuple[str, ...]
+    unread: tuple[str, ...]
     rivals: tuple[str, ...]
     """Other columns that could be the text."""
     comment_marks: tuple[str, ...]
@@ -105,7 +106,8 @@ def _layout(names: tuple[str, ...], is_json: bool, named: tuple[tuple[str, str],
     rivals = [name for name in names if is_guess and name != text and column_key(name.partition(" (")[0]) in _TEXTS]
     mapped = {field: name for field, name in columns.items() if name}
     kept = [name for name in names if _is_kept(name, keep, is_mapped=name in mapped.values())]
-    return Layout(preset, mapped, tuple(kept), tuple(rivals), tuple(marks))
+    unread = [name for name in names if name not in kept and name not in mapped.values()]
+    return Layout(preset, mapped, tuple(kept), tuple(unread), tuple(rivals), tuple(marks))
 
 
 def _preset(by_key: Mapping[str, str], is_json: bool, has_text: bool, posts_too: bool) -> Preset:
@@ -116,7 +118,7 @@ def _preset(by_key: Mapping[str, str], is_json: bool, has_text: bool, posts_too:
         if marks <= keys and not is_carried and (posts_too or not preset.posts):
             return preset
     has_text = has_text or not keys.isdisjoint(set(_USUAL["text"]) - {"comments"})
-    if is_json and "id" in keys and ("text" in keys or ("deleted" in keys and not has_text)):
+    if is_json and "id" in keys and ("text" in keys or (keys & {"deleted", "removed"} and not has_text)):
         return _OWN
     is_titled = _first(_USUAL["title"], by_key) and _first(_USUAL["thread_id"] + _USUAL["id"], by_key)
     # An unknown column may be a comment's text, and the title that of its thread.
@@ -131,7 +133,7 @@ def _candidates(field: str, preset: Preset, by_key: Mapping[str, str]) -> list[s
     usual = _USUAL[field]
     if field == "text" and preset.posts:
         usual = _POST_TEXTS + [key for key in usual if key != "comments"]
-    # These three are such common words that only a file with our other names means them as we do.
+    # These four are such common words that only a file with our other names means them as we do.
     elif not usual and {"id", "text"} <= by_key.keys():
         usual = [field]
     return _keys(preset.columns.get(field, "")) + usual

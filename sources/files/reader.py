@@ -3,11 +3,12 @@
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any, Final
 
-from ...core.batches import batched
+from ...core.batches import batched, weight
 from ...core.comments import Comment, Unreadable, comment_from
 from ...core.errors import ThreadtoneError
 from .columns import Layout, column_key, columns_of, layout_for
@@ -20,6 +21,7 @@ from .rows import Note, Row, Table
 from .times import AmbiguousDateError
 
 _BATCH: Final = 1_000
+_UNREAD_NAMED: Final = 20
 _NO_THREAD: Final = (
     "names no thread, so its comments get no title. Give --thread ID, and a file of posts with that id. "
     "Rows that have no id then count as new, so store those in a new database."
@@ -76,24 +78,25 @@ class FileReader:
 
     def _comments(self, path: Path, table: Table, note: Note) -> Iterator[Comment | Unreadable]:
         fault: list[ThreadtoneError] = []
-        batches = batched(_until_fault(table, fault), _BATCH)
+        batches = batched(_until_fault(table, fault), _BATCH, _weight)
         first = next(batches, [])
         rows = [row for row in first if isinstance(row, Row)]
         self._check_columns(path, rows, note)
         converter = Converter(self._options, rows, self.ledger, note)
+        unread: dict[str, None] = {}
         for batch in chain([first], batches):
-            yield from self._converted(path, batch, converter, note)
-        if converter.clock.met_no_zone and self._options.timezone is None:
-            note(
-                "times with no zone are read as UTC. If they are local, add --timezone, such as Asia/Shanghai, and "
-                "use a new database: stored times are not corrected."
-            )
+            yield from self._converted(path, batch, converter, note, unread)
+        if unread:
+            note(f"these fields are not read: {', '.join(unread)}. --keep NAME carries one into `extra`.")
+        if converter.has_guessed_zone:
+            note("times with no zone are read as UTC. If they are local, add --timezone, such as Asia/Shanghai.")
         if fault:
             raise fault[0]
 
     def _converted(
-        self, path: Path, batch: Sequence[Row | Unreadable], converter: Converter, note: Note
+        self, path: Path, batch: Sequence[Row | Unreadable], converter: Converter, note: Note, unread: dict[str, None]
     ) -> list[Comment | Unreadable]:
+        """Adds to `unread` the first few fields of our own shape that are left out."""
         items: list[Comment | Unreadable] = []
         entries: dict[int, Entry] = {}
         for row in batch:
@@ -106,19 +109,24 @@ class FileReader:
             except AmbiguousDateError as error:
                 raise ThreadtoneError(f"{row.source}: {error}") from None
             except ThreadtoneError as error:
-                items.append(row.unreadable(str(error)))
+                id_ = row.record.get(layout.columns.get("id", ""))
+                items.append(replace(row.unreadable(str(error)), id=str(id_).strip() if id_ is not None else None))
                 continue
+            if layout.is_own and len(unread) < _UNREAD_NAMED:
+                unread |= dict.fromkeys(name[:40] for name in layout.unread[:_UNREAD_NAMED] if name != "version")
             if comment.title:
                 self._titled.add(comment.platform)
             elif layout.preset.titles_apart and comment.thread_id:
                 self._untitled.setdefault(path, comment)
             elif layout.preset.titles_apart and "thread_id" not in layout.columns:
                 note(_NO_THREAD)
-            entries[len(items)] = Entry(comment, layout.is_own or layout.preset.sound_ids)
+            entries[len(items)] = Entry(comment, layout.is_own or layout.preset.sound_ids, converter.has_guessed_zone)
             items.append(comment)
         for at, comment in zip(entries, self.ledger.settle(list(entries.values()), note), strict=True):
             items[at] = comment
-        return items
+        platforms = {entry.comment.platform for entry in entries.values()} or {self._options.platform}
+        platform = platforms.pop() if len(platforms) == 1 else None
+        return [replace(item, platform=platform) if isinstance(item, Unreadable) else item for item in items]
 
     def _check_columns(self, path: Path, rows: Sequence[Row], note: Note) -> None:
         """Refuse a table as a whole when its first rows show that the columns are not understood."""
@@ -151,6 +159,10 @@ class FileReader:
         for name in options.keep:
             if name != "*" and column_key(name) not in keys:
                 note(f"has no column {name} to keep. {columns}")
+
+
+def _weight(row: Row | Unreadable) -> int:
+    return weight(row if isinstance(row, Unreadable) else row.written or row.record)
 
 
 def _letters_in(rows: Sequence[Row], name: str) -> int:

@@ -21,6 +21,7 @@ from .times import AmbiguousDateError, Clock
 _MARKUPS: Final[dict[str, Callable[[str], str]]] = {"plain": str, "markdown": markdown_to_text, "html": html_to_text}
 _IDS: Final = ("id", "thread_id", "parent_id")
 _TIMES: Final = ("created_at", "edited_at", "observed_at")
+_SIGNS_OF_A_COMMENT: Final = ("deleted", "removed", "title", "author", "created_at", "parent_id")
 _REPLY_PREFIX: Final = re.compile(r"(?:\s*回[复覆] ?@[^:：\n]{1,40}[:：]\s*)+")
 _LIKE_AN_ID: Final = re.compile(r"[!-~]{1,200}")
 # html.unescape would also rewrite the `&copy=1` of an address.
@@ -60,6 +61,10 @@ class Converter:
             for name in _TIMES:
                 self.clock.learn(row.record.get(columns.get(name, "")))
 
+    @property
+    def has_guessed_zone(self) -> bool:
+        return self.clock.met_no_zone and self._options.timezone is None
+
     def convert(self, row: Row, layout: Layout) -> Comment:
         """Raises ThreadtoneError with the reason why `row` is no comment."""
         fields = self._cells(row, layout)
@@ -71,7 +76,7 @@ class Converter:
         if "id" not in fields:
             if "id" not in layout.columns or is_nothing(row.record[layout.columns["id"]]):
                 self._note(_NO_ID)
-            fields["id"] = self._ledger.make_id(fields)
+            fields["id"] = self._ledger.make_id(fields, self._options.timezone)
         row.comment = comment_from(fields)
         return row.comment
 
@@ -96,7 +101,7 @@ class Converter:
             return read_id(value, row.is_json)
         if name == "score":
             return read_count(value)
-        if name == "deleted":
+        if name in ("deleted", "removed"):
             return read_flag(value)
         if name == "author" and isinstance(value, float | str):
             with suppress(LostValueError):
@@ -152,7 +157,7 @@ class Converter:
             raise ThreadtoneError(f"a spreadsheet took the text for a formula and left {text}; use the original export")
         if not row.is_json and not text and text != 0:
             # A picture has no words, but it has a writer or a time. A row of totals has neither.
-            if not any(fields.get(name) for name in ("deleted", "title", "author", "created_at", "parent_id")):
+            if not any(fields.get(name) for name in _SIGNS_OF_A_COMMENT):
                 raise ThreadtoneError(f"{layout.columns.get('text', 'text')}: is empty; fill it in or remove the row")
             text = ""
         elif isinstance(text, str):

@@ -1,8 +1,14 @@
 """Different comments never merge, and importing twice adds nothing."""
 
+import json
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
+
+from threadtone import Comment
+from threadtone.core.copies import digest_of
+from threadtone.storage.comments.merging import save_comments
 
 pytestmark = pytest.mark.usefixtures("fake_loads")
 
@@ -68,11 +74,15 @@ def test_a_later_look_at_the_same_second_is_an_edit(load, rows):
     assert rows("SELECT text FROM comments") == [("new",)]
 
 
-def test_another_zone_leaves_no_mixture_of_times(load, rows):
-    lines = ["id,text,time", *(f"{number},ok,2026-03-02 09:00" for number in range(20))]
-    load(*lines)
-    assert "another zone" in load(*lines, flags=["--timezone", "+8"]).stderr
-    assert len(rows("SELECT DISTINCT created_at FROM comments")) == 1
+def test_a_row_that_the_first_release_gave_an_id_keeps_it(load, db):
+    time = datetime(2026, 3, 2, 1, tzinfo=UTC)
+    save_comments(db, [Comment(id=digest_of((None, None), None, None, time, "ok"), text="ok", created_at=time)])
+    assert "0 new" in load("text,time", "ok,2026-03-02 09:00", flags=["--timezone", "+8"]).stdout
+
+
+def test_unknown_fields_of_our_own_shape_are_named(load):
+    said = load('{"version": 1, "id": 1, "text": "a"}', '{"id": 2, "text": "b", "region": "x"}', name="a.jsonl").stderr
+    assert "not read: region." in said
 
 
 def test_a_tombstone_swallows_no_row_in_silence(load):
@@ -109,10 +119,34 @@ def test_a_tombstone_outlasts_a_reordered_replay_and_swallows_no_later_comment(l
     assert sorted(rows("SELECT text FROM comments")) == [("",), ("b",), ("c",)]
 
 
-def test_in_our_own_shape_a_repeated_id_is_a_copy_but_not_a_silent_one(load):
-    result = load('{"id": "1", "text": "a"}', '{"id": "1", "text": "b"}', name="a.jsonl")
-    assert "1 new" in result.stdout
-    assert "id 1 has two texts" in result.stderr
+def numbered(name):
+    post = {"id": 1, "title": name, "text": f"{name}1"}
+    replies = ({"id": n, "thread_id": 1, "parent_id": n - 1, "text": f"{name}{n}"} for n in range(2, 3 + len(name)))
+    return [*map(json.dumps, (post, *replies))]
+
+
+@pytest.mark.parametrize("names", [("x", "yy"), ("yy", "x")])
+def test_two_files_that_count_from_one_keep_their_texts_trees_and_titles(load, rows, names):
+    for name in names:
+        load(*numbered(name), name="a.jsonl")
+    for name in names:
+        assert "0 new, 0 changed" in load(*numbered(name), name="a.jsonl").stdout
+    found = rows("SELECT c.title, c.text, p.text FROM comment_facts c LEFT JOIN comments p ON p.id = c.parent_id")
+    assert set(found) == {
+        (name, f"{name}{n}", f"{name}{n - 1}" if n > 1 else None) for name in names for n in range(1, 3 + len(name))
+    }
+
+
+def test_a_deletion_takes_the_text_that_was_kept_apart_and_the_broken_copies_for_good(load, rows):
+    lines = ['{"id": 1, "text": "a"}', '{"id": 1, "text": "b"}', '{"id": 1, "author": "u", "te', '{"id": 2, "te']
+    load(*lines, name="a.jsonl")
+    load("text,cid,time", "c,1,never written", "d,3,2026-03-02")
+    load(*lines[::2], name="a.jsonl", flags=["--platform", "other"])
+    load('{"id": 1, "deleted": true}', name="a.jsonl")
+    for _ in range(2):
+        assert sorted(rows("SELECT platform, text FROM comment_facts")) == [("other", "a"), ("unknown", "d")]
+        assert rows("SELECT content FROM unreadable") == [(lines[3],)]
+        load(*lines, name="a.jsonl")
 
 
 @pytest.mark.parametrize(
