@@ -101,7 +101,7 @@ def test_a_mistake_is_explained_and_changes_nothing(opened):
     opened.add(Comment(id="1", text="X is bad"))
     for call, message in [
         (lambda: opened.add(["X is bad"]), "A str is no comment"),
-        (lambda: opened.add(pandas.DataFrame({"a": [1], "b": ["X is bad"]})), "no text column.*text=b"),
+        (lambda: opened.add(pandas.DataFrame({"a": [1], "b": ["X is bad"]})), "no text column. Its columns are: a, b"),
         (lambda: opened.add("absent.csv"), "absent.csv"),
         (lambda: opened.rows("opinion"), "The views are"),
         (lambda: opened.rows("DELETE FROM comments"), "The query failed"),
