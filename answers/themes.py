@@ -53,11 +53,11 @@ class ThemeStep:
         """Load the encoder, and the library that clusters."""
         _cluster(self._embedder(["works well", "breaks"]))
 
-    def catch_up(self, batches: int = sys.maxsize) -> int:
+    def catch_up(self, batches: int = sys.maxsize, size: int = BATCH) -> int:
         """Give a theme to each opinion that awaits one, in at most so many batches. Return how many got one."""
         placed = 0
         for _ in range(batches):
-            after, waiting = next_unthemed(self._db, BATCH)
+            after, waiting = next_unthemed(self._db, min(size, BATCH))
             if not waiting:
                 break
             placings = [

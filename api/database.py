@@ -10,11 +10,10 @@ from typing import TYPE_CHECKING, Any, Self
 
 from .answers.exports.rows import Choice, read_rows
 from .answers.sql import distinct_names, run_query
-from .cli.analysis import batch_step
 from .core.errors import ThreadtoneError
 from .core.settings import Settings
 from .core.times import period_from
-from .pipeline.assembly import themes_from
+from .pipeline.assembly import step_from, themes_from
 from .pipeline.batch import Tally
 from .sources.files.in_memory import rows_in
 from .sources.files.options import FileOptions, zone_from
@@ -34,7 +33,7 @@ class Database:
 
     def __init__(self, settings: Settings) -> None:
         self._db = database_from(settings)
-        self._step = batch_step(settings, self._db)
+        self._step = step_from(settings, self._db)
         self._themes = themes_from(self._db, settings)
 
     def add(

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Final
 
 import typer
 
-from ..core.batches import batched
+from ..core.analysis import Passage
+from ..core.batches import batched, weight
 from ..core.comments import Comment, Unreadable
 from ..core.errors import ThreadtoneError, UnavailableNetworkError
 from .files import Sources, reads_files, reported
@@ -26,9 +27,7 @@ from .options import (
 from .terminal import print_json, print_table, progress_bar, say, warn
 
 if TYPE_CHECKING:
-    from ..core.settings import Settings
     from ..pipeline.batch import BatchStep
-    from ..storage.db.database import Database
 
 _PREDICT_BATCH: Final = 2_048
 
@@ -44,6 +43,7 @@ def analyze(
     author_names: AuthorNamesOption = None,
 ) -> None:
     """Store comments and analyse them. Safe to interrupt and to repeat."""
+    from ..pipeline.assembly import step_from
     from ..storage.comments.lookup import stored_comments
     from ..storage.comments.pending import retry_failed
 
@@ -51,23 +51,13 @@ def analyze(
         raise ThreadtoneError("Name a file of comments, or try `threadtone analyze --sample`.")
     settings = settings_from(db=db, model=model, device=device, encoders=encoders, author_names=author_names)
     with open_database(settings) as database:
-        step = batch_step(settings, database)
+        step = step_from(database, settings)
         sources.reader.ledger.stored = partial(stored_comments, database)
         all_read = store_all(step, sources)
         if retry:
             retry_failed(database)
         analyze_pending(step)
     raise typer.Exit(0 if all_read else 1)
-
-
-def batch_step(settings: "Settings", database: "Database", *, promoted: bool = True) -> "BatchStep":
-    """Without `promoted` it has the configured model, which is what a `Rollout` starts from."""
-    from ..pipeline.assembly import themes_from
-    from ..pipeline.batch import BatchStep
-
-    return BatchStep(
-        database, lambda: load_model(settings, database if promoted else None), themes_from(database, settings)
-    )
 
 
 def store_all(step: "BatchStep", sources: Mapping[str, Iterable[Comment | Unreadable]]) -> bool:
@@ -112,6 +102,10 @@ def analyze_pending(step: "BatchStep") -> None:
         raise ThreadtoneError(f"{waiting:,} stay queued for the next run, since their network cannot be loaded.")
 
 
+def _weight_of_row(row: Unreadable | tuple[object, Passage]) -> int:
+    return weight(row if isinstance(row, Unreadable) else (row[0], row[1].text, row[1].parent, row[1].title))
+
+
 def predict(
     file: Annotated[Path, typer.Argument(help="JSON Lines of {id, text, parent, title}; - is standard input.")],
     model: ModelOption = None,
@@ -125,7 +119,7 @@ def predict(
     settings = settings_from(model=model, device=device, encoders=encoders)
     analyzer = cache(lambda: load_model(settings))
     complete, causes = True, set[str]()
-    for batch in batched(read_passages(file), _PREDICT_BATCH):
+    for batch in batched(read_passages(file), _PREDICT_BATCH, _weight_of_row):
         problems = [f"{row.source}: {row.reason}" for row in batch if isinstance(row, Unreadable)]
         rows = [row for row in batch if not isinstance(row, Unreadable)]
         outcomes = analyze_each(analyzer(), [passage for _, passage in rows]) if rows else []

@@ -1,13 +1,12 @@
 """`threadtone dashboard`: serve the web pages."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
-from threading import Lock
-from typing import TYPE_CHECKING, Annotated
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Final
 
 import typer
 
-from ..core.analysis import Analysis, Passage
 from .options import DbOption, DeviceOption, EncodersOption, ModelOption, open_database, settings_from
 from .terminal import progress_bar, say
 
@@ -15,7 +14,10 @@ if TYPE_CHECKING:
     from ..core.settings import Settings
     from ..dashboard.site import Analyze, Site
     from ..pipeline.chores import Chores
+    from ..pipeline.shared_model import SharedModel
     from ..storage.db.database import Database
+
+_UPKEEP_SECONDS: Final = 2
 
 commands = typer.Typer()
 
@@ -40,46 +42,46 @@ def dashboard(
     password = settings.dashboard_password
     access = Access(host, password.get_secret_value() if password else None, settings.dashboard_hosts)
     with listen(host, port) as listener, open_database(settings) as database:
+        model_in_use = _shared_model(database, settings)
         with progress_bar() as bar:
             bar.add_task("Reading the database", total=None)
-            site = Site(database, _analyzer(database, settings), settings)
+            site = Site(database, model_in_use.analyze, settings)
         say(f"The dashboard of {database.name} is at {address_of(listener)} until you press Ctrl-C.")
-        server, step = web_server(site, access), step_from(database, settings)
-        chores = upkeep(site, themes_from(database, settings).catch_up)
-        start([lambda: chores.run_until(lambda: server.should_exit, step)])
+        server, chores = web_server(site, access), upkeep(site, partial(themes_from(database, settings).catch_up, 1))
+        chores.in_slices(_UPKEEP_SECONDS, model_in_use.analyze_dependants)
+        start([lambda: chores.run_until(lambda: server.should_exit, step_from(database, settings))])
         with suppress(KeyboardInterrupt):
             server.run([listener])
 
 
-def upkeep(site: "Site", find_themes: Callable[[], object]) -> "Chores":
-    """Keep the facts fresh and give new opinions their themes. Pages work even if that fails."""
-    from ..pipeline.chores import Chores
-    from ..storage.counts.recount import finish_recount
+def _shared_model(database: "Database", settings: "Settings") -> "SharedModel":
+    from ..pipeline.assembly import step_from
+    from ..pipeline.shared_model import SharedModel
 
-    def keep_themes(_: object) -> None:
-        find_themes()
-        site.themes_fault = None
-
-    def note_fault(chore: object, error: Exception) -> None:
-        site.themes_fault = str(error) if chore is keep_themes else site.themes_fault
-
-    chores = Chores(note_fault, rest_seconds=60)
-    for chore in (lambda step: finish_recount(step.db), lambda _: site.facts.refresh(), keep_themes):
-        chores.every(2, chore)
-    return chores
+    return SharedModel(step_from(database, settings), settings)
 
 
 def _analyzer(database: "Database", settings: "Settings") -> "Analyze":
-    """It loads the model when a text first comes, follows promotions, and takes one request at a time."""
-    from ..pipeline.assembly import step_from
-    from ..pipeline.isolation import analyze_each
-    from ..pipeline.rollout import Rollout
+    return _shared_model(database, settings).analyze
 
-    step, rollout, turn = step_from(database, settings), Rollout(settings), Lock()
 
-    def analyze(passages: Sequence[Passage]) -> list[Analysis | Exception]:
-        with turn:
-            rollout(step)
-            return analyze_each(step.model, passages)
+def upkeep(site: "Site", find_themes: Callable[[], int]) -> "Chores":
+    """Keep the facts fresh and give new opinions their themes. Pages work even if that fails."""
+    from ..pipeline.backlog import recount_queued
+    from ..pipeline.chores import Chores, log_fault
 
-    return analyze
+    def keep_themes(*_: object) -> int:
+        placed, site.themes_fault = find_themes(), None
+        return placed
+
+    def note_fault(chore: object, error: Exception) -> None:
+        if chore is keep_themes:
+            site.themes_fault = str(error)
+        else:
+            log_fault(chore, error)
+
+    chores = Chores(note_fault, rest_seconds=60)
+    chores.every(_UPKEEP_SECONDS, lambda _: site.facts.refresh())
+    for work in (keep_themes, recount_queued):
+        chores.in_slices(_UPKEEP_SECONDS, work)
+    return chores

@@ -2,18 +2,18 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import astuple, dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Final
 
 from ..core.analysis import Model
-from ..core.batches import batched
+from ..core.batches import batched, weight
 from ..core.comments import Comment, Unreadable
 from ..core.errors import ModelError, UnavailableNetworkError
 from ..storage.comments.merging import save_comments
-from ..storage.comments.pending import load_tasks, next_pending, outdated_by
+from ..storage.comments.pending import in_batches, load_tasks, next_pending, outdated_by
 from ..storage.comments.results import save_if_current
 from ..storage.comments.unreadable import save_unreadable
 from ..storage.counts.recount import finish_recount
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 STORE_BATCH: Final = 2_000
 SMALLEST_MODEL_BATCH, LARGEST_MODEL_BATCH = 256, 8_192
+LIVE_DEPENDANTS: Final = 64
+"""As many as a CPU analyses in about a second."""
 THEMES_AFTER_SECONDS: Final = 60
 """After less analysis than this, loading a second model would be felt. The dashboard then finds the themes."""
 
@@ -69,20 +71,22 @@ class BatchStep:
             self._report(error)
         self._with_themes(lambda themes: themes.warm_up())
 
-    def process(self, items: Sequence[Comment | Unreadable]) -> Tally:
-        """Store `items`, and analyse whatever they leave out of date. After a crash, repeat the call."""
-        tally, pks = self._store(items)
-        for batch in batched(outdated_by(self.db, pks), LARGEST_MODEL_BATCH):
-            tally += self.analyze(batch)
-        return tally
+    def process(self, items: Sequence[Comment | Unreadable], *, live: bool = False) -> Tally:
+        """Store `items`, and analyse whatever they leave out of date. After a crash, repeat the call.
 
-    def find_themes(self) -> None:
-        """Give themes to one batch of the opinions that await them."""
-        self._with_themes(lambda themes: themes.catch_up(batches=1))
+        A `live` batch has others waiting behind it. It takes a few of its dependants, and leaves the rest queued.
+        """
+        stored = [self._store(batch) for batch in batched(items, STORE_BATCH, weight)]
+        outdated = outdated_by(self.db, [pk for _, pks in stored for pk in pks], LIVE_DEPENDANTS if live else None)
+        return sum((tally for tally, _ in stored), self.analyze(outdated))
+
+    def find_themes(self, size: int = LARGEST_MODEL_BATCH) -> int:
+        """Give themes to at most `size` of the opinions that await them, and return how many got one."""
+        return self._with_themes(lambda themes: themes.catch_up(1, size)) or 0
 
     def store(self, items: Iterable[Comment | Unreadable]) -> Iterator[Tally]:
         """Store any number of items and leave them for `catch_up`, by when their context has arrived too."""
-        for batch in batched(items, STORE_BATCH):
+        for batch in batched(items, STORE_BATCH, weight):
             yield self._store(batch)[0]
 
     def catch_up(self) -> Iterator[Tally]:
@@ -92,7 +96,7 @@ class BatchStep:
         saving: list[Future[Tally]] = []
         with ThreadPoolExecutor(1, "threadtone-save") as writer:
             while pks := next_pending(self.db, after=last, size=self._size):
-                started = time.monotonic()
+                started, pks = time.monotonic(), next(in_batches(self.db, pks, self._size), pks)
                 save = self._run_model(pks)
                 # A GPU wants thousands at once. On a CPU they would stall the progress bar, and be lost to Ctrl-C.
                 if time.monotonic() - started < 1:
@@ -103,9 +107,10 @@ class BatchStep:
         if time.monotonic() - began >= THEMES_AFTER_SECONDS:
             self._with_themes(lambda themes: themes.catch_up())
 
-    def analyze(self, pks: Sequence[int]) -> Tally:
+    def analyze(self, pks: Collection[int]) -> Tally:
         """Run the model on these stored comments, outside any transaction."""
-        return self._run_model(pks)()
+        batches = in_batches(self.db, pks, LARGEST_MODEL_BATCH) if pks else ()
+        return sum((self._run_model(batch)() for batch in batches), Tally())
 
     def _run_model(self, pks: Sequence[int]) -> Callable[[], Tally]:
         """Gives the call that saves the results."""
@@ -133,11 +138,10 @@ class BatchStep:
             self._retry_at = time.monotonic() + error.RETRY_SECONDS
             logging.getLogger(__name__).warning("Some comments cannot be analysed until this is mended: %s", cause)
 
-    def _with_themes(self, work: Callable[["ThemeStep"], object]) -> None:
+    def _with_themes(self, work: Callable[["ThemeStep"], int | None]) -> int | None:
         """If their encoder fails the analysis goes on, and the opinions wait for a process in which it works."""
         try:
-            if self._themes:
-                work(self._themes)
+            return work(self._themes) if self._themes else None
         except DatabaseUnavailableError:
             raise
         except Exception as error:
@@ -145,6 +149,7 @@ class BatchStep:
             # A library's message may quote a comment.
             cause = str(error) if isinstance(error, ModelError) else type(error).__name__
             logging.getLogger(__name__).warning("Opinions get no themes until this is mended: %s", cause)
+            return None
 
     def _store(self, items: Sequence[Comment | Unreadable]) -> tuple[Tally, list[int]]:
         unreadable = [item for item in items if isinstance(item, Unreadable)]

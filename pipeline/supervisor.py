@@ -7,11 +7,11 @@ from threading import Event, Thread
 
 from ..answers.alerts.checking import Outcome
 from ..core.settings import Settings
-from ..storage.comments.pending import next_pending
 from ..storage.db.database import DatabaseUnavailableError
 from .assembly import alerts_from
-from .batch import SMALLEST_MODEL_BATCH, BatchStep
-from .chores import Chore, Chores
+from .backlog import analyze_arrivals, analyze_leftovers, recount_queued
+from .batch import BatchStep
+from .chores import Chores
 from .rollout import Rollout
 
 
@@ -32,15 +32,16 @@ def supervise(
 ) -> bool:
     """Analyse what the sources store and check the alerts, until a signal. False if no source is left."""
 
-    def wait_out(_: Chore, error: Exception) -> None:
+    def wait_out(_: object, error: Exception) -> None:
         if not isinstance(error, DatabaseUnavailableError):
             raise error
         warn(str(error))
 
     chores, alerts = Chores(wait_out, rest_seconds=5), alerts_from(settings)
     chores.every(settings.rollout_seconds, Rollout(settings))
-    # One batch at a time, since a busy feed may never let the queue run dry.
-    chores.every(0, lambda step: step.analyze(next_pending(step.db, after=0, size=SMALLEST_MODEL_BATCH)))
+    chores.in_slices(0.2, analyze_arrivals, slice_seconds=1)
+    chores.in_slices(1, analyze_leftovers)
+    chores.in_slices(1, recount_queued)
     chores.every(settings.alert_seconds, lambda step: report_alerts(alerts.check(step.db)))
     with _signals(step.db.stopping if step else Event()) as received:
         chores.run_until(lambda: received.is_set() or not any(thread.is_alive() for thread in threads), step)

@@ -4,14 +4,15 @@ from typing import Final
 
 from ..core.settings import Settings
 from ..pipeline.assembly import alerts_from
+from ..pipeline.backlog import analyze_leftovers, recount_queued
 from ..pipeline.batch import BatchStep
 from ..pipeline.rollout import Rollout
 from .broker import Broker, broker_from
 from .decoding import MessageReader, message_reader
 from .worker import Worker
 
-# After every batch, their own transaction would add a third to the small batches of a live feed.
-_THEME_SECONDS: Final = 1
+# After every batch, the themes' own transaction would add a third to the small batches of a live feed.
+_LOOK_SECONDS: Final = 1
 
 
 def make_worker(settings: Settings, broker: Broker | None = None, read: MessageReader | None = None) -> Worker:
@@ -20,5 +21,7 @@ def make_worker(settings: Settings, broker: Broker | None = None, read: MessageR
     worker.every(settings.rollout_seconds, Rollout(settings))
     alerts = alerts_from(settings)
     worker.every(settings.alert_seconds, lambda step: alerts.check_and_log(step.db))
-    worker.every(_THEME_SECONDS, BatchStep.find_themes)
+    for work in (analyze_leftovers, recount_queued, BatchStep.find_themes):
+        worker.chores.in_slices(_LOOK_SECONDS, work)
+    worker.every(0, worker.chores.run_slice)
     return worker

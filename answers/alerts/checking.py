@@ -1,8 +1,6 @@
 """Checking the rules, and sending their alerts through Apprise."""
 
 import logging
-import math
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -74,20 +72,12 @@ class Alerts:
 
     def __init__(self, settings: AlertSettings, find_themes: FindThemes | None = None) -> None:
         self._settings, self._find_themes = settings, find_themes
-        self._due = -math.inf
         self.targets = {rule.name: _targets(rule, settings) for rule in settings.alerts}
 
     def check(self, db: Database, now: datetime | None = None) -> list[Outcome]:
         """Read each rule at `now`, and at the earlier moments for which comments have arrived since its last check."""
         clock = (lambda: now) if now else partial(datetime.now, UTC)
         return [self._check(db, rule, clock) for rule in self._settings.alerts]
-
-    def check_if_due(self, db: Database) -> list[Outcome]:
-        """For a loop that turns more often than `alert_seconds`."""
-        if time.monotonic() < self._due:
-            return []
-        self._due = time.monotonic() + self._settings.alert_seconds
-        return self.check(db)
 
     def check_and_log(self, db: Database) -> None:
         for outcome in self.check(db):

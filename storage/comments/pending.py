@@ -1,15 +1,24 @@
 """The comments that await analysis, and the context in which the model reads them."""
 
-from collections.abc import Collection, Iterable, Mapping
+import time
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from enum import Enum, auto
 from hashlib import blake2b
+from typing import Final
 
-from sqlalchemy import Connection, bindparam, delete, func, insert, select, union, update
+from sqlalchemy import BigInteger, Connection, Select, bindparam, delete, func, insert, literal, select, update
 
 from ...core.analysis import CONTEXT_LENGTH, Passage
+from ...core.batches import batched
 from ..db.database import Database
 from ..db.sql import among
 from ..db.tables import comments, pending, threads
+
+RESERVED_SECONDS = 30
+"""For this long, other processes leave a comment to the one that stored it or took it from the queue."""
+NO_CAUSE: Final = 0
+"""The cause of a comment that belongs to no batch, and so is left to the background."""
 
 _parents = comments.alias("parents")
 _PASSAGES = (
@@ -27,9 +36,25 @@ _PASSAGES = (
 )
 _WAITING = select(pending.c.comment_pk).where(pending.c.error.is_(None))
 _NEXT = _WAITING.where(pending.c.comment_pk > bindparam("after")).order_by("comment_pk").limit(bindparam("size"))
-_OUTDATED = union(_WAITING.where(among(pending.c.comment_pk, "pks")), _WAITING.where(among(pending.c.cause_pk, "pks")))
+_AMONG = _WAITING.where(among(pending.c.comment_pk, "pks"))
+_CAUSED = _WAITING.where(among(pending.c.cause_pk, "pks"), pending.c.cause_pk != pending.c.comment_pk)
+_LENGTHS = select(comments.c.pk, func.length(comments.c.text)).where(among(comments.c.pk, "pks")).order_by("pk")
 _CLEAR = delete(pending).where(among(pending.c.comment_pk, "pks"))
 _INSERT = insert(pending)
+
+
+class Queue(Enum):
+    ARRIVALS = auto()
+    DEPENDANTS = auto()
+    LEFTOVERS = auto()
+
+
+_UNRESERVED = _WAITING.where(pending.c.reserved_until <= bindparam("now")).order_by(pending.c.reserved_until)
+_QUEUES: Final = {
+    Queue.ARRIVALS: _WAITING.where(pending.c.cause_pk == pending.c.comment_pk).order_by(pending.c.comment_pk.desc()),
+    Queue.DEPENDANTS: _UNRESERVED.where(pending.c.cause_pk != pending.c.comment_pk),
+    Queue.LEFTOVERS: _UNRESERVED,
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,10 +80,32 @@ def load_tasks(connection: Connection, pks: Iterable[int]) -> list[Task]:
     ]
 
 
-def outdated_by(db: Database, pks: Collection[int]) -> list[int]:
+def in_batches(db: Database, pks: Collection[int], size: int) -> Iterator[list[int]]:
+    """`pks` in order, cut so that no batch's texts fill the memory."""
+    with db.read() as connection:
+        lengths = dict(connection.execute(_LENGTHS, {"pks": pks}).all())
+    return batched(lengths, size, lengths.__getitem__)
+
+
+def outdated_by(db: Database, pks: Collection[int], most_dependants: int | None = None) -> set[int]:
     """Those of `pks` that await analysis, and the comments that await it because of them."""
     with db.read() as connection:
-        return sorted(connection.scalars(_OUTDATED, {"pks": pks}))
+        return {
+            pk for query in (_AMONG, _CAUSED.limit(most_dependants)) for pk in connection.scalars(query, {"pks": pks})
+        }
+
+
+def reserve(db: Database, queue: Queue, size: int) -> list[int]:
+    """Take comments to analyse. Those that are still queued when the reservation ends go to whoever asks next."""
+    chosen, now = _QUEUES[queue].limit(size), {"now": int(time.time())}
+    with db.read() as connection:
+        if connection.scalar(chosen, now) is None:
+            return []
+    with db.write() as connection:
+        pks = list(connection.scalars(chosen, now))
+        taken = update(pending).where(among(pending.c.comment_pk, "pks"))
+        connection.execute(taken.values(cause_pk=NO_CAUSE, reserved_until=_reservation()), {"pks": pks})
+    return pks
 
 
 def next_pending(db: Database, after: int, size: int) -> list[int]:
@@ -79,10 +126,25 @@ def retry_failed(db: Database) -> None:
 
 
 def mark_pending(connection: Connection, causes: Mapping[int, int]) -> None:
-    """Queue each key's comment. Repeating the batch that holds its value's comment will find it."""
+    """Queue each key's comment. Repeating the batch that holds its value's comment will find it.
+
+    A comment that is its own cause is reserved for the caller, who is about to analyse it.
+    """
     if causes:
         clear_pending(connection, causes)
-        connection.execute(_INSERT, [{"comment_pk": pk, "cause_pk": cause} for pk, cause in causes.items()])
+        until = _reservation()
+        rows = [
+            {"comment_pk": pk, "cause_pk": cause, "reserved_until": until * (pk == cause)}
+            for pk, cause in causes.items()
+        ]
+        connection.execute(_INSERT, rows)
+
+
+def mark_dependants(connection: Connection, pks: Select[int], cause: int, /, **parameters: object) -> None:
+    """As `mark_pending`, for the comments that a query finds. However many they are, none leaves the database."""
+    connection.execute(delete(pending).where(pending.c.comment_pk.in_(pks)), parameters)
+    rows = pks.add_columns(literal(cause, BigInteger))
+    connection.execute(insert(pending).from_select(["comment_pk", "cause_pk"], rows), parameters)
 
 
 def mark_failed(connection: Connection, errors: Mapping[int, str]) -> None:
@@ -95,3 +157,7 @@ def mark_failed(connection: Connection, errors: Mapping[int, str]) -> None:
 def clear_pending(connection: Connection, pks: Collection[int]) -> None:
     if pks:
         connection.execute(_CLEAR, {"pks": pks})
+
+
+def _reservation() -> int:
+    return int(time.time()) + RESERVED_SECONDS

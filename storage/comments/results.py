@@ -21,7 +21,7 @@ from ..db.tables import comments, opinions, results
 from .analyses import JUDGEMENTS
 from .judged import BLIND, IS_VOTE, STANDS, keep_passage, restore_labels
 from .outbox import mark_for_output
-from .pending import Task, clear_pending, load_tasks, mark_failed, mark_pending
+from .pending import NO_CAUSE, Task, clear_pending, load_tasks, mark_failed, mark_pending
 
 MODEL: Final = "model"
 PERSON: Final = "person"
@@ -146,7 +146,7 @@ def _task_of(connection: Connection, platform: str, id_: str) -> Task:
 def _choose_current(connection: Connection, pk: int) -> None:
     models = update(results).where(_BY_MODEL).values(is_current=True)
     if not restore_labels(connection, [pk]) and not connection.execute(models, {"pks": [pk]}).rowcount:
-        mark_pending(connection, {pk: pk})
+        mark_pending(connection, {pk: NO_CAUSE})
     mark_for_output(connection, [pk])
     recount(connection, [pk])
 

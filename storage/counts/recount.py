@@ -24,7 +24,7 @@ _Row = TypeVar("_Row", Mention, Stance)
 
 _DECLARED = select(*subjects.c["name", "patterns", "exclusions", "parent_key"]).where(subjects.c.declared)
 _ZONE = select(meta.c.value).where(meta.c.name == "time_zone")
-_NEXT_STALE = select(stale.c.comment_pk).order_by(stale.c.comment_pk).limit(STALE_BATCH)
+_NEXT_STALE = select(stale.c.comment_pk).order_by(stale.c.comment_pk)
 _UNMARK = delete(recounts).where(among(recounts.c.comment_pk, "pks"))
 _MARK = insert(recounts).from_select(["comment_pk"], select(comments.c.pk).where(among(comments.c.pk, "pks")))
 
@@ -53,9 +53,9 @@ def has_stale(connection: Connection) -> bool:
     return connection.scalar(_NEXT_STALE.limit(1)) is not None
 
 
-def recount_stale(connection: Connection) -> int:
+def recount_stale(connection: Connection, size: int = STALE_BATCH) -> int:
     """Recount one batch of the queue, and return its size."""
-    if pks := connection.scalars(_NEXT_STALE).all():
+    if pks := connection.scalars(_NEXT_STALE.limit(size)).all():
         recount(connection, pks)
         connection.execute(delete(stale).where(stale.c.comment_pk <= pks[-1]))
     return len(pks)
@@ -94,13 +94,18 @@ def _replace(
     return gone, come, others
 
 
-def finish_recount(db: Database) -> None:
-    """Work through the queue in short transactions, between which other writers get their turn."""
+def recount_slice(db: Database, size: int) -> int:
+    """Recount part of the queue in a short transaction, after which other writers get their turn."""
     with db.read() as connection:
-        waiting = has_stale(connection)
-    while waiting:
-        with db.write() as connection:
-            recount_stale(connection)
-            waiting = has_stale(connection)
-        # SQLite has no queue for its lock: a waiting writer tries again ten times a second.
-        time.sleep(0.1 * waiting)
+        if not has_stale(connection):
+            return 0
+    with db.write() as connection:
+        done = recount_stale(connection, size)
+    # SQLite has no queue for its lock: a waiting writer tries again ten times a second.
+    time.sleep(0.1 * (done == size))
+    return done
+
+
+def finish_recount(db: Database) -> None:
+    while recount_slice(db, STALE_BATCH):
+        pass

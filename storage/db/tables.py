@@ -78,14 +78,16 @@ threads = Table(
 )
 
 # Comments that await analysis. `cause_pk` is the comment whose arrival outdated this one, and `error` says why the
-# model failed on it.
+# model failed on it. Until the Unix time `reserved_until`, some process is at work on it.
 pending = Table(
     "pending",
     metadata,
     Column("comment_pk", Pk, ForeignKey("comments.pk", ondelete="CASCADE"), primary_key=True, autoincrement=False),
     Column("cause_pk", Pk, nullable=False),
     Column("error", Text),
+    Column("reserved_until", BigInteger, nullable=False, server_default="0"),
     Index("pending_by_cause", "cause_pk"),
+    Index("pending_by_reservation", "reserved_until"),
 )
 
 # A comment has at most one result of a model, and any number of labels. `source` is `model` or `person`, and

@@ -81,9 +81,9 @@ def test_a_port_in_use_is_explained(cli, closed_port):
 @on_sqlite
 def test_themes_are_found_in_the_background_and_a_fault_shows_on_the_page(db, site, client, step, rows):
     step.process([Comment(id="1", text="tea is good")])
-    upkeep(site, lambda: 1 / 0).run_due(step)
+    upkeep(site, lambda: 1 / 0).run_slice(step)
     assert "division by zero" in client.get("/subject?subject=tea").text
-    upkeep(site, ThemeStep(db, FakeEmbedder).catch_up).run_due(step)
+    upkeep(site, ThemeStep(db, FakeEmbedder).catch_up).run_slice(step)
     assert rows("SELECT theme FROM subject_themes") == [("good",)]
 
 

@@ -1,0 +1,29 @@
+"""Large work, as slices for `Chores`. Several processes may do these at once, and share the rows among them."""
+
+from ..storage.comments.pending import Queue, reserve
+from ..storage.counts.recount import recount_slice
+from .batch import BatchStep
+
+
+def analyze_arrivals(step: BatchStep, size: int) -> int:
+    """The comments that this process's sources have stored, latest first."""
+    return _analyze(step, Queue.ARRIVALS, size)
+
+
+def analyze_dependants(step: BatchStep, size: int) -> int:
+    """The comments whose parent or title has changed or been erased. An import's own comments are left to it."""
+    return _analyze(step, Queue.DEPENDANTS, size)
+
+
+def analyze_leftovers(step: BatchStep, size: int) -> int:
+    """The dependants, and then whatever another process stored or reserved and did not analyse in time."""
+    return _analyze(step, Queue.LEFTOVERS, size)
+
+
+def recount_queued(step: BatchStep, size: int) -> int:
+    return recount_slice(step.db, size)
+
+
+def _analyze(step: BatchStep, queue: Queue, size: int) -> int:
+    tally = step.analyze(reserve(step.db, queue, size))
+    return tally.analyzed + tally.failed
