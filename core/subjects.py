@@ -68,7 +68,7 @@ class Rules:
         """A subject's own name wins, then a pattern with no `*`, then the deepest subject, then the longest pattern."""
         if key not in self.declared:
             for pattern, subject in self._patterns:
-                if pattern.match(key) and not any(each.match(key) for each in self._exclusions[subject]):
+                if _matches(pattern, key) and not any(_matches(each, key) for each in self._exclusions[subject]):
                     return subject
         return key
 
@@ -77,7 +77,14 @@ def _pieces(pattern: str) -> list[str]:
     """What lies between the stars, folded as names are. A piece such as the `-` of `*-*` folds to nothing."""
     if "*" not in pattern:
         return [name_key(pattern)]
-    return [name_key(piece) if re.search(r"[^\W_]|\+", piece) else "" for piece in pattern.split("*")]
+    first, *rest = (name_key(each).lower() if re.search(r"[^\W_]|\+", each) else "" for each in pattern.split("*"))
+    # A key keeps a point only at its start, and `*.js` is meant to take Node.js.
+    return [first, *(piece.removeprefix(".") for piece in rest)]
+
+
+def _matches(pattern: re.Pattern[str], key: str) -> bool:
+    """The pattern `us` takes US too, as patterns heed no case. The pattern `US` takes nothing else."""
+    return any(map(pattern.match, {key, key.lower()}))
 
 
 def _compiled(pattern: str) -> re.Pattern[str]:

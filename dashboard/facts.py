@@ -20,8 +20,6 @@ Array = NDArray[Any]
 _Value = TypeVar("_Value", bound=Hashable)
 
 NO_TIME: Final = -(2**62)
-# 0001-01-03 and 9998-12-31: beyond them a time cannot be moved between zones.
-_EARLIEST, _LATEST = -62_135_424_000, 253_370_678_400
 _BATCH: Final = 20_000
 # NumPy would copy a narrower `comment` each time that it serves as an index.
 _JUDGED: Final = {"comment": "i8", "subject": "i4", "sign": "i1", "confidence": "f4"}
@@ -149,5 +147,5 @@ class Facts:
             self.authors.encode(f"{p}\0{a}" if a else own for p, a, own in zip(platform, author, pk, strict=True)),
             self.threads.encode(t and (p, t) for p, t in zip(platform, thread, strict=True)),
             *measures,
-            [time if time is not None and _EARLIEST < time < _LATEST else NO_TIME for time in seconds],
+            [NO_TIME if time is None else time for time in seconds],
         )

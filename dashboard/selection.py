@@ -53,7 +53,7 @@ class Selection:
         since, until = (self._seconds(time) if time else None for time in (self.filters.since, self.filters.until))
         if self.filters.last and since is None:
             times = self.facts.comments.time[self.facts.comments.place > 0]
-            newest = times.max(initial=NO_TIME + PERIODS["month"], where=times <= datetime.now().timestamp() + 86_400)
+            newest = times.max(initial=NO_TIME + PERIODS["month"])
             since = (int(newest) + 1 if until is None else until) - PERIODS[self.filters.last]
         return since, until
 

@@ -22,6 +22,7 @@ _STEPS: Final = {
 }
 _FEWEST_POINTS, _MOST_POINTS, _COMMENTS_A_POINT = 12, 100, 40
 _ENOUGH_TO_DRAW: Final = 5
+_MOST_STRAYS, _STRAY_SPANS = 3, 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +53,8 @@ class Trend:
     step: str
     edges: list[int]
     points: list[Point]
+    left_out: int = 0
+    """The comments that are in no period."""
 
     @cached_property
     def _fewest_drawn(self) -> float:
@@ -77,10 +80,9 @@ def trend(
 ) -> Trend | None:
     """None if no comment has a time. With `like`, the periods are those of another trend."""
     times = selection.facts.comments.time.take(pks)
-    last = int(times.max(initial=NO_TIME))
-    if last == NO_TIME:
+    if not len(dated := times[times != NO_TIME]):
         return None
-    first = int(times.min(initial=last, where=times != NO_TIME))
+    first, last = _span(dated)
     base = len(pks) if judging is None else int(np.count_nonzero(judging))
     step, edges = (like.step, like.edges) if like else _periods(selection, first, last, base)
     kinds = signs + 1 if judging is None else np.where(judging, signs + 1, 3)
@@ -97,7 +99,17 @@ def trend(
             cut, cut[1:], cells.reshape(-1, 4)[1:].tolist(), strict=False
         )
     ]
-    return Trend(step, edges, points)
+    return Trend(step, edges, points, len(pks) - sum(point.comments for point in points))
+
+
+def _span(times: Array) -> tuple[int, int]:
+    """From the first time to the last, less a few strays so far from the rest that they would flatten the chart."""
+    strays = min(_MOST_STRAYS, len(times) // 10)
+    ends = np.partition(times, [*range(strays + 1), *range(-strays - 1, 0)])
+    low, high = ends[strays], ends[-strays - 1]
+    reach = max(_STRAY_SPANS * (high - low), 30 * _DAY)
+    near = [int(time) for time in (*ends[: strays + 1], *ends[-strays - 1 :]) if low - reach <= time <= high + reach]
+    return min(near), max(near)
 
 
 def _periods(selection: Selection, first: int, last: int, comments: int) -> tuple[str, list[int]]:
@@ -111,7 +123,7 @@ def _periods(selection: Selection, first: int, last: int, comments: int) -> tupl
     edges = [min(int(start.timestamp()), first)]
     while edges[-1] <= last:
         # Adding to a local time follows the clock, so a day may have 23 or 25 hours.
-        start += min(timedelta(seconds=step), datetime(9999, 6, 1, tzinfo=start.tzinfo) - start)
+        start += timedelta(seconds=step)
         if (edge := int(start.timestamp())) > edges[-1]:
             edges.append(edge)
     return _STEPS.get(step, f"{days:,} days"), edges

@@ -7,14 +7,13 @@ from typing import Any, Final, NamedTuple
 
 from sqlalchemy import Row
 
+from ..core.times import is_credible
 from ..storage.db.database import Database
 from ..storage.versions.checks import Drift, list_drifts, save_check
 from .drift_sums import commonest_version, latest_time, thread_sums
 
 FEWEST_COMMENTS, FEWEST_THREADS = 100, 5
 _STANDARD_ERRORS: Final = 3
-_EARLIEST_YEAR: Final = 1970
-"""Exports write the year 1 for an unknown time."""
 
 
 class _Measure(NamedTuple):
@@ -35,7 +34,7 @@ def check_drift(db: Database, recent: timedelta, reference: timedelta) -> Drift:
     """Compare the latest comments with those just before, as one model read them, and store what is found."""
     with db.read() as connection:
         end = latest_time(connection)
-        if end is None or end.year < _EARLIEST_YEAR:
+        if end is None or not is_credible(end):
             return Drift("", False, "Nothing to compare: no analysed comment has a time.", [])
         start = end - recent
         version = commonest_version(connection, start, end) or ""

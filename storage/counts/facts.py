@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import BigInteger, Connection, bindparam, cast, extract, func, select
+from sqlalchemy import BigInteger, Connection, bindparam, case, cast, extract, func, select
 
 from ..db.sql import among
 from ..db.subject_tables import WHOLE, mentions, recounts, stances
@@ -58,5 +58,6 @@ def changes_after(connection: Connection, after: int, size: int) -> Changes | No
     if not marks:
         return None
     pks = [mark.comment_pk for mark in marks]
-    queries = (_WHOLES.add_columns(_SECONDS[connection.dialect.name]), _STANCES, _MENTIONS)
+    seconds = case((stances.c.hour.is_not(None), _SECONDS[connection.dialect.name]))
+    queries = (_WHOLES.add_columns(seconds), _STANCES, _MENTIONS)
     return Changes(marks[-1].pk, pks, *(connection.execute(query, {"pks": pks}).all() for query in queries))

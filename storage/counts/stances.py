@@ -11,6 +11,7 @@ from sqlalchemy import Connection, Row, func, select
 from ...core.analysis import UNSURE
 from ...core.names import MAX_KEY_LENGTH
 from ...core.subjects import Rules
+from ...core.times import is_credible
 from ..db.sql import among
 from ..db.subject_tables import UNATTRIBUTED, WHOLE, phrases, themes, thread_subjects
 from ..db.tables import comments, opinions, results
@@ -134,8 +135,7 @@ def _voice(writer: str, scope: str) -> int:
 
 
 def _hour_and_day(time: datetime | None, zone: tzinfo) -> tuple[datetime | None, date | None]:
-    # The first and last years cannot be moved between zones, and are how some exports write "unknown".
-    if time is None or not 1 < time.year < 9999:
+    if time is None or not is_credible(time):
         return None, None
     local = time.astimezone(zone)
     return local.replace(minute=0, second=0, microsecond=0).astimezone(UTC), local.date()

@@ -64,6 +64,40 @@ def test_spellings_of_one_name_share_a_key():
     assert set(map(name_key, names)) == {"openai"}
 
 
+@pytest.mark.parametrize(
+    ("key", "names"),
+    [
+        ("gpt5", ("GPT-5", "GPT5", "gpt 5")),
+        ("qwen3-8b", ("Qwen3-8B", "Qwen 3 8B", "qwen3:8b", "Qwen3 – 8B")),
+        ("gpt4.1", ("GPT-4.1", "gpt 4.1.")),
+        ("mi1000", ("MI 1,000", "mi1000")),
+        (".net", (".NET", "“.Net”", ".NET's")),
+        ("net", ("net", "...net", "NET.")),
+        ("US", ("US", "U.S.", "ＵＳ", "US's")),
+        ("us", ("us", "Us")),
+        ("amd", ("AMD", "amd")),
+    ],
+)
+def test_a_key_is_shared_by_its_spellings_and_is_one_of_them(key, names):
+    assert set(map(name_key, (key, *names))) == {key}
+
+
 def test_different_names_keep_different_keys():
-    names = ("C", "C++", "C#", "GPT-4.1", "GPT-41", "!!!", "???", "🍎", "🤗")
+    names = (
+        "C",
+        "C++",
+        "C#",
+        "GPT-4.1",
+        "GPT-41",
+        "Qwen3-8B",
+        "Qwen 38B",
+        ".NET",
+        "net",
+        "US",
+        "us",
+        "!!!",
+        "???",
+        "🍎",
+        "🤗",
+    )
     assert len(set(map(name_key, names))) == len(names)

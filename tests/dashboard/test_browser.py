@@ -46,7 +46,7 @@ def test_a_click_on_the_chart_opens_that_periods_comments(page, launch):
 def test_a_new_comment_arrives_with_no_reload(page, step):
     page.goto("/")
     page.evaluate("window.sameDocument = true")
-    step.process([Comment(id="1", text="Newcomer is here", created_at=60)])
+    step.process([Comment(id="1", text="Newcomer is here", created_at="2026-03-01T00:00Z")])
     expect(page.locator("#feed")).to_contain_text("Newcomer is here")
     expect(page.locator("canvas")).to_have_count(2)
     assert page.evaluate("window.sameDocument")

@@ -163,7 +163,28 @@ def test_empty_pages_say_what_to_do(client, step):
     assert "clear them" in texts(get(client, "/", tag="absent", last="day"), ".empty")[0]
 
 
-def test_times_from_any_year_are_drawn(db, client, step):
+@pytest.mark.parametrize("year", [1970, 2099])
+def test_one_wrong_date_changes_no_chart_mover_or_period(client, step, launch, year):
+    def shown():
+        pages = (get(client, "/"), get(client, "/subject", subject="Brewlark"))
+        movers = texts(pages[0], "td .chip")
+        return [texts(page, "#trend-table td") for page in pages], movers, total(client, last="day")
+
+    before = shown()
+    step.process([Comment(id="stray", text="Brewlark is good", created_at=f"{year}-01-01T00:00Z")])
+    assert (shown(), before[1]) == (before, ["mood down"])
+    assert total(client) == 39
+
+
+@pytest.mark.parametrize("new_db_url", ["sqlite"], indirect=True)
+def test_a_chart_is_not_stretched_to_a_comment_years_from_the_rest(client, step, launch):
+    before = texts(get(client, "/"), "#trend-table td")
+    step.process([Comment(id="stray", text="Brewlark is good", created_at="2001-01-01T00:00Z")])
+    assert texts(page := get(client, "/"), "#trend-table td") == before
+    assert "2 comments" in texts(page, "#left-out")[0]
+
+
+def test_comments_from_any_year_are_counted(db, client, step):
     set_time_zone(db, "Pacific/Auckland")
     years = ("0001", "0002", "1969", "2026", "9998", "9999")
     step.process([Comment(id=year, text="tea is good", created_at=f"{year}-01-01T00:00Z") for year in years])

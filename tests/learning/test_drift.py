@@ -43,6 +43,13 @@ def test_a_changed_opinion_rate_is_drift_and_is_stored_once(db, step, drift):
     assert [drift(code=3)["reason"]] == [each.reason for each in list_drifts(db)]
 
 
+def test_wrong_dates_move_no_window(step, drift):
+    step.process(comments("new", 0, judging=6))
+    before = drift(code=3)
+    step.process([Comment(id=year, text="tea is good", created_at=f"{year}-01-01T00:00Z") for year in ("1970", "2099")])
+    assert drift(code=3) == before
+
+
 def test_one_loud_thread_is_no_drift(step, drift):
     step.process(comments("new", 0, judging=3) + comments("loud", 0, judging=10, threads=1))
     assert drift()["reason"].startswith("No drift")

@@ -84,6 +84,13 @@ def test_each_documented_query_gives_the_right_answer(rows, discussed):
     assert answers == ANSWERS
 
 
+@pytest.mark.parametrize("year", [1970, 2099])
+def test_one_wrong_date_changes_no_answer_over_time(step, rows, discussed, year):
+    step.process([Comment(id="stray", text="Brewlark is good", created_at=f"{year}-01-01T00:00Z")])
+    for name in ("Net sentiment by day", "Net sentiment by hour", "What turned in the last day"):
+        assert [tuple(map(plain, row)) for row in rows(QUERIES[name])] == ANSWERS[name]
+
+
 def test_every_view_and_column_is_documented(db):
     for view in VIEWS:
         names = [view, *(column["name"] for column in inspect(db.engine).get_columns(view))]

@@ -27,7 +27,7 @@ def launch(step):
     [
         ("ＱＷＥＮ 2.5", "qwen"),
         ("Qwen's", "qwen"),
-        ("Qwen3 30B A3B", "qwen330b"),
+        ("Qwen3 30B A3B", "qwen3-30b"),
         ("qwen-code", "qwencode"),
         ("Seed 30B", "seed"),
         ("my qwen", "myqwen"),
@@ -35,6 +35,25 @@ def launch(step):
 )
 def test_a_name_goes_to_the_most_specific_subject(name, subject):
     assert Rules([QWEN, SMALL, Subject("Seed", ("seed-30b",))]).subject_of(name_key(name)) == subject
+
+
+@pytest.mark.parametrize(
+    ("pattern", "taken", "left"),
+    [
+        ("*gpt oss*", ("OpenAI's GPT-OSS-120B", "gptoss"), ("gpt 5",)),
+        ("qwen*", ("Qwen3-8B", "Qwen 38B", "QWEN"), ("my qwen",)),
+        ("120b*", ("120B", "120 b model"), ("20b",)),
+        ("qwen3 8b*", ("Qwen3-8B-Instruct",), ("Qwen 38B",)),
+        ("*.js", ("Node.js", "next js"), ("json",)),
+        (".net*", (".NET 8",), ("Netflix",)),
+        ("US", ("U.S.",), ("us",)),
+        ("us", ("US", "us"), ("USA",)),
+        ("US*", ("US", "USA"), ("bus",)),
+    ],
+)
+def test_a_pattern_is_folded_as_names_are(pattern, taken, left):
+    rules = Rules([Subject("Mine", (pattern,))])
+    assert tuple(name for name in (*taken, *left) if rules.subject_of(name_key(name)) == "mine") == taken
 
 
 def test_subjects_apply_with_no_model_and_roll_up(db, rows, model, launch):

@@ -26,7 +26,7 @@ COMMENTS = st.builds(
     text=st.lists(SENTENCES, min_size=1, max_size=3).map(" ".join),
     thread_id=st.sampled_from(["t", "t", "u"]),
     author=st.sampled_from([None, "one", "one", "two"]),
-    created_at=st.sampled_from([None, 60, 4_000, 80_000]),
+    created_at=st.sampled_from([None, *(1_772_323_200 + seconds for seconds in (60, 4_000, 80_000))]),
     edited_at=st.integers(1, 50),
     deleted=st.sampled_from([False] * 7 + [True]),
 )
