@@ -42,7 +42,7 @@ def status(as_json: JsonOption = False, db: DbOption = None) -> None:
         print_json(asdict(found))
         return
     say(f"{found.labels:,} labels: {found.train:,} for training, {found.test:,} for testing.")
-    say(f"{found.sampled:,} test labels were drawn at random, and the gate needs {settings.gate_min_labels:,}.")
+    say(f"{found.random:,} test labels were drawn at random, and the gate needs {settings.gate_min_labels:,}.")
     say(f"{found.new:,} are new since the last retraining, which takes {found.needed:,}.")
     if found.undecided:
         say(f"{found.undecided:,} more comments have blind labels and no decision.")

@@ -35,7 +35,7 @@ def run_gate(db: Database, settings: Settings, name: str | None = None, *, promo
     baseline = read_manifest(current).version
     if candidate is None or candidate.version == baseline:
         return Gated(_scored(db, settings, current, baseline, test))
-    verdict = _judged(db, settings, candidate.version, current, baseline, [each for each in test if each.sampled])
+    verdict = _judged(db, settings, candidate.version, current, baseline, [each for each in test if each.random])
     if not promote or verdict.outcome != "passed":
         return Gated(verdict)
     promoted = promote_if_sound(db, settings, verdict.version, verdict.reason, over=over)
@@ -47,7 +47,7 @@ def run_gate(db: Database, settings: Settings, name: str | None = None, *, promo
 def held_out(db: Database, settings: Settings) -> list[Label]:
     """The labels to score a model on: the random ones once there are enough. Only those ever judge a candidate."""
     labels = settled_labels(db)
-    return labels.sampled if len(labels.sampled) >= settings.gate_min_labels else list(labels.test)
+    return labels.random if len(labels.random) >= settings.gate_min_labels else list(labels.test)
 
 
 def compare(model: Model, baseline: Model | None, test: Sequence[Label]) -> Figures:
@@ -62,7 +62,7 @@ def _scored(db: Database, settings: Settings, place: Place, version: str, test: 
     stamp = fingerprint(test)
     if earlier := _earlier(db, version, None, stamp):
         return earlier
-    picked = "" if all(label.sampled for label in test) else ", not all drawn at random"
+    picked = "" if all(label.random for label in test) else ", not all drawn at random"
     reason = f"There is no candidate. The current model was scored on {len(test):,} test labels{picked}."
     verdict = Verdict(version, None, "scored", reason, compare(load(place, settings), None, test), stamp)
     save_check(db, verdict)

@@ -1,8 +1,10 @@
 """Labels as files hold them: JSON Lines in the shape that `predict` prints, and SemEval-2022's JSON."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from hashlib import sha256
 from pathlib import Path
 from typing import Annotated, Any, Final, Literal, get_args
 
@@ -20,6 +22,7 @@ from ..storage.labels.stored import Label
 
 MAX_OPINIONS: Final = 1_000
 
+_TEXT_SUFFIX: Final = re.compile(r"::[0-9a-f]{12}$")
 _WORDS: Final = {"yes": PRESENT, "no": ABSENT, "unsure": UNSURE}
 _Folded = BeforeValidator(lambda value: value.strip().lower() or None if isinstance(value, str) else value)
 _Flag = Annotated[
@@ -97,19 +100,19 @@ def entry_from(record: Mapping[str, Any], platform: str) -> Entry:
     analysis = Analysis(opinions, emotion=line.emotion, attitude=line.attitude, **flags)
     _check(comment, analysis)
     person, blind, parent = line.person or None, line.round == "blind", line.parent or None
-    return Entry(comment, analysis, person, blind, line.sampled, parent, _side(record), line.outdated)
+    return Entry(comment, analysis, person, blind, _sampled(record, line.sampled), parent, _side(record), line.outdated)
 
 
 def semeval_entries(path: Path, platform: str) -> Iterator[Entry | Unreadable]:
     """A span with gaps becomes the stretch that covers it. `PLATFORM::ID`, as exports write it, names a comment."""
     for sent_id, (example, record) in read_with_records(path).items():
         try:
-            named, _, id_ = sent_id.partition("::")
+            outdated = record.get("outdated") is True
+            named, _, id_ = (_TEXT_SUFFIX.sub("", sent_id) if outdated else sent_id).partition("::")
             key = {"platform": named, "id": id_} if id_ else {"platform": platform, "id": sent_id}
             comment = comment_from({**key, "text": example.passage.text, "thread_id": record.get("thread_id")})
-            sampled = said if isinstance(said := record.get("sampled"), bool) else None
-            analysis, outdated = _analysis(comment, example), record.get("outdated") is True
-            yield Entry(comment, analysis, sampled=sampled, split=_side(record), outdated=outdated)
+            sampled = _sampled(record, record.get("sampled"))
+            yield Entry(comment, _analysis(comment, example), sampled=sampled, split=_side(record), outdated=outdated)
         except ThreadtoneError as error:
             yield Unreadable(f"{path}, sentence {sent_id}", str(error), "")
 
@@ -117,7 +120,7 @@ def semeval_entries(path: Path, platform: str) -> Iterator[Entry | Unreadable]:
 def write_labels(path: Path, labels: Sequence[Label]) -> None:
     if is_semeval(path):
         sentences = [
-            semeval_sentence(f"{each.platform}::{each.id}", example.passage.text, example.opinions or ())
+            semeval_sentence(_sent_id(each), example.passage.text, example.opinions or ())
             | {"thread_id": each.thread_id, **_use(each)}
             for each in labels
             for example in [example_from(each.passage, each.analysis)]
@@ -131,6 +134,12 @@ def write_labels(path: Path, labels: Sequence[Label]) -> None:
         raise ThreadtoneError(f"Cannot write {path}: {getattr(error, 'strerror', error)}.") from None
 
 
+def _sent_id(label: Label) -> str:
+    """Each text of an edited comment needs an id of its own."""
+    suffix = f"::{sha256(label.passage.text.encode()).hexdigest()[:12]}" if label.outdated else ""
+    return f"{label.platform}::{label.id}{suffix}"
+
+
 def _record(label: Label) -> dict[str, Any]:
     fields = asdict(label.analysis)
     del fields["evidence"]
@@ -142,7 +151,12 @@ def _record(label: Label) -> dict[str, Any]:
 
 
 def _use(label: Label) -> dict[str, Any]:
-    return {"split": label.split, "sampled": label.sampled} | ({"outdated": True} if label.outdated else {})
+    marks = {name: True for name in ("assumed", "outdated") if getattr(label, name)}
+    return {"split": label.split, "sampled": label.sampled, **marks}
+
+
+def _sampled(record: Mapping[str, Any], said: object) -> bool | None:
+    return said if isinstance(said, bool) and not record.get("assumed") else None
 
 
 def _side(record: Mapping[str, Any]) -> Split | None:

@@ -34,9 +34,9 @@ class Labels:
         return cls(labels, train, list({label.comment_pk: label for label in test}.values()))
 
     @property
-    def sampled(self) -> list[Label]:
+    def random(self) -> list[Label]:
         """The test labels that were drawn at random. Others are made where one model errs, which flatters any other."""
-        return [label for label in self.test if label.sampled]
+        return [label for label in self.test if label.random]
 
     def newer_than(self, last_label: int) -> int:
         return sum(label.pk > last_label for label in self.all)
@@ -51,7 +51,7 @@ class Status:
     ready: bool
     train: int
     test: int
-    sampled: int
+    random: int
     """The test labels that were drawn at random, which are all that the gate counts."""
     undecided: int
     """Comments with blind labels and no decision."""
@@ -62,7 +62,7 @@ def label_status(db: Database, needed: int) -> Status:
     new = labels.newer_than(last_retrained_label(db))
     with db.read() as connection:
         waiting = len(undecided(connection))
-    sizes = (len(labels.train), len(labels.test), len(labels.sampled))
+    sizes = (len(labels.train), len(labels.test), len(labels.random))
     return Status(len(labels.all), new, needed, new >= max(needed, 1), *sizes, waiting)
 
 

@@ -1,6 +1,6 @@
 """The tables of the learning loop. Labels themselves are rows of `results`."""
 
-from sqlalchemy import BigInteger, Boolean, Column, ForeignKey, Index, LargeBinary, Table, Text, text
+from sqlalchemy import BigInteger, Boolean, Column, ForeignKey, Index, LargeBinary, Table, Text, false, text
 
 from .sql import Json, Pk, Time
 from .tables import metadata, results
@@ -23,13 +23,14 @@ labels = Table(
 )
 
 # A labelled comment's side, kept because its thread may become known, or change, later. `sampled` says that it was
-# drawn at random.
+# drawn at random, and `assumed` that this may only be what an import by 0.1.0 took for granted.
 label_splits = Table(
     "label_splits",
     metadata,
     Column("comment_pk", Pk, ForeignKey("comments.pk", ondelete="CASCADE"), primary_key=True, autoincrement=False),
     Column("split", Text, nullable=False),
     Column("sampled", Boolean, nullable=False),
+    Column("assumed", Boolean, nullable=False, server_default=false()),
 )
 
 # Versions share the networks that training left alone.

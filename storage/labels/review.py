@@ -98,7 +98,8 @@ def voted(connection: Connection) -> Sequence[int]:
 
 def count_decided(connection: Connection) -> tuple[int, int]:
     """All decided labels, and the test comments among theirs that were drawn at random."""
-    drawn = func.count(results.c.comment_pk.distinct()).filter(label_splits.c.sampled, label_splits.c.split == "test")
+    random = label_splits.c.sampled & ~label_splits.c.assumed
+    drawn = func.count(results.c.comment_pk.distinct()).filter(random, label_splits.c.split == "test")
     counts = select(func.count(), drawn).select_from(labels.join(results))
     joined = counts.outerjoin(label_splits, label_splits.c.comment_pk == results.c.comment_pk)
     decided, tests = connection.execute(joined.where(STANDS, ~IS_VOTE)).one()

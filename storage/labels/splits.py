@@ -54,4 +54,4 @@ def pin_splits(
             connection.execute(insert(label_splits), rows)
         if sampled is not None:
             pinned = update(label_splits).where(among(label_splits.c.comment_pk, "pks"))
-            connection.execute(pinned.values(sampled=sampled), {"pks": pks})
+            connection.execute(pinned.values(sampled=sampled, assumed=False), {"pks": pks})

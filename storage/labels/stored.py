@@ -35,7 +35,7 @@ def _shown(text: ColumnElement[str], source: ColumnElement[str]) -> ColumnElemen
 _LABELS: Final = (
     select(results, *labels.c["text", "parent_id", "outdated"])
     .add_columns(_shown(labels.c.parent, labels.c.parent_id), _shown(labels.c.title, labels.c.thread_id))
-    .add_columns(comments.c.platform, comments.c.id, label_splits.c.sampled)
+    .add_columns(comments.c.platform, comments.c.id, *label_splits.c["sampled", "assumed"])
     .select_from(labels.join(results).join(comments).outerjoin(label_splits))
     .order_by(results.c.pk)
 )
@@ -63,8 +63,14 @@ class Label:
     blind: bool
     split: Split
     sampled: bool
+    assumed: bool
+    """Whether nobody is known to have said that it was `sampled`."""
     outdated: bool
     """Whether the comment has another text now."""
+
+    @property
+    def random(self) -> bool:
+        return self.sampled and not self.assumed
 
 
 def load_labels(db: Database, pks: Collection[int] | None = None, *, overruled: bool = False) -> list[Label]:
@@ -94,6 +100,7 @@ def load_labels(db: Database, pks: Collection[int] | None = None, *, overruled: 
             blind=row.made_by.endswith(BLIND),
             split=splits[row.comment_pk],
             sampled=bool(row.sampled),
+            assumed=bool(row.assumed),
             outdated=row.outdated,
         )
         for row, analysis in zip(rows, analyses, strict=True)

@@ -93,6 +93,15 @@ def test_a_candidate_waits_for_test_labels_and_is_promoted_only_when_asked(db, l
 
 
 @only_sqlite
+def test_no_number_of_picked_labels_promotes_a_candidate(db, label, feed, settings, better):
+    import_version(db, settings, better.folder)
+    label([line | {"sampled": False} for line in feed(150)])
+    assert len(gate.held_out(db, settings)) > settings.gate_min_labels
+    assert gate.run_gate(db, settings, promote=True).verdict.outcome == "waiting"
+    assert promoted_versions(db) == []
+
+
+@only_sqlite
 def test_a_verdict_on_a_baseline_that_was_replaced_meanwhile_promotes_nothing(
     cli, db, label, feed, settings, better, monkeypatch
 ):

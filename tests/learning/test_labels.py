@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from threadtone import Analysis, Comment
-from threadtone.core.analysis import FLAGS
+from threadtone.core.analysis import FLAGS, Passage
 from threadtone.learning.gate import held_out
 from threadtone.learning.material import example_of, fingerprint, settled_labels
 from threadtone.storage.comments.merging import save_comments
@@ -141,3 +141,53 @@ def test_corrections_leave_the_test_set_once_enough_labels_are_drawn_at_random(d
     assert len(held_out(db, settings)) == 24
     label(lines)
     assert [each.id for each in held_out(db, settings)] == [line["id"] for line in lines[5:]]
+
+
+def test_imported_labels_are_random_only_if_the_file_or_the_user_says_so(labels, db, jsonl):
+    said = {"silent": {}, "yes": {"sampled": True}, "no": {"sampled": False}}
+    path = jsonl(*(GOOD | {"id": id_, "thread_id": TEST} | fields for id_, fields in said.items()))
+    for flags, random in (([], {"yes"}), (["--random"], {"yes", "silent"}), (["--not-random"], set())):
+        assert ("with --random" in labels("import", path, *flags)) == (not flags)
+        assert {each.id for each in settled_labels(db).random} == random
+
+
+@pytest.mark.parametrize("name", ["out.json", "out.jsonl"])
+def test_labels_from_before_and_after_an_edit_are_trained_on_and_survive_an_export(
+    labels, cli, db, rows, label, new_db_url, name
+):
+    label([GOOD | {"thread_id": TRAIN, "parent_id": "p", "parent": "Try this pot"}])
+    labels("export", "before-" + name)
+    save_comments(
+        db, [Comment(id="a", text="🫖 is good. Edit: no", edited_at=60), Comment(id="p", text="-", edited_at=60)]
+    )
+    save_label(db, "unknown", "a", Analysis(), "another")
+    before, stored = load_labels(db), rows("SELECT * FROM comments")
+    passages = [Passage(GOOD["text"], "Try this pot"), Passage("🫖 is good. Edit: no", "-")]
+    assert [example_of(each).passage for each in settled_labels(db).train] == passages
+
+    labels("export", name)
+    assert "3 unchanged" in labels("import", name, "before-" + name)
+    assert (load_labels(db), rows("SELECT * FROM comments")) == (before, stored)
+    cli("labels", "import", name, "--db", url := new_db_url())
+    with Database(url) as other:
+        copies = load_labels(other)
+    assert [(e.passage.text, e.outdated, e.analysis) for e in copies] == [
+        (e.passage.text, e.outdated, e.analysis) for e in before
+    ]
+    assert name == "out.json" or [each.passage for each in copies] == passages
+
+
+def test_the_gate_counts_a_comment_once_however_often_it_was_edited_and_labelled(db, label):
+    label([GOOD | {"thread_id": TEST}])
+    save_comments(db, [Comment(id="a", text="new", edited_at=60)])
+    assert [each.passage.text for each in settled_labels(db).random] == [GOOD["text"]]
+    save_label(db, "unknown", "a", Analysis(), "someone")
+    assert [each.passage.text for each in settled_labels(db).random] == ["new"]
+
+
+def test_an_import_does_not_bring_an_erased_parent_or_title_back_as_context(db, label):
+    reply = {"id": "a", "text": GOOD["text"], "thread_id": "t", "parent_id": "p"}
+    save_comments(db, [Comment(**reply), Comment(id="p", deleted=True), Comment(id="t", deleted=True)])
+    context = {"parent": "Secret", "title": "Secret"}
+    assert label([GOOD | reply | context, GOOD | context | {"text": "a pot so good", "outdated": True}]) == ["new"] * 2
+    assert {(each.passage.parent, each.passage.title) for each in load_labels(db)} == {(None, None)}

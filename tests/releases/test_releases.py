@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 import pytest
-from sqlalchemy import make_url
+from sqlalchemy import NullPool, create_engine, make_url, text
 
 FOLDERS = sorted(path.parent for path in Path(__file__).parent.glob("*/labels.jsonl"))
 
@@ -74,3 +74,20 @@ def test_its_file_of_labels_is_imported_whole(release, cli):
     cli("labels", "import", release / "labels.jsonl")
     cli("labels", "export", "again.jsonl")
     assert_holds(*(lines(path.read_text(encoding="utf-8")) for path in (Path("again.jsonl"), release / "labels.jsonl")))
+
+
+@pytest.mark.parametrize("release", [Path(__file__).parent / "0.1.0"], ids=["0.1.0"])
+def test_its_imported_labels_count_as_random_only_once_the_user_says_so(before, cli, db_url):
+    def random():
+        cli("labels", "import", "labels.jsonl")
+        return json.loads(cli("labels", "status", "--json").stdout)["random"]
+
+    # Two test comments marked as random: one as the review queue left it, and one as an import did.
+    with create_engine(db_url.replace("postgresql:", "postgresql+psycopg:"), poolclass=NullPool).begin() as connection:
+        queued, imported = connection.scalars(text("SELECT comment_pk FROM label_splits WHERE sampled LIMIT 2"))
+        connection.execute(text(f"UPDATE label_splits SET split = 'test' WHERE comment_pk IN ({queued}, {imported})"))
+        connection.execute(text(f"UPDATE results SET made_by = 'x' WHERE comment_pk = {queued} AND source = 'person'"))
+    cli("labels", "export", "labels.jsonl")
+    assert random() == 1
+    cli("labels", "import", "--random", "labels.jsonl")
+    assert random() == 2

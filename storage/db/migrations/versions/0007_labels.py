@@ -28,10 +28,11 @@ _KEEP = """
         WHERE r.source = 'person'
     ) judged
 """
-# Imports were marked as random, and nothing says which labels they brought. But the review queue marks only test
-# comments that the model has read, so whoever first labelled any other marked comment did so by an import.
-_UNMARK_IMPORTS = """
-    UPDATE label_splits SET sampled = FALSE WHERE comment_pk IN (
+# An import marked its comments as random unless the file denied it, and nothing says which labels it brought. But the
+# review queue marks only test comments that the model has read, so any other marked comment came by an import.
+# Then so may all that its first labeller has marked.
+_DOUBT_IMPORTS = """
+    UPDATE label_splits SET assumed = TRUE WHERE comment_pk IN (
         WITH firsts AS (
             SELECT s.comment_pk, s.split, r.made_by
             FROM label_splits s JOIN results r ON r.comment_pk = s.comment_pk
@@ -60,4 +61,5 @@ def upgrade() -> None:
     op.create_index("labels_by_parent", "labels", ["parent_id"])
     op.create_index("labels_by_thread", "labels", ["thread_id"])
     op.execute(_KEEP)
-    op.execute(_UNMARK_IMPORTS)
+    op.add_column("label_splits", sa.Column("assumed", sa.Boolean, nullable=False, server_default=sa.false()))
+    op.execute(_DOUBT_IMPORTS)
