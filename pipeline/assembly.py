@@ -4,7 +4,7 @@ from functools import cache
 from typing import Final
 
 from ..answers.alerts.checking import Alerts
-from ..answers.themes import Embedder, ThemeStep
+from ..answers.themes import BATCH, Embedder, ThemeStep
 from ..core.settings import Settings
 from ..learning.versions import live_model
 from ..storage.db.database import Database
@@ -12,6 +12,7 @@ from .batch import BatchStep
 
 # After a large import, an alert must not wait for every old opinion's theme.
 _THEME_BATCHES: Final = 5
+_LIVE_THEME_BATCH: Final = 200
 
 
 def themes_from(db: Database, settings: Settings) -> ThemeStep:
@@ -27,7 +28,10 @@ def step_from(db: Database, settings: Settings) -> BatchStep:
     return BatchStep(db, lambda: live_model(db, settings), themes_from(db, settings))
 
 
-def alerts_from(settings: Settings) -> Alerts:
-    """The encoder of themes is loaded only if a message is due while some opinion lacks its theme."""
+def alerts_from(settings: Settings, *, live: bool = False) -> Alerts:
+    """The encoder of themes is loaded only if a message is due while some opinion lacks its theme.
+
+    A `live` process has comments waiting behind the message, and finds most themes in the background.
+    """
     themes = cache(lambda db: themes_from(db, settings))
-    return Alerts(settings, lambda db: themes(db).catch_up(_THEME_BATCHES))
+    return Alerts(settings, lambda db: themes(db).catch_up(_THEME_BATCHES, _LIVE_THEME_BATCH if live else BATCH))

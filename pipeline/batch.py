@@ -77,6 +77,8 @@ class BatchStep:
         A `live` batch has others waiting behind it. It takes a few of its dependants, and leaves the rest queued.
         """
         stored = [self._store(batch) for batch in batched(items, STORE_BATCH, weight)]
+        if not live:
+            finish_recount(self.db)
         outdated = outdated_by(self.db, [pk for _, pks in stored for pk in pks], LIVE_DEPENDANTS if live else None)
         return sum((tally for tally, _ in stored), self.analyze(outdated))
 

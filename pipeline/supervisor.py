@@ -37,7 +37,7 @@ def supervise(
             raise error
         warn(str(error))
 
-    chores, alerts = Chores(wait_out, rest_seconds=5), alerts_from(settings)
+    chores, alerts = Chores(wait_out, rest_seconds=5), alerts_from(settings, live=True)
     chores.every(settings.rollout_seconds, Rollout(settings))
     chores.in_slices(0.2, analyze_arrivals, slice_seconds=1)
     chores.in_slices(1, analyze_leftovers)

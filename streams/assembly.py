@@ -19,7 +19,7 @@ def make_worker(settings: Settings, broker: Broker | None = None, read: MessageR
     """Whatever every worker is to do between batches is registered here."""
     worker = Worker(settings, broker or broker_from(settings), read or message_reader(settings))
     worker.every(settings.rollout_seconds, Rollout(settings))
-    alerts = alerts_from(settings)
+    alerts = alerts_from(settings, live=True)
     worker.every(settings.alert_seconds, lambda step: alerts.check_and_log(step.db))
     for work in (analyze_leftovers, recount_queued, BatchStep.find_themes):
         worker.chores.in_slices(_LOOK_SECONDS, work)

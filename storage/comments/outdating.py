@@ -3,17 +3,17 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, bindparam, select, union
 
 from ...core.analysis import CONTEXT_LENGTH
 from ...core.copies import Copy
-from ..counts.recount import recount
+from ..counts.recount import STALE_BATCH, mark_stale, recount
 from ..db.sql import among
 from ..db.tables import comments
 from .borrowed_names import erase_borrowed_names
 from .judged import retire_results
 from .outbox import mark_for_output
-from .pending import clear_pending, mark_pending
+from .pending import NO_CAUSE, clear_pending, mark_dependants, mark_pending
 from .rows import row_of
 from .titles import retitle
 from .trees import place_replies
@@ -21,9 +21,10 @@ from .trees import place_replies
 _PLACE = ("thread_id", "parent_id")
 _GONE = ("deleted", "removed")
 _COUNTED = ("text", "author", "created_at", "community", "tag", *_PLACE, *_GONE)
-_REPLIES = select(comments.c.pk, comments.c.parent_id).where(
-    comments.c.platform == bindparam("platform"), among(comments.c.parent_id, "ids"), ~comments.c.deleted
-)
+_SHOWN = select(comments.c.pk).where(comments.c.platform == bindparam("platform"), ~comments.c.deleted)
+_REPLIES = _SHOWN.where(among(comments.c.parent_id, "parents"))
+_UNDER_TITLES = _SHOWN.where(among(comments.c.thread, "threads"), comments.c.title.is_(None))
+_DEPENDANTS = select(union(_REPLIES, _UNDER_TITLES).subquery())
 
 
 class Change(NamedTuple):
@@ -38,7 +39,7 @@ def outdate(connection: Connection, platform: str, pks: Mapping[str, int], chang
     """Call once the rows are written. Queues each comment whose text or context is new."""
     gone, parents, placed = [], [], []
     causes: dict[int, int] = {}
-    titled: dict[str, int] = {}
+    titled: set[str] = set()
     for change in changes:
         old, new = shown = Change(change.old and row_of(change.old), row_of(change.new))
         pk = pks[new["id"]]
@@ -52,22 +53,27 @@ def outdate(connection: Connection, platform: str, pks: Mapping[str, int], chang
         if shown.differs(*_PLACE):
             placed.append(new["id"])
         if shown.differs("title", *_PLACE):
-            titled |= {copy["thread_id"]: pk for copy in (old, new) if copy and copy["title"] and copy["thread_id"]}
+            titled |= {copy["thread_id"] for copy in (old, new) if copy and copy["title"] and copy["thread_id"]}
 
     moved = place_replies(connection, platform, placed)
-    replies = connection.execute(_REPLIES, {"platform": platform, "ids": parents})
+    retitled = retitle(connection, platform, titled)
     # Any of the batch's comments serves as the cause: a repeat of the batch brings them all.
-    dependants = {row.pk: pks[placed[0]] for row in moved if not row.deleted}
-    dependants |= {pk: pks[parent_id] for pk, parent_id in replies}
-    dependants |= {pk: titled[thread_id] for pk, thread_id in retitle(connection, platform, titled)}
+    cause = max(pks.values(), default=NO_CAUSE)
+    if parents or retitled:
+        mark_dependants(connection, _DEPENDANTS, cause, platform=platform, parents=parents, threads=retitled)
     retired = {pks[each.new["id"]]: each.new for each in changes if each.old and each.differs("text", *_GONE)}
     retire_results(connection, retired, erased=[pk for pk, copy in retired.items() if copy["deleted"]])
     clear_pending(connection, gone)
     mark_for_output(connection, gone)
-    mark_pending(connection, dependants | causes)
+    mark_pending(connection, {row.pk: cause for row in moved if not row.deleted} | causes)
     erase_borrowed_names(connection, platform, [old for old, new in changes if old and new["deleted"] > old["deleted"]])
     recounted = {pks[change.new["id"]] for change in changes if change.old and change.differs(*_COUNTED)}
-    recount(connection, recounted | {row.pk for row in moved} - {pks[new["id"]] for old, new in changes if not old})
+    rethreaded = {row.pk for row in moved} - {pks[new["id"]] for old, new in changes if not old}
+    if len(rethreaded) > STALE_BATCH:
+        mark_stale(connection, select(comments.c.pk).where(among(comments.c.pk, "pks")), pks=rethreaded)
+    else:
+        recounted |= rethreaded
+    recount(connection, recounted)
 
 
 def _as_context(row: Copy | None) -> tuple[str, str | None]:

@@ -24,16 +24,10 @@ _FIRST_POST = (
     .order_by(comments.c.id)
     .limit(1)
 )
-_UNTITLED = select(comments.c.pk, comments.c.thread).where(
-    comments.c.platform == bindparam("platform"),
-    among(comments.c.thread, "ids"),
-    comments.c.title.is_(None),
-    ~comments.c.deleted,
-)
 
 
-def retitle(connection: Connection, platform: str, thread_ids: Collection[str]) -> list[tuple[int, str]]:
-    """Work out these threads' titles again. Return the `pk` and thread of each comment whose title changed."""
+def retitle(connection: Connection, platform: str, thread_ids: Collection[str]) -> list[str]:
+    """Work out these threads' titles again. Return the threads whose title changed."""
     if not thread_ids:
         return []
     named = {"platform": platform, "ids": thread_ids}
@@ -47,4 +41,4 @@ def retitle(connection: Connection, platform: str, thread_ids: Collection[str]) 
     connection.execute(_FORGET, named)
     if rows := [{"platform": platform, "id": id_, "title": after[id_]} for id_ in changed if after[id_]]:
         connection.execute(_INSERT, rows)
-    return [(pk, thread_id) for pk, thread_id in connection.execute(_UNTITLED, named)]
+    return changed

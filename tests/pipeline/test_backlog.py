@@ -71,10 +71,10 @@ def test_arrivals_go_before_dependants_and_the_latest_first(step, model, retitle
     assert [seen.text for seen in model.seen] == ["cup is new", POST.text]
 
 
-def test_a_queued_recount_is_done_in_slices(db, step, rows):
-    step.process(THREAD[:30])
-    with db.write() as connection:
-        connection.exec_driver_sql("INSERT INTO stale SELECT pk FROM comments")
+def test_a_live_batch_queues_a_large_recount(db, step, rows, monkeypatch):
+    monkeypatch.setattr("threadtone.storage.comments.outdating.STALE_BATCH", 5)
+    step.process([Comment(id=str(n), parent_id="a", text="lid is loose") for n in range(30)])
+    step.process([Comment(id="a", thread_id="t", text="pot is fine")], live=True)
     assert ([recount_queued(step, 20) for _ in range(3)], rows("SELECT * FROM stale")) == ([20, 10, 0], [])
 
 
