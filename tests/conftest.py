@@ -13,6 +13,7 @@ from uuid import uuid4
 
 import pytest
 from hypothesis import HealthCheck, settings
+from servers import kafka, why_no_kafka
 from sqlalchemy import event, inspect, make_url
 from typer.main import get_command
 from typer.testing import CliRunner
@@ -180,6 +181,13 @@ def jsonl(tmp_path):
         return tmp_path / name
 
     return write
+
+
+@pytest.fixture(scope="session")
+def new_broker():
+    """`with new_broker() as broker:` starts Apache Kafka, which takes some seconds."""
+    pytest.importorskip("faust", reason="the extra `kafka` is not installed")
+    return pytest.skip(reason) if (reason := why_no_kafka()) else kafka
 
 
 @pytest.fixture

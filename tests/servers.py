@@ -4,16 +4,32 @@
 """
 
 import os
+import secrets
 import shutil
 import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
+
+KAFKA_JARS = Path(__file__).parents[1] / "build" / "kafka"
+_SMALL_JVM = ("-Xmx400m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData")
+_SMALL_KAFKA = {
+    "auto.create.topics.enable": "false",
+    "group.initial.rebalance.delay.ms": 0,
+    "group.min.session.timeout.ms": 1_000,
+    "offsets.topic.num.partitions": 1,
+    "transaction.state.log.num.partitions": 1,
+    "transaction.state.log.replication.factor": 1,
+    "transaction.state.log.min.isr": 1,
+    "log.cleaner.dedupe.buffer.size": 2**21,
+    "num.io.threads": 2,
+    "num.network.threads": 1,
+}
 
 
 def free_port():
@@ -48,6 +64,79 @@ def tansu(advertised_port=None):
             yield SimpleNamespace(address=f"127.0.0.1:{port}", port=port, process=process)
         finally:
             process.kill()
+
+
+def why_no_kafka():
+    if not shutil.which("java"):
+        return "Apache Kafka needs Java 17 or later, which is not installed"
+    return None if KAFKA_JARS.is_dir() else "Apache Kafka has not been fetched; `make broker` does that, with Maven"
+
+
+class KafkaNode:
+    """One JVM. Its data outlasts `kill` and `start`."""
+
+    def __init__(self, folder, properties, port):
+        self.address, self._folder = f"127.0.0.1:{port}", folder
+        folder.mkdir()
+        properties = properties | {"log.dirs": folder / "data"}
+        (folder / "server.properties").write_text("".join(f"{name}={value}\n" for name, value in properties.items()))
+
+    def format(self, cluster):
+        formatting = self._java("kafka.tools.StorageTool", "format", "--cluster-id", cluster, "--config")
+        assert formatting.wait() == 0, (self._folder / "log").read_text()
+
+    def start(self):
+        self.process = self._java("kafka.Kafka")
+
+    def is_up(self):
+        log = (self._folder / "log").read_text()
+        assert self.process.poll() is None, log[-4_000:]
+        return "Kafka Server started" in log
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def _java(self, *arguments):
+        command = ["java", *_SMALL_JVM, "-cp", KAFKA_JARS / "*", *arguments, "server.properties"]
+        with (self._folder / "log").open("w") as log:
+            return subprocess.Popen(command, cwd=self._folder, stdout=log, stderr=log)
+
+
+@contextmanager
+def kafka(count=1, listeners=None, properties=None):
+    """A new cluster of Apache Kafka, which is removed afterwards. Its first node is also the controller.
+
+    `listeners` maps the name of each further listener of the first node to its protocol. `ports` then has its port.
+    """
+    protocols = {"PLAINTEXT": "PLAINTEXT", "CONTROLLER": "PLAINTEXT", **(listeners or {})}
+    ports = {name: free_port() for name in protocols}
+    shared = _SMALL_KAFKA | {
+        "controller.listener.names": "CONTROLLER",
+        "controller.quorum.voters": f"0@127.0.0.1:{ports['CONTROLLER']}",
+        "listener.security.protocol.map": ",".join(map(":".join, protocols.items())),
+        "default.replication.factor": count,
+        "offsets.topic.replication.factor": count,
+        "min.insync.replicas": count // 2 + 1,
+        **(properties or {}),
+    }
+    with TemporaryDirectory(prefix="threadtone-kafka-") as folder, ExitStack() as stack:
+        nodes = []
+        for number in range(count):
+            own = {"PLAINTEXT": free_port()} if number else ports
+            role = {
+                "node.id": number,
+                "process.roles": "broker" if number else "broker,controller",
+                "listeners": ",".join(f"{name}://127.0.0.1:{port}" for name, port in own.items()),
+            }
+            nodes.append(KafkaNode(Path(folder, str(number)), shared | role, own["PLAINTEXT"]))
+        cluster = secrets.token_hex(11)[:21] + "A"
+        for node in nodes:
+            node.format(cluster)
+            node.start()
+            stack.callback(node.kill)
+        eventually(lambda: all(node.is_up() for node in nodes), seconds=300)
+        yield SimpleNamespace(address=",".join(node.address for node in nodes), nodes=nodes, ports=ports)
 
 
 def postgres_programs():
