@@ -6,7 +6,7 @@ x-build: &build
   dockerfile: docker/Dockerfile
 
 x-settings: &settings
-  THREADTONE_DB: postgresql://threadtone:${POSTGRES_PASSWORD:-threadtone}@postgres:5432/threadtone
+  THREADTONE_DB: postgresql://threadtone:${POSTGRES_PASSWORD:?Choose one and put it in docker/.env}@postgres:5432/threadtone
   THREADTONE_KAFKA: kafka:19092
   THREADTONE_TIME_ZONE: ${THREADTONE_TIME_ZONE:-}
   THREADTONE_ALERTS: ${THREADTONE_ALERTS:-}
@@ -32,7 +32,7 @@ x-worker: &worker
 
 services:
   kafka:
-    image: apache/kafka:4.0.0
+    image: apache/kafka:4.1.0
     environment:
       KAFKA_NODE_ID: 1
       KAFKA_PROCESS_ROLES: broker,controller
@@ -60,7 +60,7 @@ services:
     image: postgres:15
     environment:
       POSTGRES_USER: threadtone
-      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:-threadtone}
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?Choose one and put it in docker/.env}
     ports: ["127.0.0.1:${POSTGRES_PORT:-5432}:5432"]
     volumes: ["postgres:/var/lib/postgresql/data"]
     shm_size: 256mb
@@ -135,20 +135,22 @@ services:
     image: postgres:15
     command: [psql, --host, postgres, --username, threadtone, --file, /reader.sql]
     environment:
-      PGPASSWORD: ${POSTGRES_PASSWORD:-threadtone}
-      READER_PASSWORD: ${READER_PASSWORD:-reader}
+      PGPASSWORD: ${POSTGRES_PASSWORD:?Choose one and put it in docker/.env}
+      READER_PASSWORD: ${READER_PASSWORD:-}
     depends_on:
       postgres: {condition: service_healthy}
     volumes: ["./grafana/reader.sql:/reader.sql:ro"]
-    # It fails until a worker has made the views.
+    # It fails without READER_PASSWORD, and until a worker has made the views.
     restart: on-failure
 
   grafana:
     profiles: [grafana]
     image: grafana/grafana:12.0.2
+    # Given no password, Grafana would take `admin`. Compose's own check would ask for it with the profile off too.
+    entrypoint: [sh, -c, ': "$${GF_SECURITY_ADMIN_PASSWORD:?Set GRAFANA_PASSWORD}" && exec /run.sh']
     environment:
-      GF_SECURITY_ADMIN_PASSWORD: ${GRAFANA_PASSWORD:-admin}
-      READER_PASSWORD: ${READER_PASSWORD:-reader}
+      GF_SECURITY_ADMIN_PASSWORD: ${GRAFANA_PASSWORD:-}
+      READER_PASSWORD: ${READER_PASSWORD:-}
     depends_on: [grafana-role]
     ports: ["127.0.0.1:${GRAFANA_PORT:-3000}:3000"]
     volumes:

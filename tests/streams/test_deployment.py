@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
@@ -13,12 +14,37 @@ from threadtone.core.settings import load_settings
 
 
 @pytest.fixture(scope="module")
-def services(root):
+def compose(root):
+    """Read the file with these variables, and no others of its own."""
     for command in (["docker", "compose"], ["docker-compose"]):
         if shutil.which(command[0]) and subprocess.run([*command, "version"], capture_output=True).returncode == 0:
-            command += ["--file", root / "docker" / "compose.yaml", "--profile", "*", "config", "--format", "json"]
-            return json.loads(subprocess.check_output(command))["services"]
+            command += ["--file", root / "docker" / "compose.yaml", "--env-file", os.devnull, "--profile", "*"]
+            command += ["config", "--format", "json"]
+            others = {name: value for name, value in os.environ.items() if not name.endswith("_PASSWORD")}
+            return partial(_run, command, others)
     pytest.skip("docker-compose is not installed")
+
+
+def _run(command, environment, **variables):
+    return subprocess.run(command, env=environment | variables, capture_output=True, text=True)
+
+
+@pytest.fixture(scope="module")
+def services(compose):
+    return json.loads(compose(POSTGRES_PASSWORD="chosen").stdout)["services"]
+
+
+def test_no_password_has_a_default(compose, services):
+    assert "POSTGRES_PASSWORD" in compose().stderr
+    variables = [pair for service in services.values() for pair in service["environment"].items()]
+    assert {value for name, value in variables if "PASSWORD" in name} == {"chosen", ""}
+    guard = [part.replace("$$", "$") for part in services["grafana"]["entrypoint"]]
+    assert "Set GRAFANA_PASSWORD" in _run(guard, services["grafana"]["environment"]).stderr
+
+
+def test_the_stack_runs_the_broker_that_the_tests_do(services, root):
+    version = services["kafka"]["image"].partition(":")[2]
+    assert f"<version>{version}</version>" in (root / "tests" / "streams" / "pom.xml").read_text()
 
 
 def test_ports_are_published_on_loopback_only(services):
