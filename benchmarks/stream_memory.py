@@ -2,7 +2,7 @@
 
     python benchmarks/stream_memory.py [FILE...] [--messages N] [--model MODEL | --no-model]
 
-It starts the test broker and PostgreSQL. With no model named, it trains the tests' tiny one. Files give it real
+It starts Apache Kafka and PostgreSQL. With no model named, it trains the tests' tiny one. Files give it real
 comments, one from each in turn. Linux only.
 """
 
@@ -39,7 +39,7 @@ def measure(comments: Sequence[Comment]) -> dict[str, object]:
     megabytes, count = {}, len(comments)
     with servers():
         publish(load_settings(), comments)
-        with running_worker() as port:
+        with running_worker() as (port, _):
             for tenth in range(1, 11):
                 while metric(port, "threadtone_messages_total") < count * tenth // 10:
                     time.sleep(0.5)

@@ -14,8 +14,9 @@ import psycopg
 from prometheus_client.parser import text_string_to_metric_families
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from servers import eventually, free_port, postgres, tansu
+from servers import eventually, free_port, kafka, postgres
 
+WRITING = "SELECT COUNT(*) FROM pg_locks WHERE locktype = 'advisory' AND classid = hashtext('threadtone')::oid"
 THREADTONE = [str(Path(sys.executable).with_name("threadtone"))]
 
 
@@ -27,7 +28,7 @@ def use_stand_in() -> None:
 @contextmanager
 def servers() -> Iterator[str]:
     """Point this process's settings at a new broker and database. Yields a second database's address."""
-    with tansu() as broker, postgres(fsync=True) as server:
+    with kafka() as broker, postgres(fsync=True) as server:
         with psycopg.connect(server.url, autocommit=True) as connection:
             connection.execute("CREATE DATABASE other")
         os.environ.update(THREADTONE_KAFKA=broker.address, THREADTONE_DB=server.url)
@@ -35,8 +36,8 @@ def servers() -> Iterator[str]:
 
 
 @contextmanager
-def running_worker() -> Iterator[int]:
-    """Yields the port of its metrics, once it has its partitions."""
+def running_worker() -> Iterator[tuple[int, subprocess.Popen[bytes]]]:
+    """Yields the port of its metrics and its process, once it has its partitions."""
     port = free_port()
     with NamedTemporaryFile("r") as log, Path(log.name).open("w") as sink:
         worker = subprocess.Popen([*THREADTONE, "worker", "--port", str(port)], stderr=sink)
@@ -49,7 +50,7 @@ def running_worker() -> Iterator[int]:
 
         try:
             eventually(assigned, seconds=1_800)
-            yield port
+            yield port, worker
         finally:
             worker.terminate()
             worker.wait()

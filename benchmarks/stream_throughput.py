@@ -2,7 +2,7 @@
 
     python benchmarks/stream_throughput.py FILE... [--comments N] [--seconds S] [--no-model]
 
-It starts the test broker and PostgreSQL, and uses the model and device of your settings. The files' comments are put
+It starts Apache Kafka and PostgreSQL, and uses the model and device of your settings. The files' comments are put
 in the order in which they were written. The first N are the backlog, and later ones the live feed. Neither side is
 charged for its start; the worker is charged for publishing, and for its output topic. Linux only.
 """
@@ -19,7 +19,7 @@ from statistics import quantiles
 from tempfile import TemporaryDirectory
 
 import psycopg
-from stream_rig import THREADTONE, metric, report, running_worker, servers, use_stand_in
+from stream_rig import THREADTONE, WRITING, metric, report, running_worker, servers, use_stand_in
 
 from threadtone import Comment
 from threadtone.core.messages import comment_message
@@ -28,7 +28,6 @@ from threadtone.pipeline.batch import THEMES_AFTER_SECONDS
 from threadtone.sources.files.reader import read_comments
 from threadtone.streams.producer import publish
 
-WRITING = "SELECT COUNT(*) FROM pg_locks WHERE locktype = 'advisory' AND classid = hashtext('threadtone')::oid"
 DONE = "SELECT (SELECT COUNT(*) FROM comments) = %s AND NOT EXISTS (SELECT FROM pending WHERE error IS NULL)"
 NEW_ROWS = "SELECT r.pk, c.platform, c.id FROM results r JOIN comments c ON c.pk = r.comment_pk WHERE r.pk > %s"
 SIZE = "SELECT pg_database_size(current_database())"
@@ -93,7 +92,7 @@ def measure(paths: list[Path], count: int, seconds: float, with_model: bool) -> 
         analyze_rate = count / (analyze_seconds(backlog, other) - start)
         if with_model and count / analyze_rate < THEMES_AFTER_SECONDS:
             raise SystemExit("`analyze` was too quick to find themes, as a worker always does. Raise --comments.")
-        with running_worker() as port, psycopg.connect(os.environ["THREADTONE_DB"], autocommit=True) as sql:
+        with running_worker() as (port, _), psycopg.connect(os.environ["THREADTONE_DB"], autocommit=True) as sql:
             cpu, size = metric(port, "process_cpu_seconds_total"), sql.execute(SIZE).fetchone()[0]
             elapsed, writing = drain(sql, backlog)
             cpu, size = metric(port, "process_cpu_seconds_total") - cpu, sql.execute(SIZE).fetchone()[0] - size

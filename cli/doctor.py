@@ -70,15 +70,16 @@ def _broker(settings: "Settings") -> str:
     if not settings.kafka:
         return "none is named; only `publish` and `worker` need THREADTONE_KAFKA"
     need_kafka_extra()
-    from ..streams.broker import broker_from, partitions_of
+    from ..streams.broker import broker_from
     from ..streams.decoding import message_reader
-    from ..streams.monitor import lags_of
+    from ..streams.partitions import survey
 
     message_reader(settings)
-    topics = filter(None, (settings.kafka_topic, settings.kafka_output_topic, settings.kafka_dead_letter_topic))
-    with broker_from(settings).reader(settings.kafka_group) as consumer:
-        missing = ", ".join(topic for topic in topics if not partitions_of(consumer, topic))
-        lags = lags_of(consumer, partitions_of(consumer, settings.kafka_topic))
+    topics = [*filter(None, (settings.kafka_topic, settings.kafka_output_topic, settings.kafka_dead_letter_topic))]
+    with broker_from(settings).admin() as admin:
+        existing = admin.list_topics()
+        lags = [each.lag for each in survey(admin, [settings.kafka_topic], settings.kafka_group).values()]
+    missing = ", ".join(topic for topic in topics if topic not in existing)
     if missing and not settings.kafka_create_topics:
         raise ThreadtoneError(f"{settings.kafka} lacks {missing}.\nHave them created, or set kafka_create_topics.")
     found = f"; {settings.kafka_topic} has {len(lags)} partitions and a lag of {sum(lags):,}" if lags else ""

@@ -43,8 +43,8 @@ def publish(sources: Sources, kafka: KafkaOption = None, topic: TopicOption = No
     rows = (row for name, items in sources.items() for row in reported(name, items, refused))
     published, unreadable = publish_rows(settings, rows)
     say(f"{published:,} published to {settings.kafka_topic}, {unreadable:,} unreadable.")
-    if unreadable and settings.kafka_dead_letter_topic:
-        say("Unreadable rows are kept: threadtone dead-letters list")
+    if unreadable:
+        say('A worker will keep the unreadable rows: threadtone sql "SELECT * FROM unreadable"')
     raise typer.Exit(1 if refused else 0)
 
 

@@ -4,12 +4,14 @@ import json
 import logging
 import sys
 import traceback
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Final
 
 from .errors import ThreadtoneError
 
 _LOGGER: Final = logging.getLogger("threadtone.worker")
+_REPEAT_SECONDS: Final = 10
 
 
 def log(event: str, level: int = logging.INFO, *, error: BaseException | None = None, **fields: object) -> None:
@@ -22,6 +24,7 @@ def log_as_json() -> None:
     """Send this process's logs to standard error. The clients log messages' values below the level of a warning."""
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(JsonFormatter())
+    handler.addFilter(_without_repeats())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.captureWarnings(True)
     # It warns of each pause of 0.1 s, which is usual beside a model.
@@ -34,6 +37,20 @@ class JsonFormatter(logging.Formatter):
         time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
         entry = getattr(record, "entry", None) or {"event": "library", "logger": record.name, **_foreign(record)}
         return json.dumps({"time": time, "level": record.levelname.lower(), **entry})
+
+
+def _without_repeats() -> Callable[[logging.LogRecord], bool]:
+    """While a broker is down, its clients each complain many times a second."""
+    due: dict[tuple[str, int], float] = {}
+
+    def is_due(record: logging.LogRecord) -> bool:
+        place = record.pathname, record.lineno
+        if record.name.startswith(("kafka", "aiokafka")) and record.created < due.get(place, 0):
+            return False
+        due[place] = record.created + _REPEAT_SECONDS
+        return True
+
+    return is_due
 
 
 def _foreign(record: logging.LogRecord) -> dict[str, object]:

@@ -2,14 +2,17 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any, Final, TypeVar
 
 import faust
 
 from ..core.logs import log
+from ..storage.comments.offsets import Place
 from .offsets import Offsets
+from .progress import Progress, resume
 from .worker import PASSING_FAULTS, Message, Worker
 
 _TICK_SECONDS: Final = 0.5
@@ -24,6 +27,7 @@ class Agent:
     def __init__(self, app: faust.App, topics: Sequence[str], worker: Worker) -> None:
         self._app, self._topics, self._worker = app, topics, worker
         self._thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="threadtone")
+        self._progress: Progress | None = None
         # Faust's JSON codec stalls for good on one malformed message.
         raw = app.topic(*topics, key_type=bytes, value_type=bytes, key_serializer="raw", value_serializer="raw")
         app.agent(raw, name=f"threadtone.{'.'.join(topics)}")(self._consume)
@@ -35,7 +39,7 @@ class Agent:
 
     async def _consume(self, stream: Any) -> None:
         settings, app = self._worker.settings, self._app
-        offsets = Offsets(app.consumer, self._topics)
+        self._offsets = Offsets(app.consumer, self._topics, self._resume)
         ticking = None
         try:
             await self._patiently(self._worker.open)
@@ -45,9 +49,8 @@ class Agent:
             stream = stream.noack()
             async for events in stream.noack_take(settings.worker_batch_size, within=settings.worker_batch_seconds):
                 messages: list[Message] = [event.message for event in events]
-                await self._patiently(self._worker.process, messages)
+                await self._patiently(self._process, messages, self._progress, self._offsets.reached(messages))
                 for event in events:
-                    offsets.note_done(event.message)
                     await stream.ack(event)
         except Exception as error:
             await self._crash(error)
@@ -55,7 +58,27 @@ class Agent:
             if ticking:
                 ticking.cancel()
 
-    async def _patiently(self, function: Callable[..., None], *arguments: Any) -> None:
+    async def _resume(self, places: Collection[Place]) -> dict[Place, int]:
+        worker, conf = self._worker, self._app.conf
+        earliest = conf.consumer_auto_offset_reset == "earliest"
+        await self._patiently(worker.open)
+        self._progress = await self._patiently(
+            lambda: resume(worker.step.db, worker.broker, conf.id, places, from_the_start=earliest)
+        )
+        return self._progress.starts
+
+    def _process(self, messages: Sequence[Message], progress: Progress | None, reached: Mapping[Place, int]) -> None:
+        """One step, so that both are repeated after a failover, which may have lost the rows."""
+        self._worker.process(messages)
+        self._keep(progress, reached)
+
+    def _keep(self, progress: Progress | None, reached: Mapping[Place, int]) -> None:
+        if progress and not progress.advance(reached) and progress is self._progress:
+            log("database went back", logging.WARNING)
+            self._progress = None
+            self._offsets.read_anew()
+
+    async def _patiently(self, function: Callable[..., T], *arguments: Any) -> T:
         """Wait out a database or a broker that is down, unless the app is stopping."""
         pause = _FIRST_PAUSE
         while True:
@@ -74,6 +97,8 @@ class Agent:
         try:
             while not self._app.should_stop:
                 if not await self.off_loop(self._worker.tick):
+                    with suppress(*PASSING_FAULTS):
+                        await self.off_loop(self._keep, self._progress, self._offsets.reached())
                     await asyncio.sleep(_TICK_SECONDS)
         except Exception as error:
             await self._crash(error)

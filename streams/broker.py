@@ -1,19 +1,21 @@
 """Reaching Kafka: its address, credentials and topics. Every client is made from one `Broker`."""
 
 import ssl
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Final
 
-from kafka import KafkaAdminClient, KafkaConsumer, OffsetAndMetadata, TopicPartition
-from kafka.errors import KafkaError, KafkaTimeoutError, TopicAlreadyExistsError
+from kafka import KafkaAdminClient, KafkaConsumer
+from kafka.errors import AuthorizationError, KafkaError, RetriableError, TopicAlreadyExistsError
 
 from ..core.errors import ThreadtoneError
 from ..core.settings.streams import StreamSettings
 
+ACL_ADVICE: Final = "The broker's ACLs refuse this. Grant Read on the input topic and group, Write on the others."
 _DAY_MS: Final = 86_400_000
+# A broker deletes only whole segments, and by default writes to each for a week, which would double the retention.
+_SEGMENT_MS: Final = _DAY_MS // 4
 
 
 class BrokerError(ThreadtoneError):
@@ -48,10 +50,13 @@ class Broker:
         try:
             yield
         except KafkaError as error:
-            raise BrokerError(
-                f"Cannot use Kafka at {self.servers} ({self.security['security_protocol']}): {error}\n"
-                "Check --kafka or THREADTONE_KAFKA, that the broker is up, and the TLS and SASL settings."
-            ) from error
+            protocol = self.security["security_protocol"]
+            advice = "Check --kafka or THREADTONE_KAFKA, that the broker is up, and the TLS and SASL settings."
+            if isinstance(error, AuthorizationError):
+                advice = ACL_ADVICE
+            elif protocol == "SASL_SSL" and self.settings.kafka_tls is None:
+                advice += " A password is sent only over TLS, unless kafka_tls is false."
+            raise BrokerError(f"Cannot use Kafka at {self.servers} ({protocol}): {error}\n{advice}") from error
 
     @contextmanager
     def admin(self) -> Iterator[KafkaAdminClient]:
@@ -61,8 +66,9 @@ class Broker:
     @contextmanager
     def reader(self, group: str | None = None) -> Iterator[KafkaConsumer]:
         """A consumer that joins no group, and commits to `group` only when told to."""
-        options = {"enable_auto_commit": False, "allow_auto_create_topics": False, "auto_offset_reset": "earliest"}
-        with self.explained(), closing(KafkaConsumer(group_id=group, **options, **self.options())) as consumer:
+        options = dict[str, Any](enable_auto_commit=False, allow_auto_create_topics=False, auto_offset_reset="earliest")
+        options |= {"group_id": group, "isolation_level": "read_committed", **self.options()}
+        with self.explained(), closing(KafkaConsumer(**options)) as consumer:
             yield consumer
 
     def ensure_topics(self, *topics: str | None) -> None:
@@ -79,25 +85,32 @@ class Broker:
             shape = {
                 "num_partitions": 1 if topic == settings.kafka_dead_letter_topic else settings.kafka_partitions,
                 # Deleting a comment cannot reach a topic, so none may keep messages for ever.
-                "configs": {"retention.ms": str(settings.kafka_retention_days * _DAY_MS)},
+                "configs": {
+                    "retention.ms": str(settings.kafka_retention_days * _DAY_MS),
+                    "segment.ms": str(_SEGMENT_MS),
+                },
             }
             try:
                 admin.create_topics({topic: shape}, wait_for_metadata=True)
                 return
             except TopicAlreadyExistsError:
+                admin.wait_for_topics([topic], self.timeout_ms)
                 return
+            except RetriableError:
+                raise
             except KafkaError as error:
                 why = f"the broker would not create it ({type(error).__name__})"
         raise ThreadtoneError(
-            f"Kafka at {self.servers} has no topic {topic}, and {why}.\n"
-            "Have it created, or name another. kafka_output_topic and kafka_dead_letter_topic may be `off`."
+            f"Kafka at {self.servers} shows no topic {topic}, and {why}.\n"
+            "Have it created, get the rights to it, or name another. The output and dead-letter topics may be `off`."
         )
 
 
 def broker_from(settings: StreamSettings) -> Broker:
     if not settings.kafka:
         raise ThreadtoneError("No broker is named. Give --kafka HOST:PORT, or set THREADTONE_KAFKA.")
-    tls = settings.kafka_tls or settings.kafka_ca_file or settings.kafka_cert_file
+    guards_password = settings.kafka_password and settings.kafka_tls is not False
+    tls = settings.kafka_tls or settings.kafka_ca_file or settings.kafka_cert_file or guards_password
     security: dict[str, Any] = {"security_protocol": "PLAINTEXT"}
     if tls:
         security = {"security_protocol": "SSL", "ssl_context": _tls_context(settings)}
@@ -109,44 +122,6 @@ def broker_from(settings: StreamSettings) -> Broker:
             "sasl_plain_password": settings.kafka_password.get_secret_value(),
         }
     return Broker(settings.kafka, security, settings)
-
-
-def partitions_of(consumer: KafkaConsumer, topic: str) -> list[TopicPartition]:
-    """Empty if there is no such topic."""
-    numbers = consumer.partitions_for_topic(topic) if topic in consumer.topics() else ()
-    return [TopicPartition(topic, number) for number in sorted(numbers)]
-
-
-def read_to_end(consumer: KafkaConsumer, topic: str, *, commit: bool = False) -> Iterator[list[Any]]:
-    """Batches of records, from the consumer's committed offsets to where the topic ends now.
-
-    With `commit`, a batch is committed when the next is asked for.
-    """
-    if not (partitions := partitions_of(consumer, topic)):
-        return
-    consumer.assign(partitions)
-    ends, unread = consumer.end_offsets(partitions), set(partitions)
-    timeout = consumer.config["request_timeout_ms"]
-    deadline = time.monotonic() + timeout / 1000
-    while any(_position(consumer, partition, timeout) < end for partition, end in ends.items()):
-        for partition, records in consumer.poll(timeout_ms=500).items():
-            if partition in unread:
-                # Some brokers list the start of the last batch as the end. A fetch tells the true one.
-                ends[partition] = max(ends[partition], consumer.highwater(partition) or 0)
-                unread.remove(partition)
-            if wanted := [record for record in records if record.offset < ends[partition]]:
-                yield wanted
-                if commit:
-                    consumer.commit({partition: OffsetAndMetadata(wanted[-1].offset + 1, "", -1)}, timeout_ms=timeout)
-            deadline = time.monotonic() + timeout / 1000
-        if time.monotonic() > deadline:
-            raise KafkaTimeoutError(f"{topic} gave no more records")
-
-
-def _position(consumer: KafkaConsumer, partition: TopicPartition, timeout_ms: int) -> int:
-    if (position := consumer.position(partition, timeout_ms=timeout_ms)) is None:
-        raise KafkaTimeoutError(f"{partition.topic} gave no offset")
-    return position
 
 
 def _tls_context(settings: StreamSettings) -> ssl.SSLContext:

@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 from typing import Any, Final
 
 from ..core.errors import ThreadtoneError
-from .broker import Broker, read_to_end
+from .broker import Broker
+from .partitions import read_to_end
 from .producer import Record, Sender
 
 _OURS: Final = "threadtone."
-_MAX_REASON, _CUT_TO = 1_000, 10_000
+_NOTES: Final = ("source", "reason", "topic", "platform", "id")
+_MAX_NOTE, _CUT_TO = 1_000, 10_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,19 +25,21 @@ class DeadLetter:
     headers: tuple[tuple[str, bytes], ...] = ()
     topic: str | None = None
     """Where a replay sends it. None for a file's row, and for a message that was cut to fit."""
+    platform: str | None = None
+    id: str | None = None
+    """With `platform`, the comment that a file's row is a copy of, so that its deletion erases the row too."""
 
 
 def send_dead_letters(sender: Sender, topic: str, letters: Iterable[DeadLetter]) -> None:
     """Return once all are confirmed. One that is too large with its reason is cut, so that it stops nothing."""
     too_large = sender.deliver(_record(topic, letter) for letter in letters)
-    if sender.deliver(_record(topic, _cut(_letter(record))) for record in too_large):
+    if sender.deliver(_record(topic, _cut(letter_in(record))) for record in too_large):
         raise ThreadtoneError(f"The topic {topic} refuses even {_CUT_TO:,} bytes. Raise its max.message.bytes.")
 
 
 def waiting_letters(broker: Broker, *, replayed_too: bool = False) -> Iterator[DeadLetter]:
-    with broker.reader(None if replayed_too else _replay_group(broker)) as consumer:
-        for records in read_to_end(consumer, _topic(broker)):
-            yield from map(_letter, records)
+    for records in read_to_end(broker, _topic(broker), None if replayed_too else _replay_group(broker)):
+        yield from map(letter_in, records)
 
 
 def replay(broker: Broker) -> tuple[int, int]:
@@ -44,13 +48,25 @@ def replay(broker: Broker) -> tuple[int, int]:
     Those that fail again come back as new letters, which this call leaves alone.
     """
     sent = total = 0
-    with broker.reader(_replay_group(broker)) as consumer, closing(Sender(broker)) as sender:
-        for records in read_to_end(consumer, _topic(broker), commit=True):
-            letters = map(_letter, records)
+    with closing(Sender(broker)) as sender:
+        for records in read_to_end(broker, _topic(broker), _replay_group(broker), commit=True):
+            letters = map(letter_in, records)
             messages = [Record(each.topic, each.key, each.value, each.headers) for each in letters if each.topic]
             sent += len(messages) - len(sender.deliver(messages))
             total += len(records)
     return sent, total - sent
+
+
+def is_letter(record: Any) -> bool:
+    """On the input topic, a letter is a file's row that `publish` could not read."""
+    return any(name == _OURS + "reason" for name, _ in record.headers or ()) and not letter_in(record).topic
+
+
+def letter_in(record: Any) -> DeadLetter:
+    headers = dict(record.headers)
+    source, reason, *rest = ((headers.get(_OURS + name) or b"").decode(errors="replace") for name in _NOTES)
+    value, theirs = record.value or b"", _theirs(record.headers)
+    return DeadLetter(source, reason, value, record.key, theirs, *(note or None for note in rest))
 
 
 def _topic(broker: Broker) -> str:
@@ -64,21 +80,14 @@ def _replay_group(broker: Broker) -> str:
 
 
 def _cut(letter: DeadLetter) -> DeadLetter:
-    return replace(letter, value=letter.value[:_CUT_TO], key=None, headers=(), topic=None)
+    reason = f"(cut from {len(letter.value):,} bytes) {letter.reason}"
+    return replace(letter, reason=reason, value=letter.value[:_CUT_TO], key=None, headers=(), topic=None)
 
 
 def _record(topic: str, letter: DeadLetter) -> Record:
-    notes = {"source": letter.source, "reason": letter.reason[:_MAX_REASON], "topic": letter.topic}
-    ours = [(_OURS + name, note.encode(errors="backslashreplace")) for name, note in notes.items() if note]
+    notes = {name: note[:_MAX_NOTE] for name in _NOTES if (note := getattr(letter, name))}
+    ours = [(_OURS + name, note.encode(errors="backslashreplace")) for name, note in notes.items()]
     return Record(topic, letter.key, letter.value, (*_theirs(letter.headers), *ours))
-
-
-def _letter(record: Any) -> DeadLetter:
-    headers = dict(record.headers)
-    source, reason, topic = (
-        (headers.get(_OURS + name) or b"").decode(errors="replace") for name in ("source", "reason", "topic")
-    )
-    return DeadLetter(source, reason, record.value or b"", record.key, _theirs(record.headers), topic or None)
 
 
 def _theirs(headers: Sequence[tuple[str, bytes | None]]) -> tuple[tuple[str, bytes], ...]:

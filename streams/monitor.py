@@ -13,7 +13,8 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Info
 
 from ..core.errors import ThreadtoneError
 from ..core.logs import log
-from .broker import Broker, BrokerError, partitions_of
+from .broker import Broker, BrokerError
+from .partitions import survey
 
 USUAL_PORT: Final = 8066
 _SECONDS: Final = (0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1_800)
@@ -49,8 +50,7 @@ class Monitor:
 
     def note_lags(self, lags: Collection[int]) -> None:
         self.lag = sum(lags)
-        # A transaction's closing marker takes an offset that no consumer ever commits.
-        if not self.in_batch and max(lags, default=0) <= 1:
+        if not self.in_batch and not self.lag:
             self.note_progress()
 
     def health(self) -> dict[str, object]:
@@ -66,12 +66,10 @@ class Monitor:
             pause = min(self._stall_seconds / 4, 5)
             while not self._closed.is_set():
                 try:
-                    with broker.reader(group) as consumer:
+                    with broker.admin() as admin:
                         while not self._closed.is_set():
-                            mine = [
-                                each for topic in topics for each in partitions_of(consumer, topic) if is_mine(each)
-                            ]
-                            self.note_lags(lags_of(consumer, mine))
+                            partitions = survey(admin, topics, group)
+                            self.note_lags([each.lag for place, each in partitions.items() if is_mine(place)])
                             self._closed.wait(pause)
                 except BrokerError as error:
                     log("lag unknown", logging.WARNING, error=error)
@@ -107,16 +105,6 @@ class Monitor:
             status = "200 OK" if body["status"] == "ok" else "503 Service Unavailable"
         respond(status, [("Content-Type", "application/json")])
         return [json.dumps(body).encode()]
-
-
-def lags_of(consumer: Any, partitions: Collection[Any]) -> list[int]:
-    """How many offsets of each partition the consumer's group has yet to commit."""
-    if not partitions:
-        return []
-    timeout = consumer.config["request_timeout_ms"]
-    starts, ends = consumer.beginning_offsets(partitions), consumer.end_offsets(partitions)
-    done = {each: max(consumer.committed(each, timeout_ms=timeout) or 0, starts[each]) for each in partitions}
-    return [max(ends[each] - done[each], 0) for each in partitions]
 
 
 class _Server(ThreadingMixIn, WSGIServer):

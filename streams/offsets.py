@@ -1,19 +1,121 @@
-"""Two mends to how Faust 0.15 keeps offsets. They apply to our topics alone, and a test holds each in place."""
+"""Our hold on the consumer of Faust 0.15: where it reads, how far ahead, and what it commits.
 
-from collections.abc import Collection, Mapping
-from typing import Any
+All of the private attributes of Faust and aiokafka that need a patch are here.
+"""
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping
+from contextlib import suppress
+from typing import Any, Final
+
+from aiokafka.consumer.fetcher import READ_COMMITTED
+from aiokafka.errors import IllegalStateError
+
+from ..core.batches import BATCH_BYTES
+
+_FETCH_WAIT_MS: Final = 100
+_ROOM_SECONDS: Final = 0.02
 
 
 class Offsets:
-    def __init__(self, consumer: Any, topics: Collection[str]) -> None:
-        self._consumer, self._topics = consumer, topics
-        self._next: dict[Any, int] = {}
-        self._usual_offset, self._usual_seek = consumer._new_offset, consumer.seek_to_committed
-        consumer._new_offset, consumer.seek_to_committed = self._to_commit, self._rewind
+    """Make it before the consumer subscribes. `resume` gives the offsets at which to read newly assigned partitions."""
 
-    def note_done(self, message: Any) -> None:
-        """Call for every message, in order."""
-        self._next[message.tp] = message.offset + 1
+    def __init__(
+        self, consumer: Any, topics: Collection[str], resume: Callable[[Collection[Any]], Awaitable[Mapping[Any, int]]]
+    ) -> None:
+        self._consumer, self._topics, self._resume = consumer, topics, resume
+        self._fetched_to: dict[Any, int] = {}
+        self._open: dict[Any, deque[Any]] = {}
+        self._open_bytes = 0
+        self._must_seek = True
+
+        self._usual_offset, consumer._new_offset = consumer._new_offset, self._to_commit
+        self._usual_seek, consumer.perform_seek = consumer.perform_seek, self._seek_soon
+        self._usual_fetch, consumer.getmany = consumer.getmany, self._fetch
+        self._fetcher = consumer._thread._consumer._fetcher
+        # Faust reads the messages of aborted transactions, unless the app itself writes in transactions.
+        self._fetcher._isolation_level = READ_COMMITTED
+        # Faust fixes this at 1.5 s, and a partition that was left out of a fetch waits until that one ends.
+        self._fetcher._fetch_max_wait_ms = _FETCH_WAIT_MS
+
+    def reached(self, done: Collection[Any] = ()) -> dict[Any, int]:
+        """For each partition, the offset before which every message is acknowledged or among `done`."""
+        self._forget_acknowledged()
+        finished = set(map(id, done))
+        return {
+            partition: next((each.offset for each in self._open[partition] if id(each) not in finished), end)
+            for partition, end in self._fetched_to.items()
+        }
+
+    def read_anew(self) -> None:
+        """Have `resume` asked again before any further message is taken."""
+        self._must_seek = True
+
+    async def _seek_soon(self) -> None:
+        """Faust seeks after each rebalance, from several tasks. Only the one that fetches can do so without a race."""
+        await self._usual_seek()
+        self.read_anew()
+
+    async def _seek(self) -> None:
+        consumer = self._consumer
+        self._must_seek, self._fetched_to, self._open, self._open_bytes = False, {}, {}, 0
+        ours = {each: each for each in consumer.assignment() if each.topic in self._topics}
+        starts = {ours[each]: offset for each, offset in (await self._resume(ours)).items()}
+        # If a partition has gone meanwhile, that rebalance asks for another seek.
+        with suppress(IllegalStateError):
+            await consumer.seek_wait(starts)
+            self._fetched_to, self._open = starts, {each: deque() for each in starts}
+            for partition in starts:
+                # Faust would commit nothing below its last commit, and nothing before a first message.
+                consumer._committed_offset[partition], consumer._acked[partition] = None, []
+
+    async def _fetch(self, timeout: float) -> AsyncIterator[tuple[Any, Any]]:
+        if self._must_seek and self._is_flowing():
+            await self._seek()
+        async for partition, message in self._usual_fetch(timeout):
+            if partition.topic not in self._topics:
+                yield partition, message
+            elif await self._has_room() and self._move(partition, message.offset + 1):
+                self._open[partition].append(message)
+                self._open_bytes += _size(message)
+                yield partition, message
+        if self._is_flowing() and not self._must_seek:
+            # Past the last message there may be aborted ones, and the markers that end transactions.
+            for partition in self._fetched_to:
+                if (position := self._position(partition)) is not None:
+                    self._move(partition, position)
+
+    def _move(self, partition: Any, offset: int) -> bool:
+        """Offsets fall when a topic is made again, and Faust would drop messages until they had caught up."""
+        if offset < self._fetched_to.get(partition, offset + 1):
+            self.read_anew()
+            return False
+        self._fetched_to[partition] = offset
+        return True
+
+    def _position(self, partition: Any) -> int | None:
+        assignment = self._fetcher._subscriptions.subscription.assignment
+        state = assignment and assignment.state_value(partition)
+        return state._position if state else None
+
+    def _is_flowing(self) -> bool:
+        """False while Faust may drop what was fetched."""
+        return self._consumer.flow_active and not self._consumer.app.rebalancing
+
+    async def _has_room(self) -> bool:
+        """Faust bounds its queue by the number of messages alone."""
+        while self._is_flowing() and not self._must_seek and self._open_bytes >= BATCH_BYTES:
+            await asyncio.sleep(_ROOM_SECONDS)
+            self._forget_acknowledged()
+        if not self._is_flowing():
+            self.read_anew()
+        return not self._must_seek
+
+    def _forget_acknowledged(self) -> None:
+        for messages in self._open.values():
+            while messages and messages[0].acked:
+                self._open_bytes -= _size(messages.popleft())
 
     def _to_commit(self, partition: Any) -> int | None:
         """Transactions and compaction leave holes between offsets. Each of Faust's commits crosses one at most."""
@@ -22,22 +124,9 @@ class Offsets:
         consumer = self._consumer
         for ledger in (consumer._acked, consumer._acked_index, consumer._gap):
             ledger[partition].clear()
-        if partition not in self._next:
-            return None
-        # Another agent of the same app may still be at work on a message that ours is done with.
-        held = [message.offset for message in consumer.unacked if message.tp == partition and not message.acked]
-        return min([self._next[partition], *held])
+        return self.reached().get(partition)
 
-    async def _rewind(self) -> Mapping[Any, int | None]:
-        """Faust drops what it fetches during a rebalance, and then rewinds only partitions with a commit above 0."""
-        self._next.clear()
-        committed = await self._usual_seek()
-        from_the_start = self._consumer.app.conf.consumer_auto_offset_reset == "earliest"
-        untouched = {
-            partition: 0
-            for partition, offset in committed.items()
-            if partition.topic in self._topics and (offset == 0 or (offset is None and from_the_start))
-        }
-        if untouched:
-            await self._consumer.seek_wait(untouched)
-        return committed
+
+def _size(message: Any) -> int:
+    headers = sum(len(value or b"") for _, value in message.headers or ())
+    return len(message.key or b"") + len(message.value or b"") + headers

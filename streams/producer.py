@@ -9,6 +9,7 @@ from typing import Any, Final
 from kafka import KafkaProducer
 from kafka.errors import KafkaError, MessageSizeTooLargeError, RecordListTooLargeError
 
+from ..core.batches import BATCH_BYTES
 from ..core.comments import Comment
 from ..core.errors import ThreadtoneError
 from ..core.messages import comment_message
@@ -34,6 +35,10 @@ class Sender:
             self._producer = KafkaProducer(
                 **broker.options(),
                 acks="all",
+                # An idempotent producer fails for good after one refusal. Repeats do no harm, and one request at a
+                # time keeps the order.
+                enable_idempotence=False,
+                max_in_flight_requests_per_connection=1,
                 linger_ms=5,
                 delivery_timeout_ms=broker.timeout_ms + 1_000,
                 max_block_ms=broker.timeout_ms,
@@ -46,11 +51,14 @@ class Sender:
         """Return the records that are too large, once all the others are confirmed. Any other failure raises."""
         too_large: list[Record] = []
         waiting: deque[tuple[Record, Any]] = deque()
+        waiting_bytes = 0
 
         # flush() does not raise a failed delivery. Only the future does.
         def confirm(keep: int) -> None:
-            while len(waiting) > keep:
+            nonlocal waiting_bytes
+            while len(waiting) > keep or waiting_bytes > BATCH_BYTES:
                 record, future = waiting.popleft()
+                waiting_bytes -= len(record.value)
                 try:
                     future.get(timeout=self._broker.settings.kafka_timeout_seconds + 2)
                 except _TOO_LARGE:
@@ -62,6 +70,7 @@ class Sender:
                     waiting.append(
                         (record, self._producer.send(record.topic, record.value, record.key, [*record.headers]))
                     )
+                    waiting_bytes += len(record.value)
                 except _TOO_LARGE:
                     too_large.append(record)
                 confirm(keep=_IN_FLIGHT)

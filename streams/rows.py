@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from typing import Final
 
+from ..core.batches import BATCH_BYTES
 from ..core.comments import Comment, Unreadable
 from ..core.settings.streams import StreamSettings
 from .broker import broker_from
@@ -14,28 +15,35 @@ _HELD: Final = 1_000
 
 
 def publish_rows(settings: StreamSettings, rows: Iterable[Comment | Unreadable]) -> tuple[int, int]:
-    """Send the comments to their topic and the rest to the dead letters, and count both."""
+    """Send comments and unreadable rows, and count both.
+
+    A topic's messages expire, so an unreadable row also goes to the workers, which keep it in the database.
+    """
     letters: list[DeadLetter] = []
-    unreadable = 0
+    unreadable = held_bytes = 0
 
     def send_letters() -> None:
-        if letters and settings.kafka_dead_letter_topic:
+        if letters:
             broker = broker_from(settings)
             broker.ensure_topics(settings.kafka_dead_letter_topic)
             with closing(Sender(broker)) as sender:
-                send_dead_letters(sender, settings.kafka_dead_letter_topic, letters)
+                for topic in filter(None, (settings.kafka_topic, settings.kafka_dead_letter_topic)):
+                    send_dead_letters(sender, topic, letters)
         letters.clear()
 
     def comments() -> Iterator[Comment]:
-        nonlocal unreadable
+        nonlocal unreadable, held_bytes
         for row in rows:
             if isinstance(row, Comment):
                 yield row
                 continue
             unreadable += 1
-            letters.append(DeadLetter(row.source, row.reason, row.content.encode(errors="backslashreplace")))
-            if len(letters) == _HELD:
+            content = row.content.encode(errors="backslashreplace")
+            letters.append(DeadLetter(row.source, row.reason, content, platform=row.platform, id=row.id))
+            held_bytes += len(content)
+            if len(letters) == _HELD or held_bytes >= BATCH_BYTES:
                 send_letters()
+                held_bytes = 0
         send_letters()
 
     return publish(settings, comments()), unreadable

@@ -7,19 +7,21 @@ import signal
 import threading
 from contextlib import closing, suppress
 from tempfile import TemporaryDirectory
-from typing import Any, Final, cast
+from typing import Any, Final
 
 import faust
+from aiokafka.errors import GroupAuthorizationFailedError, TopicAuthorizationFailedError
 from kafka import OffsetAndMetadata
 from kafka.errors import CommitFailedError
 
+from ..core.errors import ThreadtoneError
 from ..core.logs import log
 from .agent import Agent
-from .broker import Broker, partitions_of
+from .broker import ACL_ADVICE, Broker
+from .partitions import survey
 from .worker import PASSING_FAULTS, Worker
 
 _SIGNALS: Final = (signal.SIGTERM, signal.SIGINT)
-_FETCH_WAIT_MS: Final = 100
 
 
 def run_worker(worker: Worker) -> int:
@@ -49,8 +51,10 @@ def faust_options(worker: Worker) -> dict[str, Any]:
         "broker_rebalance_timeout": max(session, 60),
         "broker_request_timeout": max(session, 60) + settings.kafka_timeout_seconds,
         "broker_commit_interval": 1,
-        "consumer_auto_offset_reset": settings.kafka_start,
-        # These two bound memory under a backlog.
+        # New partitions would otherwise go unread for five minutes.
+        "consumer_metadata_max_age_ms": int(session * 1000),
+        # Where an offset has expired, `latest` would skip the messages that are still there.
+        "consumer_auto_offset_reset": "earliest",
         "broker_max_poll_records": settings.worker_batch_size,
         "stream_buffer_maxsize": max(4_096, 4 * settings.worker_batch_size),
         # Threads live in SQL, so Faust has no table to recover and needs no topic of its own.
@@ -67,8 +71,6 @@ async def _consume(worker: Worker, folder: str) -> int:
     agent = Agent(app, [settings.kafka_topic], worker)
 
     async def note_assignment(*sent: Any, **_: Any) -> None:
-        # Faust fixes this at 1.5 s, and a partition that was left out of a fetch waits until that one ends.
-        cast(Any, app.consumer)._thread._consumer._fetcher._fetch_max_wait_ms = _FETCH_WAIT_MS
         log("assigned", partitions=sorted(each.partition for each in sent[1]))
 
     async def run() -> None:
@@ -85,10 +87,13 @@ async def _consume(worker: Worker, folder: str) -> int:
     fault = running.exception() if running.done() else None
 
     log("stopping")
+    worker.step.db.stopping.set()
     stopping = asyncio.create_task(app.stop())
 
     def finish() -> int:
         cause = fault or app.crash_reason
+        if isinstance(cause, GroupAuthorizationFailedError | TopicAuthorizationFailedError):
+            cause = ThreadtoneError(f"{cause}\n{ACL_ADVICE}")
         if cause and not (signalled.is_set() and isinstance(cause, PASSING_FAULTS)):
             log("crashed", logging.CRITICAL, error=cause)
             return 1
@@ -112,13 +117,13 @@ def _leave(*_: object) -> None:
 
 def _start_from_now(broker: Broker) -> None:
     """Commit the present end where the group has no offset, or each restart would skip to a later one."""
-    with broker.reader(broker.settings.kafka_group) as consumer:
-        partitions = partitions_of(consumer, broker.settings.kafka_topic)
-        new = [each for each in partitions if consumer.committed(each, timeout_ms=broker.timeout_ms) is None]
-        ends = {each: OffsetAndMetadata(end, "", -1) for each, end in consumer.end_offsets(new).items()} if new else {}
-        # The broker refuses if the group is running, in which case its first worker has done this.
-        with suppress(CommitFailedError):
-            consumer.commit(ends, timeout_ms=broker.timeout_ms)
+    group = broker.settings.kafka_group
+    with broker.admin() as admin:
+        partitions = survey(admin, [broker.settings.kafka_topic], group)
+    ends = {place: OffsetAndMetadata(each.end, "", -1) for place, each in partitions.items() if each.committed is None}
+    # The broker refuses if the group is running, in which case its first worker has done this.
+    with broker.reader(group) as consumer, suppress(CommitFailedError):
+        consumer.commit(ends, timeout_ms=broker.timeout_ms)
 
 
 def _credentials(broker: Broker) -> faust.SASLCredentials | faust.SSLCredentials | None:

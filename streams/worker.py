@@ -15,14 +15,15 @@ from ..core.settings import Settings
 from ..pipeline.assembly import step_from
 from ..pipeline.batch import BatchStep, Tally
 from ..pipeline.chores import Chore, Chores
-from ..storage.comments.outbox import Change, drain_outbox
+from ..storage.comments.outbox import Change, drain_outbox, start_output
 from ..storage.db.database import DatabaseUnavailableError
 from ..storage.opening import database_from
 from .broker import Broker, BrokerError
-from .dead_letters import DeadLetter, send_dead_letters
+from .dead_letters import DeadLetter, is_letter, letter_in, send_dead_letters
 from .decoding import MessageReader
 from .messages import analysis_message
 from .monitor import Monitor
+from .partitions import survey
 from .producer import Record, Sender
 
 PASSING_FAULTS: Final = (DatabaseUnavailableError, BrokerError)
@@ -71,6 +72,11 @@ class Worker:
         with ExitStack() as stack:
             db = stack.enter_context(database_from(settings))
             self.broker.ensure_topics(settings.kafka_output_topic, settings.kafka_dead_letter_topic)
+            if settings.kafka_output_topic:
+                with self.broker.admin() as admin:
+                    partitions = survey(admin, [settings.kafka_output_topic]).values()
+                # An older release marked every result, even with no Kafka. Only a topic in use is owed those.
+                start_output(db, keep_marks=any(each.end for each in partitions))
             self._sender = stack.enter_context(closing(Sender(self.broker)))
             self.step = step_from(db, settings)
             self.chores.run_due(self.step)
@@ -93,8 +99,9 @@ class Worker:
         letters = [outcome for outcome in outcomes if isinstance(outcome, DeadLetter)]
         comments = [outcome for outcome in outcomes if isinstance(outcome, Comment)]
         tally = self.step.process([*comments, *map(_unreadable, letters)])
-        if letters and self.settings.kafka_dead_letter_topic:
-            send_dead_letters(self._sender, self.settings.kafka_dead_letter_topic, letters)
+        if topic := self.settings.kafka_dead_letter_topic:
+            # A file's row has no topic to go back to, and `publish` has sent its letter.
+            send_dead_letters(self._sender, topic, [letter for letter in letters if letter.topic])
         for letter in letters:
             # The reason may quote the message.
             log("dead letter", logging.WARNING, source=letter.source)
@@ -110,7 +117,7 @@ class Worker:
             return False
         size = max(_OUTPUT_BATCH, 4 * self.settings.worker_batch_size)
         try:
-            return drain_outbox(self.step.db, self._send_changes, size) == size
+            return drain_outbox(self.step.db, self._send_changes, size)
         except PASSING_FAULTS as error:
             log("output delayed", logging.WARNING, error=error)
             self._output_due = time.monotonic() + _OUTPUT_PAUSE_SECONDS
@@ -120,11 +127,12 @@ class Worker:
         topic = str(self.settings.kafka_output_topic)
         records = [Record(topic, _key(change), analysis_message(change)) for change in changes]
         too_large = set(self._sender.deliver(records))
-        self._sender.deliver(
+        if self._sender.deliver(
             Record(topic, record.key, analysis_message(change, truncated=True))
             for record, change in zip(records, changes, strict=True)
             if record in too_large
-        )
+        ):
+            raise BrokerError(f"The topic {topic} refuses even a comment's id. Raise its max.message.bytes.")
         self.monitor.output.inc(len(changes))
 
     def _show_model(self) -> None:
@@ -150,6 +158,8 @@ class Worker:
 
 
 def read_message(read: MessageReader, message: Message) -> Comment | DeadLetter | None:
+    if is_letter(message):
+        return letter_in(message)
     try:
         return read(message.value)
     except ThreadtoneError as error:
@@ -162,7 +172,8 @@ def place_of(message: Message) -> str:
 
 
 def _unreadable(letter: DeadLetter) -> Unreadable:
-    return Unreadable(letter.source, letter.reason, letter.value.decode(errors="surrogateescape"))
+    content = letter.value.decode(errors="surrogateescape")
+    return Unreadable(letter.source, letter.reason, content, letter.platform, letter.id)
 
 
 def _key(change: Change) -> bytes:

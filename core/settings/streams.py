@@ -43,7 +43,7 @@ class StreamSettings(BaseModel):
     kafka_timeout_seconds: _Seconds = 30
     kafka_session_seconds: _Seconds = 10
 
-    kafka_tls: bool = False
+    kafka_tls: bool | None = None
     kafka_ca_file: Path | None = None
     kafka_cert_file: Path | None = None
     kafka_key_file: Path | None = None

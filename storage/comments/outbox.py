@@ -1,24 +1,34 @@
-"""Marks for the output topic."""
+"""Marks for the output topic. A mark's `pk` is the `sequence` of its message."""
 
+import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Final
 
-from sqlalchemy import Connection, bindparam, delete, insert, select
+from sqlalchemy import BigInteger, Connection, Text, bindparam, cast, delete, func, insert, select, update
 
 from ...core.analysis import Analysis
+from ...core.batches import batched
 from ..db.database import Database
+from ..db.schema import read_meta
 from ..db.sql import among
-from ..db.tables import comments, outbox, results
+from ..db.tables import comments, meta, outbox, results
 from .analyses import analyses_of
 
+# The last sequence given out. Until a worker has started the output, it is absent and nothing is marked.
+_SEQUENCE: Final = "output_sequence"
+_SET_SEQUENCE = update(meta).where(meta.c.name == _SEQUENCE).values(value=bindparam("last"))
 _UNMARK = delete(outbox).where(among(outbox.c.comment_pk, "pks"))
-_MARK = insert(outbox).from_select(["comment_pk"], select(comments.c.pk).where(among(comments.c.pk, "pks")))
-_OLDEST = select(outbox.c.comment_pk, outbox.c.pk).order_by(outbox.c.pk).limit(bindparam("size"))
+_NUMBER = bindparam("after", type_=BigInteger) + func.row_number().over(order_by=comments.c.pk)
+_MARK = insert(outbox).from_select(
+    ["pk", "comment_pk"], select(_NUMBER, comments.c.pk).where(among(comments.c.pk, "pks"))
+)
+_BYTES = func.length(comments.c.text) + func.coalesce(func.length(cast(comments.c.extra, Text)), 0)
+_WEIGHT = select(_BYTES).where(comments.c.pk == outbox.c.comment_pk).scalar_subquery().label("weight")
+_OLDEST = select(outbox.c.comment_pk, outbox.c.pk, _WEIGHT).order_by(outbox.c.pk).limit(bindparam("size"))
 _COMMENTS = select(comments).where(among(comments.c.pk, "pks"))
 _RESULTS = select(results).where(among(results.c.comment_pk, "pks"), results.c.is_current)
 _SENT = delete(outbox).where(among(outbox.c.pk, "pks"))
-_TRY_TURN: Final = "SELECT pg_try_advisory_xact_lock(hashtext('threadtone outbox'), hashtext(current_schema()))"
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,36 +41,41 @@ class Change:
     analysis: Analysis | None
 
 
+def start_output(db: Database, *, keep_marks: bool) -> None:
+    """From now on, changes are marked. The first call drops marks from before, unless told to keep them."""
+    with db.write() as connection:
+        if read_meta(connection, _SEQUENCE) is None:
+            connection.execute(insert(meta).values(name=_SEQUENCE, value="0"))
+            if not keep_marks:
+                connection.execute(delete(outbox))
+
+
 def mark_for_output(connection: Connection, pks: Collection[int]) -> None:
     """Call in the transaction that changes these comments' current results, so that both happen or neither."""
-    if pks:
+    if pks and (last := read_meta(connection, _SEQUENCE)) is not None:
+        # A restore takes the counter back, but not the clock. In microseconds, it stays exact as a JSON number.
+        after = max(int(last), time.time_ns() // 1_000)
         connection.execute(_UNMARK, {"pks": pks})
-        connection.execute(_MARK, {"pks": pks})
+        connection.execute(_MARK, {"pks": pks, "after": after})
+        connection.execute(_SET_SEQUENCE, {"last": str(after + len(pks))})
 
 
-def drain_outbox(db: Database, send: Callable[[Sequence[Change]], None], size: int) -> int:
-    """Hand the oldest changes to `send`, and clear their marks only if it returns. Returns the number cleared.
+def drain_outbox(db: Database, send: Callable[[Sequence[Change]], None], size: int) -> bool:
+    """Hand a batch of the oldest changes to `send`, and clear their marks only if it returns. True if more wait.
 
-    On PostgreSQL one process sends at a time, and the others return 0. No writer waits for `send`.
+    On PostgreSQL one process sends at a time, and the others return False. No writer waits for `send`.
     """
-    with db.read() as connection:
-        if not _begin_snapshot(connection):
-            return 0
-        marks = dict(connection.execute(_OLDEST, {"size": size}).all())
+    # Without its snapshot, an edit between two queries would pair a text with the spans of another.
+    with db.turn("outbox") as connection:
+        if connection is None:
+            return False
+        oldest = connection.execute(_OLDEST, {"size": size + 1}).all()
+        marks = {row.comment_pk: row.pk for row in next(batched(oldest, size, lambda row: row.weight), ())}
         if marks:
             send(_changes(connection, marks))
             with db.write() as writer:
                 writer.execute(_SENT, {"pks": marks.values()})
-    return len(marks)
-
-
-def _begin_snapshot(connection: Connection) -> bool:
-    """Without one, an edit between two queries would pair a text with the spans of another."""
-    if connection.dialect.name == "sqlite":
-        connection.exec_driver_sql("BEGIN")
-        return True
-    connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-    return connection.exec_driver_sql(_TRY_TURN).scalar_one()
+    return len(marks) < len(oldest)
 
 
 def _changes(connection: Connection, marks: Mapping[int, int]) -> list[Change]:

@@ -8,6 +8,7 @@ from threadtone.core.analysis import CONTEXT_LENGTH
 from threadtone.core.comments import Unreadable
 from threadtone.pipeline.batch import BatchStep, Tally
 from threadtone.storage.comments.merging import save_comments
+from threadtone.storage.comments.outbox import start_output
 from threadtone.storage.comments.pending import count_pending
 from threadtone.storage.db.database import Database
 
@@ -40,6 +41,7 @@ def test_a_database_with_no_file_serves_every_thread(url):
 
 
 def test_a_repeat_changes_nothing_and_loads_no_model(db, step, rows):
+    start_output(db, keep_marks=False)
     step.process(THREAD)
     before = rows("SELECT * FROM results"), rows("SELECT * FROM outbox")
     assert BatchStep(db, pytest.fail).process(THREAD) == Tally(unchanged=3)
@@ -87,7 +89,8 @@ def test_a_deletion_erases_keeps_the_tree_and_outlasts_a_replay(step, model, row
     assert model.seen[-1] == Passage(REPLY.text, None, "Tea")
 
 
-def test_results_and_deletions_are_marked_for_output(step, rows):
+def test_results_and_deletions_are_marked_for_output(db, step, rows):
+    start_output(db, keep_marks=False)
     step.process([TOP, Comment(id="gone", deleted=True)])
     assert rows("SELECT id FROM outbox JOIN comments c ON c.pk = comment_pk ORDER BY id") == [("a",), ("gone",)]
 

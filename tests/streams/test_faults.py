@@ -2,27 +2,19 @@
 
 import signal
 import time
+from datetime import datetime
+from itertools import pairwise
 
 import pytest
 from servers import eventually, postgres, postgres_programs
 
+from threadtone import Comment, ThreadtoneError
+from threadtone.core.settings import load_settings
+from threadtone.streams.producer import publish
+
 from fake import POISON
 
 pytestmark = pytest.mark.parametrize("new_db_url", ["postgresql"], indirect=True)
-
-
-@pytest.fixture
-def assert_as_analyze(new_db_url, pipeline, cli, jsonl, fake_loads):
-    pipeline.set(db=new_db_url())
-
-    def check(rows):
-        reference = new_db_url()
-        cli("analyze", jsonl(*rows), "--db", reference)
-        expected = pipeline.stored(reference)
-        assert all(expected[:3])
-        assert pipeline.stored() == expected
-
-    return check
 
 
 def test_kill_9_in_mid_batch_again_and_again_loses_nothing(assert_as_analyze, pipeline, feed):
@@ -95,22 +87,73 @@ def test_a_worker_waits_out_a_restart_of_postgresql_and_is_unhealthy_meanwhile(a
         assert pipeline.committed() == len(rows)
 
 
-def test_a_worker_outlasts_a_broker_that_pauses_past_every_timeout(assert_as_analyze, pipeline, feed, new_broker):
+def test_a_worker_outlasts_a_broker_that_pauses_past_every_timeout(assert_as_analyze, pipeline, feed, node):
     rows = feed(500)
-    with new_broker() as broker:
-        pipeline.set(kafka=broker.address, kafka_session_seconds=3)
-        pipeline.send([*rows, *[b"unreadable"] * 8])
-        worker = pipeline.start(THREADTONE_KAFKA_TIMEOUT_SECONDS="2")
+    pipeline.set(kafka_session_seconds=3)
+    pipeline.send([*rows, *[b"unreadable"] * 8])
+    worker = pipeline.start(THREADTONE_KAFKA_TIMEOUT_SECONDS="2")
+    worker.wait_for("batch")
+    node.process.send_signal(signal.SIGSTOP)
+    worker.wait_for("lag unknown")
+    eventually(lambda: worker.events("output delayed") or worker.events("retrying"))
+    node.process.send_signal(signal.SIGCONT)
+    pipeline.wait_until_committed(len(rows) + 8)
+    assert_as_analyze(rows)
+    pipeline.assert_output_tells_of_all()
+
+    node.process.send_signal(signal.SIGSTOP)
+    assert worker.stop() == 0
+
+
+def test_a_worker_outlasts_a_broker_that_is_killed_and_starts_again_with_its_data(
+    assert_as_analyze, pipeline, feed, node
+):
+    rows = feed(400)
+    pipeline.send(rows[:400])
+    worker = pipeline.start(THREADTONE_KAFKA_TIMEOUT_SECONDS="2")
+    worker.wait_for("batch")
+
+    def dying_in_mid_publish():
+        yield Comment(**rows[0])
+        node.kill()
+        yield Comment(**rows[1])
+
+    with pytest.raises(ThreadtoneError, match="Cannot use Kafka"):
+        publish(load_settings(kafka_timeout_seconds=2), dying_in_mid_publish())
+    worker.wait_for("lag unknown")
+    node.start()
+    eventually(node.is_up)
+    pipeline.send(rows[400:])
+    pipeline.wait_until_read()
+    assert_as_analyze(rows)
+    pipeline.assert_output_tells_of_all()
+    assert worker.stop() == 0
+    complaints = [each for each in worker.events("library") if each["message"].startswith("Unable to update metadata")]
+    times = [datetime.fromisoformat(each["time"]) for each in complaints]
+    assert times
+    assert all((later - earlier).total_seconds() > 9 for earlier, later in pairwise(times))
+
+
+def test_a_worker_follows_a_change_of_leader_among_three_brokers(assert_as_analyze, pipeline, feed, new_broker):
+    rows = feed(400)
+    with new_broker(3, properties={"broker.session.timeout.ms": 5_000, "broker.heartbeat.interval.ms": 500}) as three:
+        pipeline.set(kafka=three.address, kafka_session_seconds=3)
+        pipeline.send(rows[:400])
+        worker = pipeline.start()
         worker.wait_for("batch")
-        broker.process.send_signal(signal.SIGSTOP)
-        time.sleep(7)
-        broker.process.send_signal(signal.SIGCONT)
-        pipeline.wait_until_committed(len(rows) + 8)
-        assert worker.events("output delayed") or worker.events("retrying")
+
+        def leaders():
+            with pipeline.broker.admin() as admin:
+                [topic] = admin.describe_topics([pipeline.settings.kafka_topic])
+            return {partition["leader_id"] for partition in topic["partitions"]}
+
+        assert 2 in leaders()
+        three.nodes[2].kill()
+        publish(pipeline.settings, [Comment(**row) for row in rows[400:]])
+        pipeline.wait_until_read()
+        assert leaders() <= {0, 1}
         assert_as_analyze(rows)
         pipeline.assert_output_tells_of_all()
-
-        broker.process.send_signal(signal.SIGSTOP)
         assert worker.stop() == 0
 
 

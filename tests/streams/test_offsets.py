@@ -1,59 +1,117 @@
-"""Offsets with holes in them, on Faust's own consumer. The test broker can make no holes."""
+"""Where a worker reads on from, and what it takes from the topic."""
 
-import asyncio
-from types import SimpleNamespace
+import json
+import sqlite3
+import subprocess
+from contextlib import closing
 
-import faust
-from faust.types import TP
+import psycopg
+import pytest
+from kafka import KafkaProducer, OffsetAndMetadata, TopicPartition
+from servers import eventually, postgres_programs
+from sqlalchemy import make_url
 
-from threadtone.streams.offsets import Offsets
-
-OURS, THEIRS = TP("ours", 0), TP("theirs", 0)
-
-
-class Message(SimpleNamespace):
-    __hash__ = object.__hash__
-
-
-def on_consumer(check):
-    async def run():
-        consumer = faust.App("offsets", broker="kafka://127.0.0.1:1").consumer
-        consumer.app.topics._acking_topics.update(["ours", "theirs"])
-        await check(consumer)
-
-    asyncio.run(run())
+from threadtone.core.batches import BATCH_BYTES
 
 
-def test_one_commit_crosses_every_hole_but_no_message_that_another_agent_holds():
-    async def check(consumer):
-        offsets = Offsets(consumer, ["ours"])
-        messages = {n: Message(tp=OURS, topic="ours", offset=n, acked=False) for n in (0, 5, 7, 9, 2_000_000)}
-        consumer.unacked.update(messages.values())
-        for number, message in messages.items():
-            offsets.note_done(message)
-            if number != 9:
-                consumer.ack(message)
-        consumer.ack(Message(tp=THEIRS, topic="theirs", offset=0, acked=False))
-        assert consumer._filter_committable_offsets([OURS, THEIRS]) == {OURS: 9, THEIRS: 1}
-        consumer.ack(messages[9])
-        assert consumer._filter_committable_offsets([OURS]) == {OURS: 2_000_001}
-
-    on_consumer(check)
+def comments(*ids):
+    return [{"id": id_, "text": f"{id_} is good"} for id_ in ids]
 
 
-def test_a_rebalance_rewinds_the_partitions_that_have_no_commit_yet():
-    async def check(consumer):
-        sought = {}
+def copy_sqlite(source, target):
+    with closing(sqlite3.connect(source)) as read, closing(sqlite3.connect(target)) as written:
+        read.backup(written)
 
-        async def seek_to_committed():
-            return {OURS: None, TP("ours", 1): 0, TP("ours", 2): 40, THEIRS: None}
 
-        async def seek_wait(partitions):
-            sought.update(partitions)
+@pytest.mark.parametrize("new_db_url", ["postgresql"], indirect=True)
+def test_a_database_restored_with_pg_restore_reads_on_from_where_it_was(assert_as_analyze, pipeline, feed):
+    if not postgres_programs():
+        pytest.skip("PostgreSQL's pg_dump is not installed")
+    address = make_url(pipeline.settings.db)
+    server = address.set(query={}).render_as_string(hide_password=False)
+    schema = address.query["options"].rpartition("=")[2]
+    before, since = [*feed(100), *comments("regret")], [*feed(160), {"id": "regret", "deleted": True}]
+    pipeline.send(before, partition=0)
+    worker = pipeline.start()
+    pipeline.wait_until_committed(len(before))
+    dump = [postgres_programs() / "pg_dump", "--format=custom", "--file=backup", f"--schema={schema}", server]
+    subprocess.run(dump, check=True)
+    pipeline.send(since)
+    pipeline.wait_until_committed(len(before) + len(since))
+    pipeline.assert_output_tells_of_all()
+    assert worker.stop() == 0
+    sent = {(each.partition, each.offset): each for each in pipeline.records(pipeline.settings.kafka_output_topic)}
 
-        consumer._thread = SimpleNamespace(seek_to_committed=seek_to_committed, seek_wait=seek_wait)
-        Offsets(consumer, ["ours"])
-        await consumer.perform_seek()
-        assert sought == {OURS: 0, TP("ours", 1): 0}
+    with psycopg.connect(server, autocommit=True) as connection:
+        connection.execute(f"DROP SCHEMA {schema} CASCADE")
+    subprocess.run([postgres_programs() / "pg_restore", f"--dbname={server}", "backup"], check=True)
+    assert pipeline.rows("SELECT deleted FROM comments WHERE id = 'regret'") == [(False,)]
+    worker = pipeline.start()
+    eventually(lambda: sum(batch["messages"] for batch in worker.events("batch")) == len(since))
+    assert_as_analyze([*before, *since])
+    pipeline.assert_output_tells_of_all()
+    records = pipeline.records(pipeline.settings.kafka_output_topic)
+    later = [json.loads(each.value)["sequence"] for each in records if (each.partition, each.offset) not in sent]
+    assert min(later) > max(json.loads(each.value)["sequence"] for each in sent.values())
 
-    on_consumer(check)
+
+def test_a_running_worker_notices_a_database_that_went_back_and_a_topic_that_was_made_again(pipeline):
+    topic = pipeline.settings.kafka_topic
+    pipeline.send(comments("a"), partition=0)
+    worker = pipeline.start()
+    pipeline.wait_until_committed(1)
+    copy_sqlite(pipeline.settings.db, "backup.db")
+    pipeline.send(comments("b", "c"), partition=0)
+    pipeline.wait_until_committed(3)
+    copy_sqlite("backup.db", pipeline.settings.db)
+    worker.wait_for("database went back")
+    eventually(lambda: pipeline.ids() == ["a", "b", "c"])
+
+    with pipeline.broker.admin() as admin:
+        admin.delete_topics([topic])
+        eventually(lambda: topic not in admin.list_topics())
+    pipeline.broker.ensure_topics(topic)
+    pipeline.send(comments("d"), partition=0)
+    worker.wait_for("topic replaced")
+    eventually(lambda: pipeline.ids() == ["a", "b", "c", "d"])
+
+
+def test_a_database_with_no_offsets_goes_on_from_the_group_s_and_latest_skips_nothing_that_is_retained(pipeline):
+    settings = pipeline.settings
+    first, second = (TopicPartition(settings.kafka_topic, number) for number in range(2))
+    pipeline.send(comments("done", "next"), partition=0)
+    pipeline.send(comments("done too", "expired", "retained"), partition=1)
+    with pipeline.broker.reader(settings.kafka_group) as consumer:
+        consumer.commit(dict.fromkeys((first, second), OffsetAndMetadata(1, "", -1)))
+    with pipeline.broker.admin() as admin:
+        admin.delete_records({second: 2})
+    worker = pipeline.start(THREADTONE_KAFKA_START="latest")
+    pipeline.wait_until_committed(5)
+    assert pipeline.ids() == ["next", "retained"]
+    assert [(each["partition"], each["offsets"]) for each in worker.events("messages expired")] == [(1, 1)]
+
+
+def test_aborted_transactions_are_not_read_and_leave_no_lag(pipeline, cli):
+    settings = pipeline.settings
+    pipeline.broker.ensure_topics(settings.kafka_topic)
+    with closing(KafkaProducer(**pipeline.broker.options(), transactional_id=settings.kafka_group)) as producer:
+        producer.init_transactions()
+        for id_ in ("kept 1", "aborted 1", "kept 2", "aborted 2"):
+            producer.begin_transaction()
+            producer.send(settings.kafka_topic, json.dumps(comments(id_)[0]).encode(), partition=0).get(60)
+            (producer.commit_transaction if "kept" in id_ else producer.abort_transaction)()
+    previewed = [json.loads(line)["comment"]["id"] for line in cli("worker", "--dry-run").stdout.splitlines()]
+    assert previewed == ["kept 1", "kept 2"]
+    pipeline.start()
+    # Each transaction takes one more offset, for the marker that ends it.
+    pipeline.wait_until_committed(8)
+    assert pipeline.ids() == previewed
+
+
+def test_a_batch_of_large_messages_is_bounded_in_bytes(pipeline):
+    size = 900_000
+    large = [{"id": str(n), "text": "a", "extra": {"blob": "x" * size}} for n in range(24)]
+    pipeline.send(large, compression="zstd")
+    worker = pipeline.start(THREADTONE_WORKER_BATCH_SECONDS="1", THREADTONE_KAFKA_OUTPUT_TOPIC="off")
+    pipeline.wait_until_committed(24)
+    assert max(batch["messages"] for batch in worker.events("batch")) <= BATCH_BYTES // size + 1

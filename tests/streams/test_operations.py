@@ -3,17 +3,16 @@
 import json
 import logging
 import time
-from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from kafka.admin import ConfigResource
 from prometheus_client.parser import text_string_to_metric_families
 from servers import eventually, free_port
 
 from threadtone import Comment, ThreadtoneError
 from threadtone.storage.db.database import Database
-from threadtone.streams.assembly import make_worker
 from threadtone.streams.monitor import Monitor
 from threadtone.streams.producer import publish
 
@@ -29,28 +28,32 @@ def metrics(worker):
     return {(each.name, *each.labels.values()): each.value for family in families for each in family.samples}
 
 
-@pytest.fixture
-def worker(pipeline, fake_loads):
-    """A worker in this process, with no Faust. `worker.take(*rows)` is a batch."""
-
-    def take(*rows):
-        shared = {"topic": "in", "partition": 0, "offset": 0, "key": None, "headers": None, "timestamp": None}
-        made.process([SimpleNamespace(value=json.dumps(row).encode(), **shared) for row in rows])
-
-    with closing(make_worker(pipeline.settings)) as made:
-        made.take = take
-        yield made
-
-
 def test_publish_keys_by_thread_and_keeps_unreadable_rows(pipeline, cli, jsonl):
     rows = [{"id": str(n), "thread_id": f"t{n % 5}", "text": "ok"} for n in range(40)]
     assert "40 published" in cli("publish", jsonl(*rows, "{", {"id": "x"}), "--tag", "launch").output
-    records = pipeline.records(pipeline.settings.kafka_topic)
+    records = [record for record in pipeline.records(pipeline.settings.kafka_topic) if not record.headers]
     assert len({(record.key, record.partition) for record in records}) == 5
     messages = [json.loads(record.value) for record in records]
     assert [message["thread_id"].encode() for message in messages] == [record.key for record in records]
     assert {(message["version"], message["tag"]) for message in messages} == {(1, "launch")}
+    pipeline.start()
+    pipeline.wait_until_committed(42)
     assert [letter["message"] for letter in printed(cli("dead-letters", "list"))] == ["{", '{"id": "x"}']
+    kept = pipeline.rows("SELECT source, content FROM unreadable")
+    assert [(Path(source).name, row) for source, row in kept] == [
+        ("comments.jsonl:41", "{"),
+        ("comments.jsonl:42", '{"id": "x"}'),
+    ]
+
+
+def test_a_deletion_erases_a_row_that_publish_could_not_read(pipeline, cli, worker):
+    Path("shop.csv").write_text("id,text,created_at\n1,fine,2026-01-01\n2,SECRET,never\n")
+    cli("publish", "shop.csv", "--platform", "shop")
+    worker.open()
+    worker.process(pipeline.records(pipeline.settings.kafka_topic))
+    assert pipeline.rows("SELECT platform, comment_id FROM unreadable") == [("shop", "2")]
+    worker.take({"platform": "shop", "id": "2", "deleted": True})
+    assert pipeline.rows("SELECT * FROM unreadable") == []
 
 
 def test_publish_sends_the_rest_and_then_tells_of_a_comment_that_is_too_large(pipeline):
@@ -60,18 +63,15 @@ def test_publish_sends_the_rest_and_then_tells_of_a_comment_that_is_too_large(pi
     assert len(pipeline.records(pipeline.settings.kafka_topic)) == 1
 
 
-def test_publish_fails_when_the_broker_dies_before_it_confirms(pipeline, new_broker):
-    with new_broker() as broker:
-
-        def comments():
-            yield Comment(id="1")
-            broker.process.kill()
-            broker.process.wait()
-            yield Comment(id="2")
-
-        pipeline.set(kafka=broker.address, kafka_timeout_seconds=1)
-        with pytest.raises(ThreadtoneError, match="Cannot use Kafka"):
-            publish(pipeline.settings, comments())
+def test_topics_are_made_to_forget_soon_after_their_retention(pipeline):
+    topic = pipeline.settings.kafka_topic
+    pipeline.broker.ensure_topics(topic)
+    with pipeline.broker.admin() as admin:
+        configs = admin.describe_configs([ConfigResource("TOPIC", topic)])["topic"][topic]
+    assert {name: int(configs[name]["value"]) / 3_600_000 for name in ("retention.ms", "segment.ms")} == {
+        "retention.ms": 24,
+        "segment.ms": 6,
+    }
 
 
 def test_a_foreign_topic_is_previewed_consumed_and_its_dead_letters_replayed(pipeline, cli):
@@ -117,8 +117,8 @@ def test_sigterm_finishes_the_batch_commits_it_and_exits_0(pipeline):
     pipeline.set(kafka_start="latest")
     pipeline.send([{"id": "early", "text": "tea is cold"}], partition=0)
     pipeline.stored()
-    # The signal comes while the first batch's comments are being stored.
-    worker = pipeline.start(FAKE_INTERRUPT="SIGTERM 1")
+    # The signal comes in the middle of an early batch.
+    worker = pipeline.start(FAKE_INTERRUPT="SIGTERM 12")
     worker.wait_for("started")
     pipeline.send([{"id": str(n), "text": "tea is good"} for n in range(1_000)], partition=0)
     assert worker.popen.wait(120) == 0
@@ -175,23 +175,30 @@ def test_a_worker_finds_themes_and_checks_the_alerts(rule, worker, pipeline, cap
     eventually(lambda: worker.tick() or '"rule": "talk", "fired": true' in caplog.text)
 
 
-@pytest.fixture
-def small_messages(pipeline):
-    pipeline.set(kafka_max_bytes=20_000)
+@pytest.fixture(params=["our setting", "the topic's"])
+def small_messages(pipeline, request):
+    if request.param == "our setting":
+        pipeline.set(kafka_max_bytes=20_000)
+    else:
+        with pipeline.broker.admin() as admin:
+            shape = {"num_partitions": 1, "configs": {"max.message.bytes": "20000"}}
+            admin.create_topics({pipeline.settings.kafka_output_topic: shape}, wait_for_metadata=True)
 
 
 def test_a_result_too_large_for_the_output_topic_is_named_there(small_messages, worker, pipeline):
     worker.open()
     worker.take({"id": "big", "text": "a is b " * 200}, {"id": "small", "text": "a is b", "author": "someone"})
+    worker.take({"id": "later", "text": "c is d"})
     output = {record.key: json.loads(record.value) for record in pipeline.records(worker.settings.kafka_output_topic)}
     assert output[b"unknown/big"]["truncated"]
     assert output[b"unknown/small"]["analysis"]["opinions"][0]["target"] == {"start": 0, "end": 1, "text": "a"}
+    assert output[b"unknown/later"]["text"] == "c is d"
     assert output[b"unknown/small"]["author"] != "someone"
 
 
 @pytest.mark.parametrize(
     ("lags", "in_batch", "status"),
-    [([0, 0], False, "ok"), ([1, 1], False, "ok"), ([0, 9], False, "stalled"), ([1], True, "stalled")],
+    [([0, 0], False, "ok"), ([0, 1], False, "stalled"), ([0], True, "stalled")],
 )
 def test_health_fails_on_lag_with_no_progress(monkeypatch, lags, in_batch, status):
     monitor, later = Monitor(stall_seconds=60), time.monotonic() + 61
@@ -220,23 +227,22 @@ def test_doctor_tells_of_every_fault_at_once_and_of_no_password(cli, closed_port
     assert "hunter2" not in report
 
 
-def test_the_example_attaches_to_an_app_of_the_user_s_own(pipeline, new_broker, root):
-    with new_broker() as broker:
-        pipeline.set(kafka=broker.address, worker_port=(port := free_port()))
-        seed = pipeline.start("seed", script="examples/faust_app.py")
-        assert seed.popen.wait(120) == 0
-        Path("run.py").write_text(WITH_FAKE_MODEL.format(tests=root / "tests", example=root / "examples/faust_app.py"))
-        app = pipeline.start("worker", "--without-web", script=Path("run.py").resolve())
-        pipeline.set(kafka_group="shop-reviews", kafka_topic="shop.events")
-        pipeline.wait_until_committed(3)
-        assert pipeline.rows("SELECT platform, comment_id, target FROM opinion_facts") == [
-            ("shop", "1", "lid"),
-            ("shop", "2", "Delivery"),
-            ("shop", "2", "price"),
-        ]
-        assert app.get("/healthz", port)[0] == 200
-        assert app.stop() == 0
-        pipeline.assert_output_tells_of_all()
+def test_the_example_attaches_to_an_app_of_the_user_s_own(pipeline, node, root):
+    pipeline.set(worker_port=(port := free_port()))
+    seed = pipeline.start("seed", script="examples/faust_app.py")
+    assert seed.popen.wait(120) == 0
+    Path("run.py").write_text(WITH_FAKE_MODEL.format(tests=root / "tests", example=root / "examples/faust_app.py"))
+    app = pipeline.start("worker", "--without-web", script=Path("run.py").resolve())
+    pipeline.set(kafka_group="shop-reviews", kafka_topic="shop.events")
+    pipeline.wait_until_committed(3)
+    assert pipeline.rows("SELECT platform, comment_id, target FROM opinion_facts") == [
+        ("shop", "1", "lid"),
+        ("shop", "2", "Delivery"),
+        ("shop", "2", "price"),
+    ]
+    assert app.get("/healthz", port)[0] == 200
+    assert app.stop() == 0
+    pipeline.assert_output_tells_of_all()
 
 
 WITH_FAKE_MODEL = """

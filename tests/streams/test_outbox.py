@@ -1,7 +1,15 @@
 import pytest
 
 from threadtone import Comment
-from threadtone.storage.comments.outbox import drain_outbox
+from threadtone.core.batches import BATCH_BYTES
+from threadtone.pipeline.batch import BatchStep
+from threadtone.storage.comments.outbox import drain_outbox, start_output
+
+
+@pytest.fixture
+def step(step, db):
+    start_output(db, keep_marks=False)
+    return step
 
 
 def drained(db):
@@ -36,9 +44,34 @@ def test_an_edit_is_sent_only_with_its_own_result(db, step):
     assert [change.analysis.opinions[0].target.text for change in drained(db)] == ["coffee"]
 
 
+def test_nothing_is_marked_until_a_worker_starts_the_output(db, model, rows):
+    step = BatchStep(db, lambda: model)
+    step.process([Comment(id="before", text="tea is good")])
+    assert rows("SELECT * FROM outbox") == []
+    start_output(db, keep_marks=False)
+    step.process([Comment(id="after", text="tea is good")])
+    start_output(db, keep_marks=False)
+    assert [change.comment["id"] for change in drained(db)] == ["after"]
+
+
+def test_the_sequence_rises_even_when_the_clock_falls(db, step, monkeypatch):
+    step.process([Comment(id="1", text="tea is good")])
+    [first] = drained(db)
+    monkeypatch.setattr("time.time_ns", lambda: 0)
+    step.process([Comment(id="1", deleted=True)])
+    assert first.sequence < drained(db)[0].sequence < 2**53
+
+
+def test_a_batch_is_bounded_in_bytes(db, step):
+    step.process([Comment(id=str(n), text="a", extra={"blob": "x" * (BATCH_BYTES // 2)}) for n in range(3)])
+    sizes = []
+    assert [drain_outbox(db, lambda changes: sizes.append(len(changes)), 100) for _ in range(2)] == [True, False]
+    assert sizes == [2, 1]
+
+
 @pytest.mark.parametrize("new_db_url", ["postgresql"], indirect=True)
 def test_one_process_sends_at_a_time(db, step):
     step.process([Comment(id="1", text="tea is good")])
     meanwhile = []
-    assert drain_outbox(db, lambda _: meanwhile.append(drained(db)), 100) == 1
+    drain_outbox(db, lambda _: meanwhile.append(drained(db)), 100)
     assert meanwhile == [[]]

@@ -1,107 +1,109 @@
-"""TLS with a client certificate, and SASL, through a gate that stands in front of the broker."""
+"""TLS with a client certificate, SASL and ACLs, as the broker itself checks them."""
 
-import socket
-import ssl
-import struct
-import subprocess
-import threading
-from contextlib import suppress
-from select import select
-from socketserver import BaseRequestHandler, ThreadingTCPServer
+from contextlib import closing
+from uuid import uuid4
 
 import pytest
+from kafka import KafkaAdminClient
+from kafka.admin import ACL, ResourcePattern, UserScramCredentialUpsertion
+from kafka.admin import ACLOperation as Operation
+from kafka.admin import ACLPermissionType as Permission
+from kafka.admin import ResourceType as Resource
+from servers import eventually
 
-API_VERSIONS, SASL_HANDSHAKE = 18, 17
-PASSWORD = "correct horse"
+from threadtone.streams.broker import BrokerError
 
-
-def read_frame(stream):
-    head = stream.read(4)
-    return head + stream.read(int.from_bytes(head))
-
-
-def sasl_reply(frame, accepted):
-    key, version, correlation = struct.unpack_from(">hhi", frame, 4)
-    error = struct.pack(">h", 0 if accepted else 58)
-    if key == SASL_HANDSHAKE:
-        body = struct.pack(">hih", 0, 1, 5) + b"PLAIN"
-    elif version < 2:
-        body = error + struct.pack(">hi", -1, 0) + bytes(8 * version)
-    else:
-        body = b"\0" + error + b"\0\1" + bytes(9)
-    return struct.pack(">ii", len(body) + 4, correlation) + body
-
-
-class Gate(BaseRequestHandler):
-    """Lets nothing but a question about versions through before the right password."""
-
-    def handle(self):
-        with (
-            suppress(OSError, struct.error),
-            self.server.tls.wrap_socket(self.request, server_side=True) as client,
-            socket.create_connection(("127.0.0.1", self.server.broker_port)) as broker,
-        ):
-            if self.authenticate(client, broker):
-                self.relay(client, broker)
-
-    def authenticate(self, client, broker):
-        requests, replies = client.makefile("rb"), broker.makefile("rb")
-        while True:
-            frame = read_frame(requests)
-            (key,) = struct.unpack_from(">h", frame, 4)
-            if key == API_VERSIONS:
-                broker.sendall(frame)
-                client.sendall(read_frame(replies))
-                continue
-            accepted = f"\0reader\0{PASSWORD}".encode() in frame
-            client.sendall(sasl_reply(frame, accepted))
-            if key != SASL_HANDSHAKE:
-                return accepted
-
-    def relay(self, client, broker):
-        while True:
-            for source in [client] if client.pending() else select([client, broker], [], [])[0]:
-                if not (data := source.recv(65_536)):
-                    return
-                (broker if source is client else client).sendall(data)
+PASSWORD = "a horse"
 
 
 @pytest.fixture
-def gated(pipeline, new_broker):
-    make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -days 1 -subj /CN=gate -out cert.pem"
-    make += " -keyout key.pem -passout pass:key-phrase -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run(make.split(), check=True, capture_output=True)
-    with ThreadingTCPServer(("127.0.0.1", 0), Gate) as gate, new_broker(gate.server_address[1]) as broker:
-        gate.daemon_threads, gate.block_on_close, gate.broker_port = True, False, broker.port
-        gate.tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile="cert.pem")
-        gate.tls.load_cert_chain("cert.pem", "key.pem", "key-phrase")
-        gate.tls.verify_mode = ssl.CERT_REQUIRED
-        threading.Thread(target=gate.serve_forever, daemon=True).start()
-        pipeline.set(
-            kafka=f"127.0.0.1:{gate.server_address[1]}",
-            kafka_ca_file="cert.pem",
-            kafka_cert_file="cert.pem",
-            kafka_key_file="key.pem",
-            kafka_key_password="key-phrase",
-            kafka_username="reader",
-            kafka_password=PASSWORD,
+def admin(cluster):
+    with closing(KafkaAdminClient(bootstrap_servers=cluster.address)) as client:
+        yield client
+
+
+@pytest.fixture
+def log_in(pipeline, cluster, admin):
+    """Give a user only the rights that the manual lists. Returns the right to write the output."""
+
+    def grant(listener, mechanism):
+        user, settings = "ann" if mechanism == "PLAIN" else uuid4().hex, pipeline.settings
+        pipeline.set(kafka=cluster.address)
+        pipeline.broker.ensure_topics(
+            settings.kafka_topic, settings.kafka_output_topic, settings.kafka_dead_letter_topic
         )
-        yield pipeline
-        gate.shutdown()
+        if mechanism != "PLAIN":
+            admin.alter_user_scram_credentials([UserScramCredentialUpsertion(user, mechanism, PASSWORD)])
+        rights = [
+            ACL(f"User:{user}", "*", operation, Permission.ALLOW, ResourcePattern(kind, name))
+            for operation, kind, name in (
+                (Operation.READ, Resource.GROUP, settings.kafka_group),
+                (Operation.READ, Resource.TOPIC, settings.kafka_topic),
+                (Operation.WRITE, Resource.TOPIC, settings.kafka_topic),
+                (Operation.WRITE, Resource.TOPIC, settings.kafka_dead_letter_topic),
+                (Operation.WRITE, Resource.TOPIC, settings.kafka_output_topic),
+            )
+        ]
+        assert not admin.create_acls(rights)["failed"]
+        pipeline.set(kafka=f"127.0.0.1:{cluster.ports[listener]}", kafka_sasl_mechanism=mechanism)
+        pipeline.set(kafka_username=user, kafka_password=PASSWORD)
+        return rights[-1]
+
+    return grant
 
 
-def test_tls_and_sasl_reach_both_clients_and_no_log(gated, cli, jsonl):
+@pytest.mark.parametrize("mechanism", ["PLAIN", "SCRAM-SHA-512"])
+def test_tls_and_sasl_reach_both_clients_and_no_log(pipeline, log_in, certificates, cli, jsonl, mechanism):
+    log_in("SECURE", mechanism)
+    pipeline.set(kafka_ca_file=certificates / "cert.pem", kafka_cert_file=certificates / "cert.pem")
+    pipeline.set(kafka_key_file=certificates / "key.pem", kafka_key_password="key-phrase")
     comments = jsonl({"id": "1", "text": "tea is good"})
     cli("publish", comments)
-    worker = gated.start()
-    gated.wait_until_committed(1)
-    gated.assert_output_tells_of_all()
+    worker = pipeline.start()
+    pipeline.wait_until_committed(1)
+    eventually(lambda: "threadtone_output_total 1.0" in worker.get("/metrics")[1])
     assert worker.stop() == 0
     assert PASSWORD not in worker.path.read_text()
 
-    gated.set(kafka_password="wrong horse", kafka_timeout_seconds=1)
+    pipeline.set(kafka_password="wrong horse", kafka_timeout_seconds=1)
     refusal = cli("publish", comments, code=1).output
     assert "SASL" in refusal
     assert "horse" not in refusal
-    gated.set(kafka_key_password="wrong")
+    pipeline.set(kafka_key_password="wrong")
     assert "kafka_key_password" in cli("publish", comments, code=1).output
+
+
+def test_a_password_goes_out_without_tls_only_when_that_is_asked_for(pipeline, log_in, cli, jsonl):
+    log_in("OPEN", "SCRAM-SHA-256")
+    comments = jsonl({"id": "1", "text": "tea is good"})
+    pipeline.set(kafka_timeout_seconds=1)
+    assert "unless kafka_tls is false" in cli("publish", comments, code=1).output
+    pipeline.set(kafka_timeout_seconds=30, kafka_tls="false")
+    assert "1 published" in cli("publish", comments).output
+
+
+def test_output_that_an_acl_refuses_is_kept_and_sent_whole_once_it_is_allowed(pipeline, log_in, admin, cli, jsonl):
+    right = log_in("OPEN", "SCRAM-SHA-256")
+    pipeline.set(kafka_tls="false")
+    worker = pipeline.start()
+    worker.wait_for("started")
+    ban = ACL(right.principal, "*", Operation.WRITE, Permission.DENY, right.resource_pattern)
+    admin.create_acls([ban])
+    cli("publish", jsonl({"id": "1", "text": "tea is good"}))
+    assert "ACLs refuse" in worker.wait_for("output delayed")["reason"]
+    assert pipeline.rows("SELECT COUNT(*) FROM outbox") == [(1,)]
+    with pytest.raises(BrokerError, match="ACLs refuse"):
+        pipeline.records(pipeline.settings.kafka_output_topic)
+
+    admin.delete_acls([ban])
+    admin.create_acls([ACL(right.principal, "*", Operation.READ, Permission.ALLOW, right.resource_pattern)])
+    cli("publish", jsonl({"id": "2", "text": "coffee is bad"}))
+    pipeline.wait_until_committed(2)
+    pipeline.assert_output_tells_of_all()
+
+
+def test_a_worker_that_may_not_read_its_topic_says_so_and_ends(pipeline, log_in, admin):
+    user = log_in("OPEN", "SCRAM-SHA-256").principal
+    topic = ResourcePattern(Resource.TOPIC, pipeline.settings.kafka_topic)
+    admin.create_acls([ACL(user, "*", Operation.READ, Permission.DENY, topic)])
+    assert "ACLs refuse" in pipeline.start(THREADTONE_KAFKA_TLS="false").failure()
