@@ -1,13 +1,13 @@
 """Storing comments. What they outdate is noted in the same transaction, so that no crash can lose that work."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import reduce
 from typing import Final
 
-from sqlalchemy import Connection, bindparam, func, insert, select, update
+from sqlalchemy import Connection, Select, bindparam, func, insert, select, update
 
 from ...core.batches import batched, weight
 from ...core.comments import Comment
@@ -28,10 +28,16 @@ from .outdating import Change, outdate
 from .rows import NAMED, kept_apart, row_of, stored_copies
 from .unreadable import erase_copies, keep_rivals
 
+Arrived = Mapping[str, list[Copy]]
+"""The copies in one batch, by id."""
+
 _BATCH: Final = 10_000
 
 _PKS = select(comments.c.id, comments.c.pk).where(NAMED)
-_TOMBSTONES = select(comments.c.id).where(NAMED, comments.c.deleted, ~comments.c.removed)
+_ERASED_POSTS = select(comments.c.id).where(
+    NAMED, comments.c.thread == comments.c.id, comments.c.deleted, ~comments.c.removed
+)
+_REPLIES = select(comments.c.id).where(NAMED, comments.c.thread != comments.c.id)
 _TITLED = select(comments.c.id).where(
     comments.c.platform == bindparam("platform"),
     among(comments.c.thread, "ids"),
@@ -40,7 +46,7 @@ _TITLED = select(comments.c.id).where(
 _INSERT = insert(comments)
 _UPDATE = (
     update(comments)
-    .where(comments.c.pk == bindparam("stored_pk"))
+    .where(comments.c.pk == bindparam("at"))
     .values(thread=func.coalesce(bindparam("named_thread"), comments.c.thread))
 )
 
@@ -70,7 +76,7 @@ def save_comments(db: Database, copies: Iterable[Comment], *, restating: bool = 
         with db.write() as connection:
             for platform, arrived in by_platform.items():
                 erase(connection, platform, _namesakes(connection, platform, arrived))
-                pks += _store(connection, platform, arrived, counts, restating=restating)
+                pks += _Merger(connection, platform, restate if restating else merge, counts).store(arrived)
     return Saved(counts["new"], counts["changed"], total - counts.total(), counts["rivals"], pks)
 
 
@@ -78,63 +84,77 @@ def erase(connection: Connection, platform: str, ids: Collection[str]) -> None:
     """Make tombstones of these comments."""
     if ids:
         deletions = {id_: [copy_of(Comment(platform=platform, id=id_, deleted=True))] for id_ in ids}
-        _store(connection, platform, deletions, Counter())
+        _Merger(connection, platform, merge, Counter()).store(deletions)
 
 
-def _store(
-    connection: Connection,
-    platform: str,
-    arrived: Mapping[str, list[Copy]],
-    counts: Counter[str],
-    *,
-    restating: bool = False,
-) -> list[int]:
-    """Add to `counts`, and return the `pk` of each id."""
-    deleted = _deleted(arrived)
-    erase_copies(connection, platform, deleted)
-    # Some exports repeat a post's title on each comment's row, where it must not outlast the post.
-    threads = {copy["thread_id"] for copies in arrived.values() for copy in copies if copy["title"]}
-    erased = {*deleted, *connection.scalars(_TOMBSTONES, {"platform": platform, "ids": threads})}
-    ids = {*arrived, *connection.scalars(_TITLED, {"platform": platform, "ids": deleted})}
-    pks: dict[str, int] = {}
+@dataclass(slots=True)
+class _Merger:
+    connection: Connection
+    platform: str
+    combine: Callable[[Copy, Copy], Copy]
+    counts: Counter[str]
+    erased_posts: Collection[str] = ()
 
-    def merged(olds: Mapping[str, Copy | None]) -> list[Change]:
+    def store(self, arrived: Arrived) -> list[int]:
+        """Returns the `pk` of each id."""
+        deleted = {id_: arrived[id_] for id_ in _deleted(arrived)}
+        erase_copies(self.connection, self.platform, deleted)
+        # Some exports repeat a post's title on each comment's row, where it must not outlast the post.
+        threads = {copy["thread_id"] for copies in arrived.values() for copy in copies if copy["title"]}
+        posts = {id_ for id_, copies in deleted.items() if all(map(_may_be_post, copies))}
+        posts -= self._ids(_REPLIES, posts)
+        self.erased_posts = posts | self._ids(_ERASED_POSTS, threads)
+        others = {id_: [] for id_ in self._ids(_TITLED, posts)} | dict(arrived)
+        # Deletions go last, as what they take out of labels and opinions is what no remaining title has.
+        return self._write({id_: others[id_] for id_ in others if id_ not in deleted}) + self._write(deleted)
+
+    def _write(self, arrived: Arrived) -> list[int]:
+        pks: dict[str, int] = {}
+        for stored in stored_copies(self.connection, self.platform, arrived):
+            pks |= {copy["id"]: pk for pk, copy in stored.items()}
+            if changes := self._changes((copy, arrived[copy["id"]]) for copy in stored.values()):
+                rows = [row_of(new) | {"at": pks[new["id"]], "named_thread": new["thread_id"]} for _, new in changes]
+                self.connection.execute(_UPDATE, rows)
+                outdate(self.connection, self.platform, pks, changes)
+        if changes := self._changes((None, copies) for id_, copies in arrived.items() if id_ not in pks):
+            rows = [row_of(new) | {"thread": new["thread_id"] or new["id"]} for _, new in changes]
+            self.connection.execute(_INSERT.values(stored_at=datetime.now(UTC)), rows)
+            named = {"platform": self.platform, "ids": arrived.keys() - pks.keys()}
+            pks |= dict(self.connection.execute(_PKS, named).all())
+            outdate(self.connection, self.platform, pks, changes)
+        return list(pks.values())
+
+    def _changes(self, pairs: Iterable[tuple[Copy | None, list[Copy]]]) -> list[Change]:
+        """Merge each stored comment, if there is one, with its new copies. Keeps the rivals, and counts."""
         changes, rivals = [], []
-        for id_, old in olds.items():
-            copies = arrived.get(id_) or [old or {}]
-            new = reduce(merge, copies)
+        for old, copies in pairs:
+            new = reduce(merge, copies or filter(None, [old]))
             if old and old != new:
-                new = (restate if restating else merge)(old, new)
-            if new["title"] and new["thread_id"] in erased:
+                new = self.combine(old, new)
+            if new["title"] and new["thread_id"] in self.erased_posts:
                 new = new | {"title": None}
             rivals += (lost := [copy for copy in (old, *copies) if copy and is_rival(copy, new)])
-            counts["rivals"] += len(lost)
             if new != old:
                 changes.append(Change(old, new))
-                if id_ in arrived and old not in lost and not (old and same_content(old, new)):
-                    counts["changed" if old else "new"] += 1
-        keep_rivals(connection, rivals, [change.new for change in changes if change.old and change.differs("text")])
+                if copies and old not in lost and not (old and same_content(old, new)):
+                    self.counts["changed" if old else "new"] += 1
+        self.counts["rivals"] += len(rivals)
+        keep_rivals(self.connection, rivals, [each.new for each in changes if each.old and each.differs("text")])
         return changes
 
-    for stored in stored_copies(connection, platform, ids):
-        pks |= {copy["id"]: pk for pk, copy in stored.items()}
-        if changes := merged({copy["id"]: copy for copy in stored.values()}):
-            rows = [row_of(new) | {"stored_pk": pks[new["id"]], "named_thread": new["thread_id"]} for _, new in changes]
-            connection.execute(_UPDATE, rows)
-            outdate(connection, platform, pks, changes)
-    if changes := merged(absent := {id_: None for id_ in arrived if id_ not in pks}):
-        rows = [row_of(new) | {"thread": new["thread_id"] or new["id"]} for _, new in changes]
-        connection.execute(_INSERT.values(stored_at=datetime.now(UTC)), rows)
-        pks |= dict(connection.execute(_PKS, {"platform": platform, "ids": absent}).all())
-        outdate(connection, platform, pks, changes)
-    return list(pks.values())
+    def _ids(self, query: Select[str], ids: Collection[str]) -> set[str]:
+        return set(self.connection.scalars(query, {"platform": self.platform, "ids": ids})) if ids else set()
 
 
-def _deleted(arrived: Mapping[str, list[Copy]]) -> list[str]:
+def _may_be_post(copy: Copy) -> bool:
+    return (copy["thread_id"] or copy["parent_id"]) in (None, copy["id"])
+
+
+def _deleted(arrived: Arrived) -> list[str]:
     return [id_ for id_, copies in arrived.items() if any(copy["deleted"] for copy in copies)]
 
 
-def _namesakes(connection: Connection, platform: str, arrived: Mapping[str, list[Copy]]) -> list[str]:
+def _namesakes(connection: Connection, platform: str, arrived: Arrived) -> list[str]:
     """The comments that differ in nothing but their text from one that is being deleted, and may be the one meant."""
     own = kept_apart(connection, platform, _deleted(arrived))
     marks = {

@@ -71,7 +71,7 @@ def find(db: Database, selection: Selection) -> Found:
                 "Name one with --platform, and run the command for each that you mean."
             )
         # Whoever has that name on another platform is not meant.
-        platform = selection.platform or (None if selection.spares_labelled or len(ids) != 1 else next(iter(ids)))
+        platform = selection.platform or (next(iter(ids), None) if selection.author or selection.thread else None)
         fit = connection.scalar(select(func.count()).select_from(comments).where(fitting)) or 0
         copies = {(each, id_) for name, some in ids.items() for id_ in some for each in (name, None)}
         digests = [
@@ -83,7 +83,7 @@ def find(db: Database, selection: Selection) -> Found:
 
 
 def forget(db: Database, selection: Selection) -> Found:
-    """Erase what fits, and say what that was. After a crash, repeat the call. On SQLite, call `empty_log` next."""
+    """Erase what fits, and say what that was. After a crash, repeat the call. On SQLite, call `clean_files` next."""
     found = find(db, selection)
     for digests in batched(found.unreadable, _BATCH):
         with db.write() as connection:

@@ -131,6 +131,12 @@ def test_a_deletion_takes_its_names_and_its_title_out_of_the_replies_at_once(db,
     assert rows("SELECT about, compared_to FROM opinion_facts ORDER BY comment_id") == [(None, "Acme"), (None, None)]
 
 
+def test_a_deleted_reply_that_has_another_threads_id_takes_no_title(db, rows):
+    save_comments(db, [Comment(id="1", thread_id="7", text="a"), Comment(id="2", thread_id="1", title="Pots")])
+    save_comments(db, [Comment(id="1", deleted=True)])
+    assert rows("SELECT title FROM comment_facts") == [("Pots",)]
+
+
 def test_large_comments_are_written_and_read_back_a_few_at_a_time(db, monkeypatch):
     def count(_, __, statement, parameters, ___, is_many):
         if statement.startswith(("INSERT INTO comments", "UPDATE comments", "INSERT INTO unreadable")):
