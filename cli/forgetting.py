@@ -35,7 +35,7 @@ def forget(
     """Erase comments for good, by author, thread or age, with their results and unreadable copies."""
     from ..storage.comments.pending import count_pending
     from ..storage.erasure import forgetting
-    from ..storage.erasure.sqlite_log import empty_log
+    from ..storage.erasure.sqlite_files import clean_files
 
     selection = forgetting.Selection(
         author=_name("--author", author),
@@ -54,7 +54,7 @@ def forget(
                 typer.confirm("This cannot be undone. Erase them?", abort=True)
         found = forgetting.forget(database, selection)
         # Also when nothing fits: an earlier run may have had to leave this undone.
-        empty_log(database, lambda: warn("Waiting for another program to finish its query of the database."))
+        clean_files(database, lambda: warn("Waiting for another program to finish its query of the database."))
         _report("Erased", selection, found)
         if found.comments and (waiting := count_pending(database)):
             say(f"{waiting:,} await analysis, such as replies that lost their context: threadtone analyze --retry")

@@ -4,6 +4,7 @@ import time
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
+from random import Random
 from types import SimpleNamespace
 
 import pytest
@@ -12,9 +13,10 @@ from sqlalchemy import inspect, update
 from threadtone import Comment
 from threadtone.answers.themes import ThemeStep
 from threadtone.core.analysis import Passage
+from threadtone.storage.comments.merging import save_comments
 from threadtone.storage.comments.results import save_label
 from threadtone.storage.db.tables import comments, results
-from threadtone.storage.erasure import sqlite_log
+from threadtone.storage.erasure import sqlite_files
 
 from fake import answer, load_embedder
 
@@ -130,17 +132,27 @@ def test_beside_a_reader_it_lets_writers_in_and_claims_nothing_until_the_files_a
     def write(_):
         with closing(sqlite3.connect(db.engine.url.database, timeout=0)) as writer:
             written.append(writer.execute("BEGIN IMMEDIATE"))
-        monkeypatch.setattr(sqlite_log, "PATIENCE_SECONDS", 0)
+        monkeypatch.setattr(sqlite_files, "PATIENCE_SECONDS", 0)
 
     load()
     written = []
-    monkeypatch.setattr(sqlite_log, "time", SimpleNamespace(monotonic=time.monotonic, sleep=write))
+    monkeypatch.setattr(sqlite_files, "time", SimpleNamespace(monotonic=time.monotonic, sleep=write))
     with db.read() as reader:
         reader.exec_driver_sql("BEGIN")
         reader.exec_driver_sql("SELECT * FROM comments").all()
         said = forget("--author", "茶客", code=1)
     assert (len(written), "Erased" in said, "still in the database's files" in said) == (1, False, True)
     assert "Erased" in forget("--author", "茶客")
+    assert b"Zyxt" not in b"".join(path.read_bytes() for path in Path().glob("*.db*"))
+
+
+@pytest.mark.parametrize("new_db_url", ["sqlite"], indirect=True)
+def test_no_copy_stays_in_the_gaps_of_sqlites_pages(db, forget):
+    lengths = Random(1)
+    for edit in range(4):
+        texts = {n: f"{('kept', 'Zyxt')[n % 2]} " * lengths.randint(1, 90) for n in lengths.sample(range(900), 600)}
+        save_comments(db, [Comment(id=n, text=text, author=text[:4], edited_at=edit) for n, text in texts.items()])
+    forget("--author", "Zyxt")
     assert b"Zyxt" not in b"".join(path.read_bytes() for path in Path().glob("*.db*"))
 
 

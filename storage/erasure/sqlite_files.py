@@ -1,4 +1,4 @@
-"""SQLite overwrites what is deleted, but in its log. Until that is emptied, the files hold the pages as they were."""
+"""Clearing erased text out of SQLite's files: out of its log, and out of the gaps in its pages."""
 
 import time
 from collections.abc import Callable
@@ -13,10 +13,19 @@ _TRY_MILLISECONDS: Final = 50
 _PAUSE_SECONDS: Final = 0.25
 
 
-def empty_log(db: Database, on_wait: Callable[[], None]) -> None:
-    """Return once the files hold nothing that was erased, or raise. `on_wait` is called if that takes a second."""
+def clean_files(db: Database, on_wait: Callable[[], None]) -> None:
+    """Return once the files hold nothing that was erased, or raise. `on_wait` is called if a reader is in the way."""
     if db.engine.dialect.name != "sqlite":
         return
+    # Behind a reader that never ends, the rewrite would only fill the log.
+    _empty_log(db, on_wait)
+    with db.read() as connection:
+        # `secure_delete` misses the copies that a row leaves behind when pages are split or merged.
+        connection.exec_driver_sql("VACUUM")
+    _empty_log(db, on_wait)
+
+
+def _empty_log(db: Database, on_wait: Callable[[], None]) -> None:
     began, has_told = time.monotonic(), False
     with db.read() as connection:
         connection.detach()
