@@ -86,13 +86,17 @@ def import_files(
 
     with open_database(settings) as database:
         read = list(entries())
-        for outcome in import_labels(database, read, person, settings.blind_labels, sampled=sampled):
-            if isinstance(outcome, Unreadable):
-                refuse(outcome)
-            else:
-                counts[outcome] += 1
+        counts.update(import_labels(database, read, person, settings.blind_labels, sampled=sampled))
+    stored = counts["new"] + counts["apart"] + counts["outdated"]
     erased = f", {counts['erased']:,} left out because their comments were erased" * bool(counts["erased"])
-    say(f"{counts['new']:,} labels stored, {counts['unchanged']:,} unchanged, {counts['refused']:,} refused{erased}.")
+    say(f"{stored:,} labels stored, {counts['unchanged']:,} unchanged, {counts['refused']:,} refused{erased}.")
+    if counts["apart"]:
+        warn(f"{counts['apart']:,} have the id of a comment with another text. They are kept apart, as ID~DIGEST.")
+    if counts["outdated"]:
+        warn(
+            f"{counts['outdated']:,} are of another text than their stored comment has. They are kept for training, "
+            "as labels of an earlier text. If they are of other comments, import them with another --platform."
+        )
     if sampled is None and any(entry.sampled is None for entry in read):
         say("Were these comments drawn at random? If so, repeat this with --random, and the gate will count them.")
     raise typer.Exit(1 if counts["refused"] else 0)

@@ -8,26 +8,25 @@ from typing import Final, Literal
 
 from ..core.analysis import Analysis, Passage
 from ..core.batches import batched
-from ..core.comments import Comment, Unreadable
+from ..core.comments import Comment
+from ..core.copies import apart_id
 from ..storage.comments.judged import BLIND
+from ..storage.comments.lookup import ids_apart
 from ..storage.comments.merging import save_comments
 from ..storage.db.database import Database
 from ..storage.labels.splits import pin_splits
 from ..storage.labels.stored import adopt_unanimous, comments_named, load_labels, same_label, save_imported
 from .label_files import Entry
 
-Stored = Literal["new", "unchanged", "erased"]
+Stored = Literal["new", "unchanged", "erased", "apart", "outdated"]
+"""The last two are new labels whose text is not that of the stored comment: see `_placed`."""
 
 _BATCH: Final = 500
-_ANOTHER_TEXT: Final = (
-    'the stored comment has another text; if it was edited since, add "outdated": true, '
-    "and if this is another comment, import it with another --platform"
-)
 
 
 def import_labels(
     db: Database, entries: Sequence[Entry], person: str, voters: int, *, sampled: bool | None = None
-) -> Iterator[Stored | Unreadable]:
+) -> Iterator[Stored]:
     """What became of each entry. `person` made those that name nobody.
 
     `sampled` is the user's word on whether they were drawn at random. An entry that denies it is always believed.
@@ -41,40 +40,63 @@ def import_labels(
 
 def _import_batch(
     db: Database, entries: Sequence[Entry], person: str, voters: int, sampled: bool | None
-) -> Iterator[Stored | Unreadable]:
-    stored = comments_named(db, [entry.comment.id for entry in entries])
-    pairs = [(entry, stored[_key(entry.comment)]) for entry in entries]
+) -> Iterator[Stored]:
+    placed = _placed(db, entries)
+    stored = comments_named(db, [entry.comment.id for entry in placed])
+    pairs = [(entry, stored[_key(entry.comment)]) for entry in placed]
     pks = [row.pk for _, row in pairs]
-    texts = {(row.pk, row.text) for _, row in pairs}
     # By comment, text and maker. None stands for anyone's decision, as SemEval's format leaves it.
     known = defaultdict[tuple[int, str, str | None], list[Analysis]](list)
     for label in load_labels(db, pks, overruled=True):
-        texts.add(judged := (label.comment_pk, label.passage.text))
+        judged = (label.comment_pk, label.passage.text)
         known[*judged, label.person + BLIND * label.blind].append(label.analysis)
         if not label.blind:
             known[*judged, None].append(_bare(label.analysis))
 
-    fitting = [(entry, row.pk) for entry, row in pairs if entry.outdated or (row.pk, entry.comment.text) in texts]
-    sides = {pk: entry.split for entry, pk in fitting if entry.split}
+    sides = {row.pk: entry.split for entry, row in pairs if entry.split}
     pin_splits(db, sides, sides=sides)
-    drawn = [pk for entry, pk in fitting if sampled is False or entry.sampled or (sampled and entry.sampled is None)]
+    drawn = [row.pk for entry, row in pairs if sampled is False or entry.sampled or (sampled and entry.sampled is None)]
     pin_splits(db, drawn, sampled=sampled is not False)
 
-    for entry, row in pairs:
+    for given, (entry, row) in zip(entries, pairs, strict=True):
         judged, maker = (row.pk, entry.comment.text), (entry.person or person) + BLIND * entry.blind
         earlier = known[*judged, maker] + ([] if entry.blind else known[*judged, None])
         passage = Passage(entry.comment.text, entry.parent, entry.comment.title)
         if any(same_label(each, entry.analysis) for each in earlier):
             yield "unchanged"
-        elif not (row.deleted or entry.outdated or judged in texts):
-            yield Unreadable(f"{row.id} on {row.platform}", _ANOTHER_TEXT, "")
         elif save_imported(db, row.pk, passage, entry.analysis, maker):
             known[*judged, maker].append(entry.analysis)
             if entry.blind:
                 adopt_unanimous(db, row.pk, voters)
-            yield "new"
+            is_expected = entry.outdated or row.deleted or entry.comment.text == row.text
+            yield "apart" if given.comment.id != row.id else "new" if is_expected else "outdated"
         else:
             yield "erased"
+
+
+def _placed(db: Database, entries: Sequence[Entry]) -> list[Entry]:
+    """The same entries, with another id for each that is of another comment than the one stored under its own.
+
+    That takes a text which the stored comment never had, and no time that would make it a platform's own comment,
+    which may have been edited. The label is then kept as one of an earlier text.
+    """
+    stored = comments_named(db, [entry.comment.id for entry in entries])
+    odd = [entry.comment for entry in entries if entry.comment.text != stored[_key(entry.comment)].text]
+    apart = {platform: ids_apart(db, platform, [each.id for each in odd]) for platform in {c.platform for c in odd}}
+    judged = load_labels(db, [stored[_key(comment)].pk for comment in odd], overruled=True)
+    earlier = {(label.comment_pk, label.passage.text) for label in judged}
+    placed, new = [], []
+    for entry in entries:
+        comment, row = entry.comment, stored[_key(entry.comment)]
+        is_known = entry.outdated or row.deleted or comment.text == row.text or (row.pk, comment.text) in earlier
+        id_ = apart.get(comment.platform, {}).get((comment.id, comment.text))
+        if not (id_ or is_known or row.created_at or row.edited_at or row.observed_at):
+            # The ids of its thread and its parent may be another file's too.
+            alone = replace(comment, id=(id_ := apart_id(comment)), thread_id=None, parent_id=None)
+            new.append(replace(entry, comment=alone))
+        placed.append(replace(entry, comment=replace(comment, id=id_)) if id_ else entry)
+    _store_missing(db, [*map(_comment_of, new), *(_parent_of(entry) for entry in new if entry.parent)])
+    return placed
 
 
 def _bare(label: Analysis) -> Analysis:

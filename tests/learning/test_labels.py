@@ -93,7 +93,6 @@ def test_semeval_goes_in_and_out_and_says_nothing_of_names(labels, db):
         ({"id": "b", "text": "Hi"}, "opinions: Field required"),
         (GOOD | {"id": "b", "text": "short"}, "count code points"),
         (GOOD | {"id": "b", "sarcasm": -1}, "sarcasm"),
-        (GOOD | {"text": "a pot so good"}, "another text"),
         ("{broken", "not JSON"),
     ],
 )
