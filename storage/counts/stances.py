@@ -17,15 +17,15 @@ from ..db.subject_tables import UNATTRIBUTED, WHOLE, phrases, themes, thread_sub
 from ..db.tables import comments, opinions, results
 
 SIGNS: Final = {"positive": 1, "neutral": 0, "negative": -1}
-THREAD: Final = comments.c.thread
 
 _ANALYSED = (
-    select(*comments.c["pk", "platform", "author", "created_at"], THREAD.label("thread_id"))
+    select(*comments.c["pk", "platform", "author", "created_at", "thread"])
     .add_columns(*results.c["subtext", "sarcasm", "attitude"], results.c.pk.label("result_pk"))
     .add_columns(thread_subjects.c.subject_key.label("default_key"))
     .join_from(comments, results, (results.c.comment_pk == comments.c.pk) & results.c.is_current)
     .outerjoin(
-        thread_subjects, (thread_subjects.c.thread_id == THREAD) & (thread_subjects.c.platform == comments.c.platform)
+        thread_subjects,
+        (thread_subjects.c.thread_id == comments.c.thread) & (thread_subjects.c.platform == comments.c.platform),
     )
     .where(among(comments.c.pk, "pks"))
 )
