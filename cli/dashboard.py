@@ -11,11 +11,8 @@ from .options import DbOption, DeviceOption, EncodersOption, ModelOption, open_d
 from .terminal import progress_bar, say
 
 if TYPE_CHECKING:
-    from ..core.settings import Settings
-    from ..dashboard.site import Analyze, Site
+    from ..dashboard.site import Site
     from ..pipeline.chores import Chores
-    from ..pipeline.shared_model import SharedModel
-    from ..storage.db.database import Database
 
 _UPKEEP_SECONDS: Final = 2
 
@@ -36,33 +33,24 @@ def dashboard(
     from ..dashboard.server import address_of, listen, web_server
     from ..dashboard.site import Site
     from ..pipeline.assembly import step_from, themes_from
+    from ..pipeline.shared_model import SharedModel
     from ..pipeline.supervisor import start
 
     settings = settings_from(db=db, model=model, device=device, encoders=encoders)
     password = settings.dashboard_password
     access = Access(host, password.get_secret_value() if password else None, settings.dashboard_hosts)
     with listen(host, port) as listener, open_database(settings) as database:
-        model_in_use = _shared_model(database, settings)
+        step = step_from(database, settings)
+        model_in_use = SharedModel(step, settings)
         with progress_bar() as bar:
             bar.add_task("Reading the database", total=None)
             site = Site(database, model_in_use.analyze, settings)
         say(f"The dashboard of {database.name} is at {address_of(listener)} until you press Ctrl-C.")
         server, chores = web_server(site, access), upkeep(site, partial(themes_from(database, settings).catch_up, 1))
         chores.in_slices(_UPKEEP_SECONDS, model_in_use.analyze_dependants)
-        start([lambda: chores.run_until(lambda: server.should_exit, step_from(database, settings))])
+        start([lambda: chores.run_until(lambda: server.should_exit, step)])
         with suppress(KeyboardInterrupt):
             server.run([listener])
-
-
-def _shared_model(database: "Database", settings: "Settings") -> "SharedModel":
-    from ..pipeline.assembly import step_from
-    from ..pipeline.shared_model import SharedModel
-
-    return SharedModel(step_from(database, settings), settings)
-
-
-def _analyzer(database: "Database", settings: "Settings") -> "Analyze":
-    return _shared_model(database, settings).analyze
 
 
 def upkeep(site: "Site", find_themes: Callable[[], int]) -> "Chores":

@@ -1,8 +1,10 @@
 """Large work, as slices for `Chores`. Several processes may do these at once, and share the rows among them."""
 
+from collections.abc import Callable
+
 from ..storage.comments.pending import Queue, reserve
 from ..storage.counts.recount import recount_slice
-from .batch import BatchStep
+from .batch import BatchStep, Tally
 
 
 def analyze_arrivals(step: BatchStep, size: int) -> int:
@@ -15,15 +17,15 @@ def analyze_dependants(step: BatchStep, size: int) -> int:
     return _analyze(step, Queue.DEPENDANTS, size)
 
 
-def analyze_leftovers(step: BatchStep, size: int) -> int:
+def analyze_leftovers(step: BatchStep, size: int, note: Callable[[Tally], object] = bool) -> int:
     """The dependants, and then whatever another process stored or reserved and did not analyse in time."""
-    return _analyze(step, Queue.LEFTOVERS, size)
+    return _analyze(step, Queue.LEFTOVERS, size, note)
 
 
 def recount_queued(step: BatchStep, size: int) -> int:
     return recount_slice(step.db, size)
 
 
-def _analyze(step: BatchStep, queue: Queue, size: int) -> int:
-    tally = step.analyze(reserve(step.db, queue, size))
+def _analyze(step: BatchStep, queue: Queue, size: int, note: Callable[[Tally], object] = bool) -> int:
+    note(tally := step.analyze(reserve(step.db, queue, size)))
     return tally.analyzed + tally.failed

@@ -40,11 +40,11 @@ class Agent:
     async def _consume(self, stream: Any) -> None:
         settings, app = self._worker.settings, self._app
         self._offsets = Offsets(app.consumer, self._topics, self._resume)
-        ticking = None
+        tasks = []
         try:
             await self._patiently(self._worker.open)
             self._worker.monitor.watch_lag(self._worker.broker, app.conf.id, self._topics, self._is_mine)
-            ticking = asyncio.create_task(self._tick())
+            tasks = [asyncio.create_task(self._tick()), asyncio.create_task(self._heed_stop())]
             # take() acknowledges a batch even when it fails.
             stream = stream.noack()
             async for events in stream.noack_take(settings.worker_batch_size, within=settings.worker_batch_seconds):
@@ -55,8 +55,8 @@ class Agent:
         except Exception as error:
             await self._crash(error)
         finally:
-            if ticking:
-                ticking.cancel()
+            for task in tasks:
+                task.cancel()
 
     async def _resume(self, places: Collection[Place]) -> dict[Place, int]:
         worker, conf = self._worker, self._app.conf
@@ -93,15 +93,24 @@ class Agent:
             pause = min(2 * pause, _LONGEST_PAUSE)
 
     async def _tick(self) -> None:
-        """No batch comes from an idle stream, but timers fall due and other processes leave output."""
+        """No batch comes from an idle stream, but chores fall due. A batch that comes waits for one tick at most."""
         try:
             while not self._app.should_stop:
-                if not await self.off_loop(self._worker.tick):
-                    with suppress(*PASSING_FAULTS):
-                        await self.off_loop(self._keep, self._progress, self._offsets.reached())
+                more = await self.off_loop(self._worker.tick)
+                with suppress(*PASSING_FAULTS):
+                    await self.off_loop(self._keep, self._progress, self._offsets.reached())
+                if not more:
                     await asyncio.sleep(_TICK_SECONDS)
         except Exception as error:
             await self._crash(error)
+
+    async def _heed_stop(self) -> None:
+        """Faust waits for the batch in hand before it tells anyone that it stops, and that may wait for a lock."""
+        try:
+            while not self._app.should_stop:
+                await asyncio.sleep(_TICK_SECONDS)
+        finally:
+            self._worker.step.db.stopping.set()
 
     async def _crash(self, error: Exception) -> None:
         # Left to itself, Faust restarts the agent past the unacknowledged batch: commits freeze, and SIGTERM hangs.

@@ -18,10 +18,15 @@ _LOOK_SECONDS: Final = 1
 def make_worker(settings: Settings, broker: Broker | None = None, read: MessageReader | None = None) -> Worker:
     """Whatever every worker is to do between batches is registered here."""
     worker = Worker(settings, broker or broker_from(settings), read or message_reader(settings))
-    worker.every(settings.rollout_seconds, Rollout(settings))
+    rollout = Rollout(settings)
+    worker.every(settings.rollout_seconds, rollout)
+    worker.monitor.refusal = lambda: rollout.refusal
     alerts = alerts_from(settings, live=True)
     worker.every(settings.alert_seconds, lambda step: alerts.check_and_log(step.db))
-    for work in (analyze_leftovers, recount_queued, BatchStep.find_themes):
+
+    def analyze_queued(step: BatchStep, size: int) -> int:
+        return analyze_leftovers(step, size, worker.count_results)
+
+    for work in (analyze_queued, recount_queued, BatchStep.find_themes):
         worker.chores.in_slices(_LOOK_SECONDS, work)
-    worker.every(0, worker.chores.run_slice)
     return worker

@@ -40,6 +40,8 @@ class Monitor:
 
         self.lag = 0
         self.in_batch = False
+        self.refusal: Callable[[], ThreadtoneError | None] = lambda: None
+        """Why the promoted model is not the one in use."""
         self._stall_seconds = stall_seconds
         self._well_at = time.monotonic()
         self._closed = threading.Event()
@@ -57,7 +59,8 @@ class Monitor:
         """Stalled: for too long no batch was finished, and the broker did not say that there is nothing to do."""
         waited = time.monotonic() - self._well_at
         status = "stalled" if waited > self._stall_seconds else "ok"
-        return {"status": status, "lag": self.lag, "seconds_without_progress": round(waited, 1)}
+        health = {"status": status, "lag": self.lag, "seconds_without_progress": round(waited, 1)}
+        return health | {"status": "model refused", "reason": str(error)} if (error := self.refusal()) else health
 
     def watch_lag(self, broker: Broker, group: str, topics: Collection[str], is_mine: Callable[[Any], bool]) -> None:
         """Ask the broker on a connection of its own, since a stalled consumer knows of no new messages."""

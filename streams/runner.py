@@ -87,7 +87,6 @@ async def _consume(worker: Worker, folder: str) -> int:
     fault = running.exception() if running.done() else None
 
     log("stopping")
-    worker.step.db.stopping.set()
     stopping = asyncio.create_task(app.stop())
 
     def finish() -> int:

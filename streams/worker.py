@@ -98,7 +98,7 @@ class Worker:
         outcomes = [read_message(self._read, message) for message in messages]
         letters = [outcome for outcome in outcomes if isinstance(outcome, DeadLetter)]
         comments = [outcome for outcome in outcomes if isinstance(outcome, Comment)]
-        tally = self.step.process([*comments, *map(_unreadable, letters)])
+        tally = self.step.process([*comments, *map(_unreadable, letters)], live=True)
         if topic := self.settings.kafka_dead_letter_topic:
             # A file's row has no topic to go back to, and `publish` has sent its letter.
             send_dead_letters(self._sender, topic, [letter for letter in letters if letter.topic])
@@ -107,10 +107,14 @@ class Worker:
             log("dead letter", logging.WARNING, source=letter.source)
         self._count(messages, tally, time.monotonic() - started)
         self._after_batch.run_due(self.step)
-        self.tick()
+        self._between_batches()
 
     def tick(self) -> bool:
-        """Do what is due between batches. True if more output waits. What cannot be sent now keeps its mark."""
+        """Do one slice of the work in the background, and whatever else is due. True if more waits."""
+        return self.chores.run_slice(self.step) | self._between_batches()
+
+    def _between_batches(self) -> bool:
+        """True if more output waits. What cannot be sent now keeps its mark."""
         self.chores.run_due(self.step)
         self._show_model()
         if not self.settings.kafka_output_topic or time.monotonic() < self._output_due:
@@ -135,6 +139,10 @@ class Worker:
             raise BrokerError(f"The topic {topic} refuses even a comment's id. Raise its max.message.bytes.")
         self.monitor.output.inc(len(changes))
 
+    def count_results(self, tally: Tally) -> None:
+        self.monitor.analyzed.inc(tally.analyzed)
+        self.monitor.failed.inc(tally.failed)
+
     def _show_model(self) -> None:
         self.monitor.model.info({"version": self.step.model.version})
 
@@ -144,8 +152,7 @@ class Worker:
         filtered = len(messages) - sum(outcomes.values())
         for outcome, count in (outcomes | {"filtered": filtered}).items():
             monitor.messages.labels(outcome).inc(count)
-        monitor.analyzed.inc(tally.analyzed)
-        monitor.failed.inc(tally.failed)
+        self.count_results(tally)
         monitor.dead_letters.inc(tally.unreadable)
         monitor.batch_size.observe(len(messages))
         monitor.batch_seconds.observe(seconds)

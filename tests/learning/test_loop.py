@@ -11,12 +11,13 @@ import pytest
 from fastapi.testclient import TestClient
 from servers import eventually
 
-from threadtone.cli.dashboard import _analyzer
 from threadtone.dashboard.app import create_app
 from threadtone.dashboard.guard import Access
 from threadtone.dashboard.site import Site
 from threadtone.learning.versions import folder_of, import_version, live_model, working
 from threadtone.models.runtime.phrase_vectors import load_embedder
+from threadtone.pipeline.assembly import step_from
+from threadtone.pipeline.shared_model import SharedModel
 from threadtone.storage.versions.checks import standings
 from threadtone.storage.versions.registry import promoted_versions, promotion_history
 
@@ -52,7 +53,8 @@ def worker(settings, monkeypatch, tmp_path, new_broker):
 def test_corrections_make_a_model_that_a_running_worker_takes_up_until_it_is_rolled_back(
     cli, db, rows, feed, jsonl, settings, worker
 ):
-    browser = TestClient(create_app(Site(db, _analyzer(db, settings)), Access()), "http://localhost")
+    analyze = SharedModel(step_from(db, settings), settings).analyze
+    browser = TestClient(create_app(Site(db, analyze), Access()), "http://localhost")
     sent = []
 
     def publish(*lines):

@@ -4,15 +4,18 @@ import signal
 import subprocess
 import sys
 from itertools import count
+from threading import Event
 
 import pytest
 from servers import eventually
 
 from threadtone import Comment
 from threadtone.core import batches
+from threadtone.core.settings import load_settings
 from threadtone.pipeline.backlog import analyze_arrivals, analyze_dependants, analyze_leftovers, recount_queued
 from threadtone.pipeline.batch import LIVE_DEPENDANTS, BatchStep, Tally
 from threadtone.pipeline.chores import Chores
+from threadtone.pipeline.supervisor import start, supervise
 from threadtone.storage.comments.pending import count_pending
 
 from fake import FakeModel
@@ -110,6 +113,13 @@ def test_the_dashboard_reads_again_the_replies_to_a_forgotten_comment(root, cli,
         finally:
             server.send_signal(signal.SIGINT)
     assert (len(rows(RESULTS)), set(before) & set(rows(RESULTS))) == (20, set())
+
+
+@on_sqlite
+def test_a_watch_analyses_arrivals_and_dependants(db, step, model, retitled):
+    source = start([lambda: eventually(lambda: count_pending(db) == 0, seconds=60)])
+    supervise(source, Event(), step, load_settings(), list, pytest.fail)
+    assert (model.seen[0].text, len(model.seen)) == (POST.text, 1 + REPLIES)
 
 
 @pytest.fixture
