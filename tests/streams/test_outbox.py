@@ -1,9 +1,16 @@
+import gzip
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
 import pytest
+from sqlalchemy import make_url
 
 from threadtone import Comment
 from threadtone.core.batches import BATCH_BYTES
 from threadtone.pipeline.batch import BatchStep
 from threadtone.storage.comments.outbox import drain_outbox, start_output
+from threadtone.storage.db.database import Database
 
 
 @pytest.fixture
@@ -52,6 +59,24 @@ def test_nothing_is_marked_until_a_worker_starts_the_output(db, model, rows):
     step.process([Comment(id="after", text="tea is good")])
     start_output(db, keep_marks=False)
     assert [change.comment["id"] for change in drained(db)] == ["after"]
+
+
+@pytest.mark.parametrize("new_db_url", ["sqlite"], indirect=True)
+@pytest.mark.parametrize("was_sending", [False, True])
+def test_the_marks_of_an_earlier_release_are_sent_only_if_a_worker_was_sending_them(db_url, root, model, was_sending):
+    path = Path(make_url(db_url).database)
+    path.write_bytes(gzip.decompress((root / "tests" / "releases" / "0.1.0" / "sqlite.db.gz").read_bytes()))
+    with closing(sqlite3.connect(path)) as old, old:
+        if was_sending:
+            old.execute("DELETE FROM outbox WHERE pk < (SELECT MAX(pk) FROM outbox)")
+        [(last,)] = old.execute("SELECT MAX(pk) FROM outbox")
+    with Database(db_url) as db:
+        BatchStep(db, lambda: model).process([Comment(id="since", text="tea is good")])
+        start_output(db, keep_marks=False)
+        sent = drained(db)
+    assert [(each.sequence > last, each.comment["id"] == "since") for each in sent] == (
+        [(False, False), (True, True)] if was_sending else []
+    )
 
 
 def test_the_sequence_rises_even_when_the_clock_falls(db, step, monkeypatch):

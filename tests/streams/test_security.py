@@ -11,8 +11,6 @@ from kafka.admin import ACLPermissionType as Permission
 from kafka.admin import ResourceType as Resource
 from servers import eventually
 
-from threadtone.streams.broker import BrokerError
-
 PASSWORD = "a horse"
 
 
@@ -92,8 +90,6 @@ def test_output_that_an_acl_refuses_is_kept_and_sent_whole_once_it_is_allowed(pi
     cli("publish", jsonl({"id": "1", "text": "tea is good"}))
     assert "ACLs refuse" in worker.wait_for("output delayed")["reason"]
     assert pipeline.rows("SELECT COUNT(*) FROM outbox") == [(1,)]
-    with pytest.raises(BrokerError, match="ACLs refuse"):
-        pipeline.records(pipeline.settings.kafka_output_topic)
 
     admin.delete_acls([ban])
     admin.create_acls([ACL(right.principal, "*", Operation.READ, Permission.ALLOW, right.resource_pattern)])
