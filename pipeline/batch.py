@@ -87,9 +87,12 @@ class BatchStep:
         return self._with_themes(lambda themes: themes.catch_up(1, size)) or 0
 
     def store(self, items: Iterable[Comment | Unreadable]) -> Iterator[Tally]:
-        """Store any number of items and leave them for `catch_up`, by when their context has arrived too."""
+        """Store any number of items and leave them for `catch_up`, by when their context has arrived too.
+
+        They are an import, so they correct what an earlier one said of the same texts, such as their tag.
+        """
         for batch in batched(items, STORE_BATCH, weight):
-            yield self._store(batch)[0]
+            yield self._store(batch, restating=True)[0]
 
     def catch_up(self) -> Iterator[Tally]:
         """Analyse all that awaits it, whoever stored it, with a commit for each batch, made as the next one runs."""
@@ -153,8 +156,8 @@ class BatchStep:
             logging.getLogger(__name__).warning("Opinions get no themes until this is mended: %s", cause)
             return None
 
-    def _store(self, items: Sequence[Comment | Unreadable]) -> tuple[Tally, list[int]]:
+    def _store(self, items: Sequence[Comment | Unreadable], *, restating: bool = False) -> tuple[Tally, list[int]]:
         unreadable = [item for item in items if isinstance(item, Unreadable)]
         save_unreadable(self.db, unreadable)
-        saved = save_comments(self.db, (item for item in items if isinstance(item, Comment)))
-        return Tally(saved.new, saved.changed, saved.unchanged, len(unreadable)), saved.pks
+        saved = save_comments(self.db, (item for item in items if isinstance(item, Comment)), restating=restating)
+        return Tally(saved.new, saved.changed, saved.unchanged, len(unreadable) + saved.rivals), saved.pks

@@ -74,10 +74,29 @@ def test_a_later_look_at_the_same_second_is_an_edit(load, rows):
     assert rows("SELECT text FROM comments") == [("new",)]
 
 
+@pytest.mark.parametrize("header", ["id,text,time,scraped_at", "n,text,time,scraped_at"])
+def test_reading_again_mends_a_wrong_zone_and_a_guess_does_not_undo_that(load, rows, header):
+    lines = [header, *(f"{number},ok {number},2026-03-02 09:00,2026-03-02 12:00" for number in range(20))]
+    load(*lines)
+    for zone, hour in (("-3", "12:00"), ("+8", "01:00")):
+        assert "0 new, 20 changed" in load(*lines, flags=["--timezone", zone]).stdout
+        ((time,),) = rows("SELECT DISTINCT created_at FROM comment_facts")
+        assert hour in str(time)
+    assert "0 changed" in load(*lines, flags=["--timezone", "+8"]).stdout
+    assert "another zone" in load(*lines).stderr
+    assert rows("SELECT DISTINCT created_at FROM comments") == [(time,)]
+
+
 def test_a_row_that_the_first_release_gave_an_id_keeps_it(load, db):
     time = datetime(2026, 3, 2, 1, tzinfo=UTC)
     save_comments(db, [Comment(id=digest_of((None, None), None, None, time, "ok"), text="ok", created_at=time)])
     assert "0 new" in load("text,time", "ok,2026-03-02 09:00", flags=["--timezone", "+8"]).stdout
+
+
+def test_the_latest_import_gives_every_comment_its_tag_and_its_values(load, rows):
+    for tag, score in (("spring", 5), ("autumn", 3), ("spring", 4)):
+        load("id,text,score", *(f"{number},ok,{score}" for number in range(20)), flags=["--tag", tag])
+        assert rows("SELECT DISTINCT tag, score FROM comment_facts") == [(tag, score)]
 
 
 def test_unknown_fields_of_our_own_shape_are_named(load):
@@ -135,6 +154,14 @@ def test_two_files_that_count_from_one_keep_their_texts_trees_and_titles(load, r
     assert set(found) == {
         (name, f"{name}{n}", f"{name}{n - 1}" if n > 1 else None) for name in names for n in range(1, 3 + len(name))
     }
+
+
+def test_a_second_text_of_the_same_second_is_kept_as_unreadable_and_counted(load, rows):
+    result = load(*(f'{{"id": 1, "text": "{text}", "created_at": 1772442001}}' for text in "ab"), name="a.jsonl")
+    assert "1 new, 0 changed, 0 unchanged, 1 unreadable" in result.stdout
+    assert "id 1 has two texts" in result.stderr
+    (((stored,),), ((kept,),)) = rows("SELECT text FROM comments"), rows("SELECT content FROM unreadable")
+    assert {stored, json.loads(kept)["text"]} == {"a", "b"}
 
 
 def test_a_deletion_takes_the_text_that_was_kept_apart_and_the_broken_copies_for_good(load, rows):
