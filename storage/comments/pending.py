@@ -30,7 +30,7 @@ _PASSAGES = (
         func.substr(func.coalesce(comments.c.title, threads.c.title, _parents.c.title), 1, CONTEXT_LENGTH),
     )
     .outerjoin(_parents, (_parents.c.id == comments.c.parent_id) & (_parents.c.platform == comments.c.platform))
-    .outerjoin(threads, (threads.c.id == comments.c.thread_id) & (threads.c.platform == comments.c.platform))
+    .outerjoin(threads, (threads.c.id == comments.c.thread) & (threads.c.platform == comments.c.platform))
     .where(among(comments.c.pk, "pks"), ~comments.c.deleted)
     .order_by(comments.c.pk)
 )
