@@ -25,8 +25,8 @@ if TYPE_CHECKING:
 
 STORE_BATCH: Final = 2_000
 SMALLEST_MODEL_BATCH, LARGEST_MODEL_BATCH = 256, 8_192
-LIVE_DEPENDANTS: Final = 64
-"""As many as a CPU analyses in about a second."""
+LIVE_DEPENDANTS: Final = 16
+"""A small CPU analyses so many in under a second."""
 THEMES_AFTER_SECONDS: Final = 60
 """After less analysis than this, loading a second model would be felt. The dashboard then finds the themes."""
 
@@ -74,7 +74,7 @@ class BatchStep:
     def process(self, items: Sequence[Comment | Unreadable], *, live: bool = False) -> Tally:
         """Store `items`, and analyse whatever they leave out of date. After a crash, repeat the call.
 
-        A `live` batch has others waiting behind it. It takes a few of its dependants, and leaves the rest queued.
+        A `live` batch has others waiting behind it. If it has more than a few dependants, it leaves them queued.
         """
         stored = [self._store(batch) for batch in batched(items, STORE_BATCH, weight)]
         if not live:

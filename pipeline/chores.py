@@ -11,7 +11,7 @@ from .batch import LARGEST_MODEL_BATCH, BatchStep
 
 SLICE_SECONDS: Final = 0.25
 """About how long a new comment waits for work in the background."""
-_SMALLEST_SLICE: Final = 8
+_SMALLEST_SLICE: Final = 4
 _IDLE_SECONDS, _BUSY_SECONDS = 0.25, 0.01
 
 Chore = Callable[[BatchStep], object]

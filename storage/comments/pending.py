@@ -88,11 +88,12 @@ def in_batches(db: Database, pks: Collection[int], size: int) -> Iterator[list[i
 
 
 def outdated_by(db: Database, pks: Collection[int], most_dependants: int | None = None) -> set[int]:
-    """Those of `pks` that await analysis, and the comments that await it because of them."""
+    """Those of `pks` that await analysis, and those that await it because of them, unless these are too many."""
     with db.read() as connection:
-        return {
-            pk for query in (_AMONG, _CAUSED.limit(most_dependants)) for pk in connection.scalars(query, {"pks": pks})
-        }
+        own = set(connection.scalars(_AMONG, {"pks": pks}))
+        limit = None if most_dependants is None else most_dependants + 1
+        dependants = connection.scalars(_CAUSED.limit(limit), {"pks": pks}).all()
+    return own if len(dependants) == limit else own.union(dependants)
 
 
 def reserve(db: Database, queue: Queue, size: int) -> list[int]:

@@ -36,8 +36,8 @@ def retitled(step, model):
     model.seen.clear()
 
 
-def test_a_live_batch_takes_few_dependants_and_the_background_takes_the_rest(db, step, model, retitled):
-    assert step.process([EDITED], live=True) == Tally(unchanged=1, analyzed=1 + LIVE_DEPENDANTS)
+def test_a_live_batch_leaves_many_dependants_to_the_background(db, step, model, retitled):
+    assert step.process([EDITED], live=True) == Tally(unchanged=1, analyzed=1)
     chores = Chores(lambda _, error: pytest.fail(repr(error)))
     chores.in_slices(60, analyze_leftovers)
     for number in count():
@@ -47,6 +47,11 @@ def test_a_live_batch_takes_few_dependants_and_the_background_takes_the_rest(db,
     replies = [seen for seen in model.seen if seen.text.startswith("lid")]
     assert (len(replies), {seen.title for seen in replies}, count_pending(db)) == (REPLIES, {"Tea."}, 0)
     assert number > 1
+
+
+def test_a_live_batch_takes_a_few_dependants_along(step):
+    step.process(THREAD[:LIVE_DEPENDANTS])
+    assert step.process([POST], live=True) == Tally(new=1, analyzed=1 + LIVE_DEPENDANTS)
 
 
 def test_two_processes_share_the_dependants(db, step, model, retitled):
@@ -96,8 +101,8 @@ def test_slices_grow_or_shrink_to_their_time_and_take_turns(monkeypatch):
     chores = Chores()
     for seconds in sizes:
         chores.in_slices(1, costing(seconds), slice_seconds=0.1005)
-    assert all(chores.run_slice(None) for _ in range(12))
-    assert sizes == {0.001: [8, 16, 32, 64, 100, 100], 0.1: [8] * 6}
+    assert all(chores.run_slice(None) for _ in range(14))
+    assert sizes == {0.001: [4, 8, 16, 32, 64, 100, 100], 0.1: [4] * 7}
 
 
 @on_sqlite

@@ -18,7 +18,7 @@ def test_dependants_wait_behind_new_comments_and_so_do_those_of_a_forgotten_one(
     worker.take(POST, *REPLIES)
     worker.take(POST | {"title": "Tea.", "edited_at": 60})
     worker.take({"id": "new", "text": "cup is new"})
-    assert (model.seen[-1].text, pipeline.rows(WAITING)) == ("cup is new", [(300 - 64,)])
+    assert (model.seen[-1].text, pipeline.rows(WAITING)) == ("cup is new", [(300,)])
 
     def titles_once_idle():
         eventually(lambda: not worker.tick() and pipeline.rows(WAITING) == [(0,)], pause=0)
