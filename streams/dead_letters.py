@@ -27,7 +27,7 @@ class DeadLetter:
     """Where a replay sends it. None for a file's row, and for a message that was cut to fit."""
     platform: str | None = None
     id: str | None = None
-    """With `platform`, the comment that a file's row is a copy of, so that its deletion erases the row too."""
+    """With `platform`, the comment that it is a copy of, so that a deletion erases it from the database too."""
 
 
 def send_dead_letters(sender: Sender, topic: str, letters: Iterable[DeadLetter]) -> None:

@@ -25,6 +25,14 @@ ToComment = Callable[[Any], Comment | None]
 _MAPPABLE: Final = (*(field.name for field in fields(Comment)), "format")
 
 
+class MappingError(ThreadtoneError):
+    """A mapped message is no comment. It may still say which one it is a copy of, whose deletion must erase it."""
+
+    def __init__(self, reason: str, platform: object, id_: object) -> None:
+        super().__init__(reason)
+        self.platform, self.id = (str(each) if isinstance(each, str | int) else None for each in (platform, id_))
+
+
 @dataclass(frozen=True, slots=True)
 class MessageReader:
     decode: Decode
@@ -73,7 +81,11 @@ def _mapper(settings: StreamSettings) -> ToComment:
         if wanted and not wanted.search(record):
             return None
         if paths:
-            return own_comment({name: path.search(record) for name, path in paths.items()})
+            mapped = {name: path.search(record) for name, path in paths.items()}
+            try:
+                return own_comment(mapped)
+            except ThreadtoneError as error:
+                raise MappingError(str(error), mapped.get("platform"), mapped["id"]) from None
         if record.get("version") not in (None, VERSION):
             raise ThreadtoneError(f"version: this release reads only {VERSION}; upgrade threadtone, then replay")
         return own_comment(record)

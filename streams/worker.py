@@ -20,7 +20,7 @@ from ..storage.db.database import DatabaseUnavailableError
 from ..storage.opening import database_from
 from .broker import Broker, BrokerError
 from .dead_letters import DeadLetter, is_letter, letter_in, send_dead_letters
-from .decoding import MessageReader
+from .decoding import MappingError, MessageReader
 from .messages import analysis_message
 from .monitor import Monitor
 from .partitions import survey
@@ -171,7 +171,9 @@ def read_message(read: MessageReader, message: Message) -> Comment | DeadLetter 
         return read(message.value)
     except ThreadtoneError as error:
         headers = tuple(message.headers or ())
-        return DeadLetter(place_of(message), str(error), message.value or b"", message.key, headers, message.topic)
+        owner = (error.platform, error.id) if isinstance(error, MappingError) else (None, None)
+        value = message.value or b""
+        return DeadLetter(place_of(message), str(error), value, message.key, headers, message.topic, *owner)
 
 
 def place_of(message: Message) -> str:

@@ -7,10 +7,19 @@ from pathlib import Path
 import pytest
 from servers import eventually
 
-IMPATIENT = """
-import runpy, sys
+# Once the file that FREEZE names exists, the worker stops itself before a commit, when it holds the write lock.
+WORKER = """
+import os, runpy, signal, sys
+from sqlalchemy import Engine, event
 from threadtone.storage.db import postgresql
-postgresql.SILENT_HOLDER_SECONDS = 5
+
+@event.listens_for(Engine, "commit")
+def freeze(_):
+    if os.path.exists(os.environ["FREEZE"]):
+        os.remove(os.environ["FREEZE"])
+        signal.raise_signal(signal.SIGSTOP)
+
+postgresql.SILENT_HOLDER_SECONDS = 6
 sys.path.insert(0, "{tests}")
 runpy.run_path("{tests}/fake.py", run_name="__main__")
 """
@@ -18,29 +27,29 @@ runpy.run_path("{tests}/fake.py", run_name="__main__")
 
 @pytest.mark.parametrize("new_db_url", ["postgresql"], indirect=True)
 def test_two_workers_go_on_while_a_third_is_frozen_with_the_write_lock(assert_as_analyze, pipeline, feed, root):
-    Path("impatient.py").write_text(IMPATIENT.format(tests=root / "tests"))
-    script = Path("impatient.py").resolve()
-    rows = feed(500)
-    waiting = rows[::-1]
-    # The first stops itself before a commit, when it has the lock and a batch in hand.
-    frozen, *others = (pipeline.start(script=script, FAKE_INTERRUPT=fault) for fault in ("SIGSTOP 20", "", ""))
+    script = Path("worker.py").resolve()
+    script.write_text(WORKER.format(tests=root / "tests"))
+    rows = feed(200)
+    pipeline.send(rows[:40])
+    frozen, *others = (pipeline.start(script=script, FREEZE=name) for name in ("freeze", "never", "never"))
     eventually(lambda: sorted(len(each.partitions()) for each in (frozen, *others)) == [1, 1, 2])
+    pipeline.wait_until_committed(40)
 
-    def trickle():
-        pipeline.send([waiting.pop() for _ in range(12)])
-        return os.waitpid(frozen.popen.pid, os.WNOHANG | os.WUNTRACED)[0]
-
-    eventually(trickle)
-    pipeline.send(waiting[100:])
-    pipeline.wait_until_committed(len(rows) - 100)
-    assert any(each.events("waiting for the write lock") for each in others)
+    Path("freeze").touch()
+    pipeline.send(rows[40:80], partition=frozen.partitions()[0])
+    eventually(lambda: os.waitpid(frozen.popen.pid, os.WNOHANG | os.WUNTRACED)[0])
+    waits = sum(len(each.events("waiting for the write lock")) for each in others)
+    pipeline.send(rows[80:-40])
+    pipeline.wait_until_committed(len(rows) - 40)
+    assert sum(len(each.events("waiting for the write lock")) for each in others) > waits
     assert sorted(others[0].partitions() + others[1].partitions()) == [0, 1, 2, 3]
+    assert_as_analyze(rows[:-40])
     pipeline.assert_output_tells_of_all()
 
     joined = len(frozen.events("assigned"))
     frozen.popen.send_signal(signal.SIGCONT)
     frozen.wait_for("assigned", joined + 1)
-    pipeline.send(waiting[:100])
+    pipeline.send(rows[-40:])
     pipeline.wait_until_committed(len(rows))
     assert_as_analyze(rows)
     pipeline.assert_output_tells_of_all()

@@ -56,6 +56,19 @@ def test_a_deletion_erases_a_row_that_publish_could_not_read(pipeline, cli, work
     assert pipeline.rows("SELECT * FROM unreadable") == []
 
 
+@pytest.fixture
+def mapping(pipeline):
+    pipeline.set(kafka_mapping=json.dumps({"id": "n", "text": "body", "created_at": "at", "deleted": "gone"}))
+
+
+def test_a_deletion_erases_a_mapped_message_that_could_not_be_read(mapping, worker, pipeline):
+    worker.open()
+    worker.take({"id": "event", "n": 7, "body": "SECRET", "at": "never"})
+    assert pipeline.rows("SELECT comment_id FROM unreadable") == [("7",)]
+    worker.take({"n": 7, "gone": True})
+    assert pipeline.rows("SELECT * FROM unreadable") == []
+
+
 def test_publish_sends_the_rest_and_then_tells_of_a_comment_that_is_too_large(pipeline):
     comments = [Comment(id="big", extra={"blob": "x" * 1_100_000}), Comment(id="small")]
     with pytest.raises(ThreadtoneError, match=r'1 published, but 1 too large.*"big"'):
