@@ -61,8 +61,10 @@ def outdate(connection: Connection, platform: str, pks: Mapping[str, int], chang
     cause = max(pks.values(), default=NO_CAUSE)
     if parents or retitled:
         mark_dependants(connection, _DEPENDANTS, cause, platform=platform, parents=parents, threads=retitled)
-    retired = {pks[each.new["id"]]: each.new for each in changes if each.old and each.differs("text", *_GONE)}
-    retire_results(connection, retired, erased=[pk for pk, copy in retired.items() if copy["deleted"]])
+    retired = [pks[each.new["id"]] for each in changes if each.old and each.differs("text", *_GONE)]
+    # A deletion counts even if the comment was never stored: an imported label may quote it as its context.
+    erased = [pks[each.new["id"]] for each in changes if each.new["deleted"] and each.differs("deleted")]
+    retire_results(connection, retired, erased)
     clear_pending(connection, gone)
     mark_for_output(connection, gone)
     mark_pending(connection, {row.pk: cause for row in moved if not row.deleted} | causes)

@@ -190,3 +190,11 @@ def test_an_import_does_not_bring_an_erased_parent_or_title_back_as_context(db, 
     context = {"parent": "Secret", "title": "Secret"}
     assert label([GOOD | reply | context, GOOD | context | {"text": "a pot so good", "outdated": True}]) == ["new"] * 2
     assert {(each.passage.parent, each.passage.title) for each in load_labels(db)} == {(None, None)}
+
+
+def test_a_deletion_erases_a_parent_that_only_an_imported_label_quoted(db, rows, label):
+    save_comments(db, [Comment(id="a", text=GOOD["text"], parent_id="p")])
+    label([GOOD | {"parent_id": "p", "parent": "Secret"}])
+    assert rows("SELECT parent FROM labels") == [("Secret",)]
+    save_comments(db, [Comment(id="p", deleted=True)])
+    assert rows("SELECT parent FROM labels") == [(None,)]
