@@ -33,7 +33,7 @@ class Database:
 
     def __init__(self, settings: Settings) -> None:
         self._db = database_from(settings)
-        self._step = step_from(settings, self._db)
+        self._step = step_from(self._db, settings)
         self._themes = themes_from(self._db, settings)
 
     def add(
