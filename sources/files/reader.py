@@ -124,8 +124,8 @@ class FileReader:
             items.append(comment)
         for at, comment in zip(entries, self.ledger.settle(list(entries.values()), note), strict=True):
             items[at] = comment
-        platforms = {entry.comment.platform for entry in entries.values()} or {self._options.platform}
-        platform = platforms.pop() if len(platforms) == 1 else None
+        platforms = {entry.comment.platform for entry in entries.values()}
+        platform = None if len(platforms) > 1 else next(iter(platforms), self._options.platform)
         return [replace(item, platform=platform) if isinstance(item, Unreadable) else item for item in items]
 
     def _check_columns(self, path: Path, rows: Sequence[Row], note: Note) -> None:

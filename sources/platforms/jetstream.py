@@ -168,7 +168,7 @@ def _event(event: dict[str, Any]) -> _Event:
     if state.get("status") == "deleted":
         return _Event(account, at, "leave")
     # A deactivated or suspended account may come back.
-    return _Event(account, at, {True: "show", False: "hide"}.get(state.get("active"), "other"))
+    return _Event(account, at, "other" if "active" not in state else "show" if state["active"] else "hide")
 
 
 def _above(record: Any) -> list[re.Match[str]]:

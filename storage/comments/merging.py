@@ -104,7 +104,7 @@ class _Merger:
         posts = {id_ for id_, copies in deleted.items() if all(map(_may_be_post, copies))}
         posts -= self._ids(_REPLIES, posts)
         self.erased_posts = posts | self._ids(_ERASED_POSTS, threads)
-        others = {id_: [] for id_ in self._ids(_TITLED, posts)} | dict(arrived)
+        others: Arrived = {id_: [] for id_ in self._ids(_TITLED, posts)} | dict(arrived)
         # Deletions go last, as what they take out of labels and opinions is what no remaining title has.
         return self._write({id_: others[id_] for id_ in others if id_ not in deleted}) + self._write(deleted)
 

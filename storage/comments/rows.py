@@ -4,7 +4,9 @@ A removed comment's row is a tombstone's, so that no reader can show it by mista
 waits in `withheld`.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from functools import reduce
+from operator import add
 from typing import Any
 
 from sqlalchemy import Connection, Text, bindparam, cast, func, select
@@ -17,7 +19,7 @@ from ..db.tables import IS_APART, comments
 NAMED = (comments.c.platform == bindparam("platform")) & among(comments.c.id, "ids")
 
 _LENGTHS = (func.coalesce(func.length(cast(comments.c[name], Text)), 0) for name in (*ERASED, "withheld"))
-_SIZES = select(comments.c.pk, sum(_LENGTHS)).where(NAMED)
+_SIZES = select(comments.c.pk, reduce(add, _LENGTHS)).where(NAMED)
 _COPIES = select(*(column for column in comments.c if column.name not in ("thread", "stored_at"))).where(
     among(comments.c.pk, "pks")
 )
@@ -48,5 +50,5 @@ def stored_copies(connection: Connection, platform: str, ids: Collection[str]) -
 
 def kept_apart(connection: Connection, platform: str, ids: Collection[str]) -> dict[str, str]:
     """The comments that came with one of these ids and were given another: each one's first id, by its new one."""
-    found = connection.scalars(_APART, {"platform": platform, "ids": ids}) if ids else []
+    found: Iterable[str] = connection.scalars(_APART, {"platform": platform, "ids": ids}) if ids else []
     return {id_: APART.sub("", id_) for id_ in found if APART.search(id_)}

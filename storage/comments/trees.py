@@ -62,8 +62,8 @@ def place_replies(connection: Connection, platform: str, ids: Collection[str]) -
     if not rows:
         return []
     parents = {row.id: row.parent_id for row in rows}
-    known = dict(connection.execute(_THREADS, {"platform": platform, "ids": {*parents.values()} - {*parents}}).all())
-    now = inherited_threads(parents, known)
+    known = connection.execute(_THREADS, {"platform": platform, "ids": {*parents.values()} - {*parents}})
+    now = inherited_threads(parents, {row.id: row.thread for row in known})
     if moved := [row for row in rows if row.thread != now[row.id]]:
         connection.execute(_MOVE, [{"moved_pk": row.pk, "thread": now[row.id]} for row in moved])
     return moved

@@ -11,6 +11,7 @@ from threadtone.core.batches import BATCH_BYTES
 from threadtone.pipeline.batch import BatchStep
 from threadtone.storage.comments.outbox import drain_outbox, start_output
 from threadtone.storage.db.database import Database
+from threadtone.streams.messages import analysis_message
 
 
 @pytest.fixture
@@ -41,6 +42,15 @@ def test_a_change_during_a_send_waits_for_nothing_and_is_sent_next(db, step):
     [second] = drained(db)
     assert (second.comment["deleted"], second.comment["text"], second.analysis) == (True, "", None)
     assert second.sequence > first[0].sequence
+
+
+def test_a_removal_is_sent_with_none_of_its_content_and_the_return_with_all(db, step):
+    step.process([Comment(id="1", text="tea is good"), Comment(id="1", removed=True, observed_at=60)])
+    [hidden] = map(analysis_message, drained(db))
+    assert (b'"deleted":true,"removed":true' in hidden, b"tea" in hidden) == (True, False)
+    step.process([Comment(id="1", text="tea is good", observed_at=120)])
+    [shown] = drained(db)
+    assert (shown.comment["deleted"], shown.analysis.opinions[0].target.text) == (False, "tea")
 
 
 def test_an_edit_is_sent_only_with_its_own_result(db, step):
