@@ -96,18 +96,15 @@ def reanalyze(
     encoders: EncodersOption = None,
 ) -> None:
     """Analyse the stored comments that the current model has not, latest first. Safe to interrupt and to repeat."""
-    from ..learning.versions import current_place, load
-    from ..pipeline.batch import BatchStep, Tally
+    from ..pipeline.assembly import step_from
+    from ..pipeline.batch import Tally
     from ..pipeline.rollout import backfill
     from ..storage.comments.backfill import count_stale
     from ..storage.versions.registry import promoted_versions
 
     settings, total = settings_from(db=db, model=model, device=device, encoders=encoders), Tally()
     with open_database(settings) as database, progress_bar() as bar:
-        # With no fallback: an older model would overwrite the promoted one's results.
-        promoted = promoted_versions(database)
-        place = current_place(database, settings) if settings.follow_promotions else settings.model
-        step = BatchStep(database, lambda: load(place, settings))
+        promoted, step = promoted_versions(database), step_from(database, settings)
         stale = count_stale(database, step.model.version)
         task = bar.add_task("Analysing", total=min(stale, limit or stale))
         for tally in backfill(step, limit, promoted):

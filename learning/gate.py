@@ -14,7 +14,7 @@ from ..storage.versions.registry import find_version, promoted_versions
 from . import material
 from .comparison import OWN, SHIPPED, figures_of, score, shows_gain
 from .material import example_of, fingerprint, settled_labels
-from .versions import Place, folder_of, load, promote_if_sound
+from .versions import Place, current_place, folder_of, load, promote_if_sound
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +27,7 @@ class Gated:
 def run_gate(db: Database, settings: Settings, name: str | None = None, *, promote: bool = False) -> Gated:
     """Judge the named version, or the candidate. With neither, score the current model. Safe to repeat."""
     over, test = promoted_versions(db), held_out(db, settings)
-    current = folder_of(db, over[0]) if over else settings.model
+    current = current_place(db, settings)
     candidates = (each.version for each in standings(db) if each.status == "candidate")
     candidate = find_version(db, name) if name else next(candidates, None)
     if candidate is None and not test:
