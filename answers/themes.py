@@ -50,8 +50,7 @@ class ThemeStep:
         return self._load_embedder()
 
     def warm_up(self) -> None:
-        """Load the encoder, and the library that clusters."""
-        _cluster(self._embedder(["works well", "breaks"]))
+        self._embedder(["works well"])
 
     def catch_up(self, batches: int = sys.maxsize, size: int = BATCH) -> int:
         """Give a theme to each opinion that awaits one, in at most so many batches. Return how many got one."""
@@ -111,14 +110,22 @@ def _nearest(vectors: Vectors, centres: Vectors) -> tuple[NDArray[np.intp], Vect
 
 
 def _cluster(vectors: Vectors) -> Vectors:
-    """The centres of an average-linkage clustering: [themes, width]."""
-    from scipy.cluster.hierarchy import fcluster, linkage
-    from scipy.spatial.distance import squareform
-
-    if len(vectors) == 1:
-        return vectors
-    distances = squareform(np.maximum(1 - vectors @ vectors.T, 0), checks=False)
-    labels = fcluster(linkage(distances, "average"), 1 - FOUNDING, "distance") - 1
-    sums = np.zeros((labels.max() + 1, vectors.shape[1]), np.float32)
-    np.add.at(sums, labels, vectors)
-    return sums / np.linalg.norm(sums, axis=1, keepdims=True)
+    """The centres of an average-linkage clustering, by chains of nearest neighbours (Murtagh 1983): [themes, width]."""
+    sums, sizes, cosines = vectors.copy(), np.ones(len(vectors), np.float32), vectors @ vectors.T
+    np.fill_diagonal(cosines, -np.inf)
+    for first in range(len(vectors)):
+        chain = [first]
+        while chain:
+            nearest = int(cosines[chain[-1]].argmax())
+            if cosines[chain[-1], nearest] < FOUNDING:
+                chain.pop()
+            elif nearest not in chain:
+                chain.append(nearest)
+            else:
+                # The last two are each other's nearest, or tie with it.
+                kept, gone = pair = sorted((chain.pop(), chain.pop()))
+                cosines[kept] = cosines[:, kept] = np.average(cosines[pair], 0, sizes[pair])
+                cosines[gone] = cosines[:, gone] = -np.inf
+                sums[kept], sizes[kept], sizes[gone] = sums[pair].sum(0), sizes[pair].sum(), 0
+                chain = chain or [kept]
+    return sums[sizes > 0] / np.linalg.norm(sums[sizes > 0], axis=1, keepdims=True)
