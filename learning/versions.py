@@ -1,7 +1,6 @@
 """Between a model's folder and its rows in the registry."""
 
 import json
-import shutil
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -67,14 +66,7 @@ def register(db: Database, manifest: Manifest, origin: Origin, **history: Any) -
 def folder_of(db: Database, name: str) -> Path:
     """A version's files on this machine, fetched from the database when the cache has no sound copy."""
     version = find_version(db, name)
-    fetch = partial(cached_folder, f"model-{version.version}", partial(_write, db, version))
-    folder = fetch()
-    try:
-        read_manifest(folder)
-    except ModelError:
-        shutil.rmtree(folder, ignore_errors=True)
-        return fetch()
-    return folder
+    return cached_folder(f"model-{version.version}", partial(_write, db, version))
 
 
 def current_place(db: Database, settings: Settings) -> Place:

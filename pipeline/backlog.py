@@ -27,5 +27,6 @@ def recount_queued(step: BatchStep, size: int) -> int:
 
 
 def _analyze(step: BatchStep, queue: Queue, size: int, note: Callable[[Tally], object] = bool) -> int:
-    note(tally := step.analyze(reserve(step.db, queue, size)))
-    return tally.analyzed + tally.failed
+    """Comments that wait for their network count too, or they would make the queue seem to be at its end."""
+    note(step.analyze(pks := reserve(step.db, queue, size)))
+    return len(pks)

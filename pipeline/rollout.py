@@ -2,12 +2,14 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Final
 
-from ..core.errors import ModelError
+from ..core.analysis import Model
+from ..core.errors import ModelError, UnavailableNetworkError
 from ..core.logs import log
 from ..core.settings import Settings
-from ..learning.versions import current_place, working
+from ..learning.versions import current_place, load, working
 from ..storage.comments.backfill import next_stale
 from ..storage.versions.registry import promoted_versions
 from .batch import SMALLEST_MODEL_BATCH, BatchStep, Tally
@@ -36,12 +38,23 @@ class Rollout:
         self._seen = promoted
         if promoted != self._running and "model" in vars(step):
             try:
-                step.model = working(current_place(step.db, self._settings), self._settings)
+                step.model = self._successor(step)
             except ModelError as error:
                 self.refusal, self._retry_at = error, time.monotonic() + _RETRY_SECONDS
                 raise
             log("model switched", version=step.model.version)
         self._running, self.refusal = promoted, None
+
+    def _successor(self, step: BatchStep) -> Model:
+        """A machine that already does without a network, as one that is offline may, does not insist on them all."""
+        place = current_place(step.db, self._settings)
+        try:
+            getattr(step.model, "warm_up", lambda: None)()
+        except ModelError:
+            with suppress(UnavailableNetworkError):
+                return working(place, self._settings)
+            return load(place, self._settings)
+        return working(place, self._settings)
 
 
 def backfill(step: BatchStep, limit: int | None = None, promoted: list[str] | None = None) -> Iterator[Tally]:

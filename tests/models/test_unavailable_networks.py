@@ -10,10 +10,15 @@ import pytest
 
 from threadtone import Comment
 from threadtone.core.errors import ModelError, UnavailableNetworkError
+from threadtone.core.settings import load_settings
+from threadtone.learning.versions import register
 from threadtone.models.analyzer import load_analyzer
 from threadtone.models.manifest import write_manifest
 from threadtone.models.spec import network_bytes, read_spec, read_weights
+from threadtone.pipeline.backlog import analyze_arrivals
 from threadtone.pipeline.batch import BatchStep, Tally
+from threadtone.pipeline.rollout import Rollout
+from threadtone.storage.versions.registry import promote
 
 TEXTS = {"a": "太卡了", "b": "I love the kettle", "c": "很好", "d": "The editor is slow."}
 ROWS = [{"id": id_, "text": text} for id_, text in TEXTS.items()]
@@ -30,6 +35,7 @@ def halved(tiny_model, tmp_path, monkeypatch):
     write_manifest(tmp_path / "default.json", [tmp_path / "chinese", tmp_path / "rest"])
     shutil.copytree(tiny_model / "encoder", encoders / "rest")
     return SimpleNamespace(
+        settings=load_settings(model=str(tmp_path), encoders=encoders, device="cpu"),
         flags=("--model", tmp_path, "--encoders", encoders, "--device", "cpu"),
         load=lambda: load_analyzer(tmp_path, device="cpu", encoders=encoders),
         mend=lambda: shutil.copytree(tiny_model / "encoder", encoders / "chinese"),
@@ -63,7 +69,29 @@ def test_a_step_that_keeps_running_takes_them_up_once_the_network_is_there(halve
     assert sum(step.catch_up(), Tally()) == Tally(analyzed=2)
 
 
+def test_a_watcher_reads_past_those_that_wait_and_does_not_pause_for_them(halved, db, rows):
+    step = BatchStep(db, halved.load)
+    list(step.store(Comment(id=str(n), text=TEXTS["a" if n else "b"]) for n in range(5)))
+    assert [analyze_arrivals(step, 2) for _ in range(3)] == [2, 2, 1]
+    assert rows("SELECT comment_id FROM opinion_facts") == [("0",)]
+
+
 def test_a_model_with_no_network_that_loads_is_refused_at_the_start(halved, db, tmp_path):
     shutil.rmtree(tmp_path / "encoders")
     with pytest.raises(ModelError, match=r"(?s)hub/chinese.*hub/rest"):
         BatchStep(db, halved.load).warm_up()
+
+
+def test_a_promoted_model_that_lacks_the_same_network_is_taken_up(halved, db, tmp_path):
+    step = BatchStep(db, halved.load)
+    step.warm_up()
+    (tmp_path / "newer").write_bytes(
+        network_bytes(replace(read_spec(tmp_path / "rest"), outputs=()), read_weights(tmp_path / "rest"))
+    )
+    version = register(
+        db, write_manifest(tmp_path / "newer.json", [tmp_path / "chinese", tmp_path / "newer"]), "imported"
+    )
+    promote(db, version, "For a test.")
+    Rollout(halved.settings)(step)
+    assert step.model.version == version
+    assert step.process([Comment(**row) for row in ROWS]) == Tally(new=4, analyzed=2, waiting=2)
