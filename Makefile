@@ -5,19 +5,21 @@ TYPED := build/typed/threadtone
 PACKAGES := $(filter-out api,$(patsubst %/__init__.py,%,$(wildcard */__init__.py)))
 
 # The groups run side by side. A test that imports torch belongs in the first, where that is paid for already.
-MODEL_TESTS := tests/models tests/learning tests/api tests/cli/test_benchmark.py tests/test_package.py
+MODEL_TESTS := tests/models tests/learning tests/api tests/cli/test_benchmark.py
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q -rsfE --tb=short -p no:cacheprovider
-CHECKS := test-models test-rest test-dags test-streams types
+CHECKS := test-models test-rest test-dags test-streams test-installs types
 SYNC := $(if $(filter output-sync,$(.FEATURES)),--output-sync --no-print-directory)
 
-.PHONY: install broker install-airflow airflow demo reproduce gpu test lint $(CHECKS)
+.PHONY: install broker install-airflow airflow demo reproduce heads gpu test lint $(CHECKS)
 
 install: .venv/installed
 
-.venv/installed: pyproject.toml constraints.txt
+# The demo needs no extra. What has them all has what the demo needs.
+.venv/installed: EXTRAS := [dev,kafka,postgres,torch]
+.venv/installed .venv/installed-plain: pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable ".[dev,kafka,postgres]"
-	touch $@
+	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable ".$(EXTRAS)"
+	touch $@ .venv/installed-plain
 
 # Apache Kafka, for the tests and the streaming benchmarks. Without Maven there is none, and those tests skip.
 broker: $(if $(shell command -v mvn),build/kafka)
@@ -41,7 +43,7 @@ airflow: install install-airflow
 	AIRFLOW_VAR_THREADTONE_FOLDER="$${AIRFLOW_VAR_THREADTONE_FOLDER:-$(CURDIR)}" \
 	exec .airflow/venv/bin/python docker/airflow/serve.py
 
-demo: install
+demo: .venv/installed-plain
 	@mkdir -p build && rm -f build/demo.db*
 	$(BIN)/threadtone analyze --sample $(DEMO)
 	$(BIN)/threadtone show kettle $(DEMO)
@@ -52,6 +54,10 @@ demo: install
 # ROW may hold shell patterns. docs/papers.md lists the rows, and the flags that ARGS can hold.
 reproduce: install
 	set -f; $(BIN)/python benchmarks/reproduce.py $(ROW) $(ARGS)
+
+# After a change to the heads' torch modules, this writes their graph for the int8 engine anew.
+heads: install
+	$(BIN)/python -m threadtone.models.runtime.heads_export
 
 gpu: install
 	$(PYTEST) tests/models -k gpu
@@ -69,8 +75,11 @@ test-dags: install install-airflow
 test-streams: install broker
 	$(PYTEST) tests/streams
 
+test-installs: install
+	$(PYTEST) tests/installs
+
 test-rest: install
-	$(PYTEST) $(addprefix --ignore=,$(MODEL_TESTS) tests/dags tests/streams)
+	$(PYTEST) $(addprefix --ignore=,$(MODEL_TESTS) tests/dags tests/streams tests/installs)
 
 lint: install
 	$(BIN)/ruff check .

@@ -1,9 +1,6 @@
 """`threadtone doctor`: try each thing that a worker needs, and say what to mend."""
 
-import sys
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
-from importlib.util import find_spec
 from textwrap import indent
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,7 +8,8 @@ import typer
 
 from ..core.analysis import Passage
 from ..core.errors import ThreadtoneError
-from .options import DbOption, DeviceOption, EncodersOption, ModelOption, load_model, open_database, settings_from
+from ..core.extras import need_extra
+from .options import DbOption, DeviceOption, EncodersOption, ModelOption, load_live_model, open_database, settings_from
 from .terminal import say
 
 if TYPE_CHECKING:
@@ -21,9 +19,7 @@ KafkaOption = Annotated[str | None, typer.Option("--kafka", help="The broker, as
 
 
 def need_kafka_extra() -> None:
-    # Once imported, faust replaces its module with one that find_spec refuses.
-    if not all(name in sys.modules or find_spec(name) for name in ("faust", "kafka", "jmespath", "prometheus_client")):
-        raise ThreadtoneError('Kafka needs an extra. In the project\'s folder, run: pip install ".[kafka]"')
+    need_extra("kafka", "Kafka")
 
 
 def doctor(
@@ -95,11 +91,8 @@ def _device(settings: "Settings") -> str:
 def _model(settings: "Settings") -> str:
     from ..pipeline.isolation import analyze_each
 
-    with ExitStack() as stack:
-        db = None
-        with suppress(ThreadtoneError):  # The database's own check reports this.
-            db = stack.enter_context(open_database(settings, create=False))
-        model = load_model(settings, db)
+    # The database's own check reports its faults.
+    model = load_live_model(settings)
     getattr(model, "warm_up", lambda: None)()
     analyze_each(model, [Passage("This works well.")])
     return f"version {model.version} reads a sentence"

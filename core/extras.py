@@ -9,7 +9,7 @@ from .errors import ThreadtoneError
 Extra = Literal["kafka", "torch"]
 _MODULES: Final[dict[Extra, tuple[str, ...]]] = {
     "kafka": ("faust", "kafka", "jmespath", "prometheus_client"),
-    "torch": ("torch", "transformers", "peft", "pooch"),
+    "torch": ("torch", "transformers", "peft", "pooch", "scipy"),
 }
 
 

@@ -1,17 +1,9 @@
-"""The shape of the package: which folder may import which, and what the wheel holds."""
+"""The shape of the package: which folder may import which."""
 
 import ast
-import json
-import os
-import shutil
-import subprocess
-import sys
 from collections import defaultdict
 from graphlib import TopologicalSorter
 from importlib.util import resolve_name
-from zipfile import ZipFile
-
-import pytest
 
 MAY_IMPORT = {
     "core": set(),
@@ -75,57 +67,18 @@ def test_only_streams_imports_kafka(root):
     assert not used & {"kafka", "aiokafka", "faust"}
 
 
+def test_only_training_and_the_torch_engine_import_what_the_torch_extra_brings(root):
+    allowed = ("models/network/", "models/training/", "models/corpora/files.py")
+    allowed += tuple(f"models/runtime/{name}.py" for name in ("devices", "heads_export", "precision", "torch_engine"))
+    users = {
+        file.relative_to(root).as_posix()
+        for folder in MAY_IMPORT
+        for file, name in imports(root, folder)
+        if name.partition(".")[0] in {"torch", "transformers", "peft", "pooch", "scipy"}
+    }
+    assert [file for file in users if not file.startswith(allowed)] == []
+
+
 def test_core_imports_no_torch_sql_or_kafka(root):
     used = {name.partition(".")[0] for _, name in imports(root, "core")}
     assert not used & {"torch", "transformers", "sqlalchemy", "sqlite3", "psycopg", "kafka", "aiokafka", "faust"}
-
-
-@pytest.fixture(scope="module")
-def built(root, tmp_path_factory):
-    """A copy of the source, and its wheel unpacked."""
-    source, site = tmp_path_factory.mktemp("source"), tmp_path_factory.mktemp("site")
-    for folder in MAY_IMPORT:
-        if (root / folder).is_dir():
-            shutil.copytree(root / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__", ".*"))
-    for name in ("pyproject.toml", "README.md"):
-        shutil.copy(root / name, source)
-    build = "from setuptools.build_meta import build_wheel; build_wheel('dist')"
-    subprocess.run([sys.executable, "-P", "-c", build], cwd=source, check=True, capture_output=True)
-    with ZipFile(*source.glob("dist/*.whl")) as wheel:
-        wheel.extractall(site)
-    return source, site
-
-
-def files(folder):
-    return {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()}
-
-
-def test_the_wheel_holds_only_threadtone_and_all_of_it(built):
-    source, site = built
-    assert [path.name for path in site.iterdir() if path.suffix != ".dist-info"] == ["threadtone"]
-    wanted = {f"{folder}/{name}".removeprefix("api/") for folder in MAY_IMPORT for name in files(source / folder)}
-    assert {name for name in wanted - files(site / "threadtone") if not name.endswith(".md")} == set()
-
-
-def test_the_wheel_analyses_its_sample_outside_the_checkout(built, root):
-    code = (
-        f"import runpy, sys; sys.path.insert(0, {str(built[1])!r}); import threadtone.storage as used; "
-        f"print(used.__file__); runpy.run_path({str(root / 'tests' / 'fake.py')!r}, run_name='__main__')"
-    )
-    printed = subprocess.check_output([sys.executable, "-B", "-c", code, "analyze", "--sample"], text=True)
-    assert printed.startswith(str(built[1]))
-    assert "27 analysed" in printed
-
-
-def test_the_wheel_retrains_with_its_own_comments_and_fetches_no_corpus(built, cli, jsonl, tiny_model, tmp_path):
-    cli("labels", "import", jsonl(*({"id": n, "text": f"Thanks {n}", "opinions": []} for n in range(50))))
-    code = (
-        f"import sys; sys.path.insert(0, {str(built[1])!r}); sys.modules['pooch'] = None; "
-        "import threadtone.models.corpora.written as used; print(used.FOLDER); "
-        "from threadtone.cli.main import main; main()"
-    )
-    command = [sys.executable, "-B", "-c", code, "retrain", "--steps", "2", "--model", tiny_model]
-    variables = os.environ | {"XDG_CACHE_HOME": str(tmp_path), "HF_HUB_OFFLINE": "1", "OMP_NUM_THREADS": "1"}
-    assert subprocess.check_output(command, text=True, env=variables).startswith(str(built[1]))
-    _, candidate = json.loads(cli("models", "list", "--json").stdout)
-    assert candidate["recipe"]["tiny"]["comments"]["replay"] == 16

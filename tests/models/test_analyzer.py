@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,8 +15,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from threadtone import Analysis, Passage, ThreadtoneError
+from threadtone.core import extras
 from threadtone.core.spans import check_spans
 from threadtone.models.analyzer import load_analyzer
+from threadtone.models.runtime import devices
 from threadtone.models.runtime.phrase_vectors import load_embedder
 from threadtone.models.runtime.torch_engine import torch_reader
 
@@ -201,3 +204,13 @@ def test_phrases_get_their_own_vectors_whatever_their_lengths(tiny_model):
     alone = np.concatenate([embed([phrase]) for phrase in phrases])
     assert (embed(phrases) @ alone.T).argmax(1).tolist() == list(range(len(phrases)))
     assert embed(phrases) == pytest.approx(alone, abs=0.01)
+
+
+@pytest.mark.parametrize(("status", "warnings"), [(0, 1), (100, 0)], ids=["a card", "only a driver"])
+def test_a_gpu_without_torch_is_mentioned_once(tiny_model, monkeypatch, request, caplog, status, warnings):
+    monkeypatch.setattr(devices, "ctypes", SimpleNamespace(CDLL=lambda _: SimpleNamespace(cuInit=lambda _: status)))
+    monkeypatch.setitem(extras._MODULES, "torch", ("a_module_that_is_not_installed",))
+    devices._best_device.cache_clear()
+    request.addfinalizer(devices._best_device.cache_clear)
+    assert [load_analyzer(tiny_model).device for _ in range(2)] == ["cpu", "cpu"]
+    assert caplog.text.count('pip install ".[torch]"') == warnings
