@@ -49,8 +49,20 @@ def load_embedder(*_):
 def _interrupt_before_commit(number, commits):
     from sqlalchemy import Engine, event
 
-    remaining = iter(range(commits, -1, -1))
-    event.listen(Engine, "commit", lambda _: next(remaining, None) == 0 and os.kill(os.getpid(), number))
+    from threadtone.pipeline.batch import BatchStep
+    from threadtone.storage.comments import pending
+
+    remaining, process, begun = iter(range(commits, -1, -1)), BatchStep.process, []
+
+    def count(_):
+        # Before its first batch, a worker's chores make any number of commits.
+        if (begun or "worker" not in sys.argv) and next(remaining, None) == 0:
+            os.kill(os.getpid(), number)
+
+    BatchStep.process = lambda *arguments, **options: begun.append(True) or process(*arguments, **options)
+    # The next process would otherwise wait half a minute for the rows that this one held.
+    pending.RESERVED_SECONDS = 1
+    event.listen(Engine, "commit", count)
 
 
 if __name__ == "__main__":
