@@ -1,10 +1,12 @@
 """Reaching Kafka: its address, credentials and topics. Every client is made from one `Broker`."""
 
 import ssl
-from collections.abc import Iterator, Mapping
+import time
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
-from typing import Any, Final
+from functools import partial
+from typing import Any, Final, TypeVar
 
 from kafka import KafkaAdminClient, KafkaConsumer
 from kafka.errors import AuthorizationError, KafkaError, RetriableError, TopicAlreadyExistsError
@@ -16,6 +18,9 @@ ACL_ADVICE: Final = "The broker's ACLs refuse this. Grant Read on the input topi
 _DAY_MS: Final = 86_400_000
 # A broker deletes only whole segments, and by default writes to each for a week, which would double the retention.
 _SEGMENT_MS: Final = _DAY_MS // 4
+_RETRY_SECONDS: Final = 0.2
+
+T = TypeVar("T")
 
 
 class BrokerError(ThreadtoneError):
@@ -74,10 +79,10 @@ class Broker:
     def ensure_topics(self, *topics: str | None) -> None:
         """Create those that are missing. Where all exist, this needs no right to create any."""
         with self.admin() as admin:
-            existing = set(admin.list_topics())
+            existing = set(retried(admin, admin.list_topics))
             for topic in topics:
                 if topic and topic not in existing:
-                    self._create(admin, topic)
+                    retried(admin, partial(self._create, admin, topic))
 
     def _create(self, admin: KafkaAdminClient, topic: str) -> None:
         settings, why = self.settings, "kafka_create_topics is false"
@@ -122,6 +127,18 @@ def broker_from(settings: StreamSettings) -> Broker:
             "sasl_plain_password": settings.kafka_password.get_secret_value(),
         }
     return Broker(settings.kafka, security, settings)
+
+
+def retried(admin: KafkaAdminClient, ask: Callable[[], T]) -> T:
+    """Try until the timeout. An admin client gives up on the first broker that is gone, though the others are up."""
+    deadline = time.monotonic() + admin.config["request_timeout_ms"] / 1000
+    while True:
+        try:
+            return ask()
+        except RetriableError:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(_RETRY_SECONDS)
 
 
 def _tls_context(settings: StreamSettings) -> ssl.SSLContext:

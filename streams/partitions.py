@@ -3,15 +3,13 @@
 import time
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from typing import Any, Final
+from typing import Any
 
 from kafka import KafkaAdminClient, OffsetAndMetadata, TopicPartition
 from kafka.admin import OffsetSpec
-from kafka.errors import KafkaTimeoutError, NoError, RetriableError, UnknownTopicOrPartitionError, for_code
+from kafka.errors import KafkaTimeoutError, NoError, UnknownTopicOrPartitionError, for_code
 
-from .broker import Broker
-
-_RETRY_SECONDS: Final = 0.2
+from .broker import Broker, retried
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,14 +31,7 @@ def survey(admin: KafkaAdminClient, topics: Collection[str], group: str | None =
 
     A consumer could tell most of this, but it waits for ever for the metadata of a broker that is gone.
     """
-    deadline = time.monotonic() + admin.config["request_timeout_ms"] / 1000
-    while True:
-        try:
-            return _survey(admin, topics, group)
-        except RetriableError:
-            if time.monotonic() > deadline:
-                raise
-            time.sleep(_RETRY_SECONDS)
+    return retried(admin, lambda: _survey(admin, topics, group))
 
 
 def read_to_end(broker: Broker, topic: str, group: str | None = None, *, commit: bool = False) -> Iterator[list[Any]]:

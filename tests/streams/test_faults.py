@@ -21,8 +21,8 @@ def test_kill_9_in_mid_batch_again_and_again_loses_nothing(assert_as_analyze, pi
     rows = feed(400)
     pipeline.send(rows)
     pipeline.stored()
-    # A batch commits its comments, results and output in turn, so these die at different stages.
-    for commits in (45, 10, 7):
+    # A batch commits its comments, results, output and offsets in turn, so these die at different stages.
+    for commits in (30, 27, 26):
         worker = pipeline.start(FAKE_INTERRUPT=f"SIGKILL {commits}")
         assert worker.popen.wait(120) == -signal.SIGKILL
         assert worker.events("batch")
