@@ -8,14 +8,14 @@ from .errors import ThreadtoneError
 
 _AGE: Final = re.compile(r"([0-9]{1,5}) ?(m|mins?|minutes?|h|hours?|d|days?|w|weeks?|y|years?)")
 _MINUTES: Final = {"y": 365 * 1_440, "w": 7 * 1_440, "d": 1_440, "h": 60, "m": 1}
-_LAST_ZERO_YEAR: Final = 1980
+EARLIEST_CREDIBLE: Final = datetime(1981, 1, 1, tzinfo=UTC)
 _CLOCK_SLACK: Final = timedelta(days=1)
 """A local time that was read as UTC can be up to 14 hours ahead."""
 
 
 def is_credible(time: datetime) -> bool:
     """False for what exports write for "unknown", such as 1970 or the year 1, and for a time that is yet to come."""
-    return time.year > _LAST_ZERO_YEAR and time <= datetime.now(UTC) + _CLOCK_SLACK
+    return EARLIEST_CREDIBLE <= time <= datetime.now(UTC) + _CLOCK_SLACK
 
 
 def age_from(written: str, units: str = "mhdwy") -> timedelta | None:

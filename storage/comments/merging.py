@@ -1,7 +1,7 @@
 """Storing comments. What they outdate is noted in the same transaction, so that no crash can lose that work."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import reduce
@@ -11,25 +11,14 @@ from sqlalchemy import Connection, Select, bindparam, func, insert, select, upda
 
 from ...core.batches import batched, weight
 from ...core.comments import Comment
-from ...core.copies import (
-    MARKS,
-    Copy,
-    are_told_apart,
-    copy_of,
-    is_rival,
-    merge,
-    restate,
-    same_content,
-)
+from ...core.copies import Copy, copy_of, is_rival, merge, restate, same_content
 from ..db.database import Database
 from ..db.sql import among
 from ..db.tables import comments
+from .deletions import Arrived, aim_deletions, deleted_ids, deletion_of
 from .outdating import Change, outdate
-from .rows import NAMED, kept_apart, row_of, stored_copies
+from .rows import NAMED, row_of, stored_copies
 from .unreadable import erase_copies, keep_rivals
-
-Arrived = Mapping[str, list[Copy]]
-"""The copies in one batch, by id."""
 
 _BATCH: Final = 10_000
 
@@ -75,15 +64,16 @@ def save_comments(db: Database, copies: Iterable[Comment], *, restating: bool = 
             by_platform[comment.platform][comment.id].append(copy_of(comment) | {"author": author})
         with db.write() as connection:
             for platform, arrived in by_platform.items():
-                erase(connection, platform, _namesakes(connection, platform, arrived))
-                pks += _Merger(connection, platform, restate if restating else merge, counts).store(arrived)
+                aimed, further = aim_deletions(connection, platform, arrived)
+                erase(connection, platform, further)
+                pks += _Merger(connection, platform, restate if restating else merge, counts).store(aimed)
     return Saved(counts["new"], counts["changed"], total - counts.total(), counts["rivals"], pks)
 
 
 def erase(connection: Connection, platform: str, ids: Collection[str]) -> None:
     """Make tombstones of these comments."""
     if ids:
-        deletions = {id_: [copy_of(Comment(platform=platform, id=id_, deleted=True))] for id_ in ids}
+        deletions = {id_: [deletion_of(platform, id_)] for id_ in ids}
         _Merger(connection, platform, merge, Counter()).store(deletions)
 
 
@@ -97,7 +87,7 @@ class _Merger:
 
     def store(self, arrived: Arrived) -> list[int]:
         """Returns the `pk` of each id."""
-        deleted = {id_: arrived[id_] for id_ in _deleted(arrived)}
+        deleted = {id_: arrived[id_] for id_ in deleted_ids(arrived)}
         erase_copies(self.connection, self.platform, deleted)
         # Some exports repeat a post's title on each comment's row, where it must not outlast the post.
         threads = {copy["thread_id"] for copies in arrived.values() for copy in copies if copy["title"]}
@@ -148,22 +138,3 @@ class _Merger:
 
 def _may_be_post(copy: Copy) -> bool:
     return (copy["thread_id"] or copy["parent_id"]) in (None, copy["id"])
-
-
-def _deleted(arrived: Arrived) -> list[str]:
-    return [id_ for id_, copies in arrived.items() if any(copy["deleted"] for copy in copies)]
-
-
-def _namesakes(connection: Connection, platform: str, arrived: Arrived) -> list[str]:
-    """The comments that differ in nothing but their text from one that is being deleted, and may be the one meant."""
-    own = kept_apart(connection, platform, _deleted(arrived))
-    marks = {
-        copy["id"]: {name: copy[name] for name in MARKS}
-        for copies in stored_copies(connection, platform, {*own, *own.values()})
-        for copy in copies.values()
-    }
-    return [
-        id_
-        for id_, owner in own.items()
-        if not any(are_told_apart(marks[id_], copy) for copy in (marks.get(owner), *arrived[owner]) if copy)
-    ]

@@ -64,11 +64,12 @@ def outdate(connection: Connection, platform: str, pks: Mapping[str, int], chang
     retired = [pks[each.new["id"]] for each in changes if each.old and each.differs("text", *_GONE)]
     # A deletion counts even if the comment was never stored: an imported label may quote it as its context.
     erased = [pks[each.new["id"]] for each in changes if each.new["deleted"] and each.differs("deleted")]
-    retire_results(connection, retired, erased)
+    lost = retire_results(connection, retired, erased)
     clear_pending(connection, gone)
     mark_for_output(connection, gone)
     mark_pending(connection, {row.pk: cause for row in moved if not row.deleted} | causes)
-    erase_borrowed_names(connection, platform, [old for old, new in changes if old and new["deleted"] > old["deleted"]])
+    as_they_were = [old for old, new in changes if old and new["deleted"] > old["deleted"]]
+    erase_borrowed_names(connection, platform, as_they_were, lost)
     recounted = {pks[change.new["id"]] for change in changes if change.old and change.differs(*_COUNTED)}
     rethreaded = {row.pk for row in moved} - {pks[new["id"]] for old, new in changes if not old}
     if len(rethreaded) > STALE_BATCH:

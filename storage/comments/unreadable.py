@@ -1,7 +1,8 @@
 """Keeping the input that could not be read, and the texts that lost their id to another, until they are erased."""
 
+import json
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from hashlib import sha256
 from typing import Final
@@ -67,6 +68,12 @@ def keep_rivals(connection: Connection, rivals: Sequence[Copy], winners: Sequenc
         rows[_text_digest(copy)] = _row(item, content)
     if rows and (count := _insert(connection, rows)):
         log("rival_texts", count=count, kept_in="unreadable")
+
+
+def rivals_among(connection: Connection, digests: Collection[str]) -> Iterator[Copy]:
+    """The fields that each rival among these rows came with."""
+    chosen = select(unreadable.c.content).where(_LISTED, unreadable.c.reason == _RIVAL)
+    return map(json.loads, connection.scalars(chosen, {"digests": digests}).all())
 
 
 def erase_copies(connection: Connection, platform: str, ids: Collection[str]) -> None:

@@ -10,9 +10,12 @@ from sqlalchemy import ColumnElement, Connection, Row, and_, exists, false, func
 from ...core import unreadable_owners
 from ...core.batches import batched
 from ...core.errors import ThreadtoneError
+from ...core.times import EARLIEST_CREDIBLE
+from ..comments.borrowed_names import erase_borrowed_names
+from ..comments.judged import erase_displaced
 from ..comments.merging import erase
 from ..comments.trees import thread_named, under
-from ..comments.unreadable import erase_unreadable
+from ..comments.unreadable import erase_unreadable, rivals_among
 from ..db.database import Database
 from ..db.sql import among
 from ..db.subject_tables import phrases, themes
@@ -87,6 +90,9 @@ def forget(db: Database, selection: Selection) -> Found:
     found = find(db, selection)
     for digests in batched(found.unreadable, _BATCH):
         with db.write() as connection:
+            # Age spares labels, and a thread's go with its comments.
+            for rival in rivals_among(connection, digests) if selection.author else ():
+                erase_borrowed_names(connection, rival["platform"], [], erase_displaced(connection, rival))
             erase_unreadable(connection, digests)
     for platform, ids in found.comments.items():
         for batch in batched(ids, _BATCH):
@@ -117,8 +123,9 @@ def _fitting(
         found = thread_named(connection, selection.thread, selection.platform)
         which &= under(*found) if found else false()
     if selection.before:
-        # A comment is no younger than its stay here, even with no time or one in the future.
-        which &= or_(*(time < selection.before for time in comments.c["created_at", "observed_at", "stored_at"]))
+        # A comment is no younger than its stay here, even with no time, one in the future, or 1970 for "unknown".
+        times = comments.c["created_at", "observed_at", "stored_at"]
+        which &= or_(*((time >= EARLIEST_CREDIBLE) & (time < selection.before) for time in times))
     return which
 
 

@@ -2,6 +2,7 @@ import json
 import sqlite3
 import time
 from contextlib import closing
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from random import Random
@@ -12,7 +13,7 @@ from sqlalchemy import inspect, update
 
 from threadtone import Comment
 from threadtone.answers.themes import ThemeStep
-from threadtone.core.analysis import Passage
+from threadtone.core.analysis import Analysis, Passage
 from threadtone.storage.comments.merging import save_comments
 from threadtone.storage.comments.results import save_label
 from threadtone.storage.db.tables import comments, results
@@ -156,12 +157,28 @@ def test_no_copy_stays_in_the_gaps_of_sqlites_pages(db, forget):
     assert b"Zyxt" not in b"".join(path.read_bytes() for path in Path().glob("*.db*"))
 
 
-def test_age_reaches_undated_and_future_comments_by_when_they_were_stored(cli, jsonl, db_url, forget, db, rows):
-    cli("analyze", jsonl(FEED[-1], {"id": "future", "text": "so", "created_at": "2099-01-01"}), "--db", db_url)
+def test_age_reaches_undated_and_wrongly_dated_comments_by_when_they_were_stored(cli, jsonl, db_url, forget, db):
+    wrong = [{"created_at": "2099-01-01"}, {"created_at": "1970-01-02"}, {"observed_at": "1970-01-02"}]
+    lines = ({"id": number, "text": "so", **times} for number, times in enumerate([{}, *wrong]))
+    cli("analyze", jsonl(*lines), "--db", db_url)
     assert "Erased 0 comments" in forget("--older-than", "1d")
     with db.write() as connection:
         connection.execute(update(comments).values(stored_at=datetime.fromisoformat(OLD)))
-    assert "Erased 2 comments" in forget("--older-than", "1d")
+    assert "Erased 4 comments" in forget("--older-than", "1d")
+
+
+def test_a_text_that_a_rival_displaced_leaves_the_labels_with_its_author(step, forget, db, rows):
+    post = Comment(id="1", title="Zyxt pots", text="Zyxt is vile", author="u", observed_at=60)
+    step.process([post, Comment(id="2", parent_id="1", text="it is fine")])
+    save_label(db, "unknown", "1", answer(Passage(post.text)), "reviewer")
+    (opinion,) = answer(Passage("it is fine")).opinions
+    save_label(db, "unknown", "2", Analysis((replace(opinion, about="Zyxt"),)), "reviewer")
+    step.process([Comment(id="1", title="Pans", text="kept", author="v", observed_at=120)])
+    save_label(db, "unknown", "1", Analysis(), "reviewer")
+    forget("--author", "u")
+    everything = [rows(f"SELECT * FROM {table}") for table in inspect(db.engine).get_table_names()]
+    assert "zyxt" not in str(everything).lower()
+    assert sorted(rows("SELECT text FROM labels")) == [("it is fine",), ("kept",)]
 
 
 def test_a_removed_comment_and_a_rival_text_are_erased_with_their_author(step, forget, rows):

@@ -164,8 +164,32 @@ def test_a_second_text_of_the_same_second_is_kept_as_unreadable_and_counted(load
     assert {stored, json.loads(kept)["text"]} == {"a", "b"}
 
 
+@pytest.mark.parametrize("in_one_file", [False, True])
+@pytest.mark.parametrize(
+    ("first", "second", "deletion", "left"),
+    [
+        (",", ",", ",", ["second"]),
+        ("u,", "v,", ",", ["second"]),
+        ("u,", ",", "u,", ["second"]),
+        ("u,", "u,", ",", []),
+        ("u,", "v,", "v,", ["first"]),
+        ("u,", "v,", "[deleted],", ["second"]),
+        ("u,2026-03-02", "u,2026-03-09", ",", ["second"]),
+        (",2026-03-02", ",2026-03-09", ",2026-03-09", ["first"]),
+    ],
+)
+def test_a_deletion_of_a_shared_id_takes_only_its_own_comment(load, rows, first, second, deletion, left, in_one_file):
+    lines = [f"1,first,{first},no", f"1,second,{second},no", f"1,,{deletion},yes"]
+    for file in [lines] if in_one_file else [[line] for line in lines]:
+        load("id,text,author,date,deleted", *file)
+    for _ in range(2):
+        assert [text for (text,) in rows("SELECT text FROM comment_facts")] == left
+        load("id,text,author,date,deleted", lines[-1])
+
+
 def test_a_deletion_takes_the_text_that_was_kept_apart_and_the_broken_copies_for_good(load, rows):
-    lines = ['{"id": 1, "text": "a"}', '{"id": 1, "text": "b"}', '{"id": 1, "author": "u", "te', '{"id": 2, "te']
+    texts = [json.dumps({"id": 1, "author": "u", "text": text}) for text in "ab"]
+    lines = [*texts, '{"id": 1, "author": "u", "te', '{"id": 2, "te']
     load(*lines, name="a.jsonl")
     load("text,cid,time", "c,1,never written", "d,3,2026-03-02")
     load(*lines[::2], name="a.jsonl", flags=["--platform", "other"])

@@ -149,3 +149,38 @@ def test_large_comments_are_written_and_read_back_a_few_at_a_time(db, monkeypatc
     save_unreadable(db, [Unreadable("file", "bad", large + end) for end in "1234"])
     save_comments(db, [Comment(id=id_, deleted=True) for id_ in "1234"])
     assert sizes == [2] * 6
+
+
+def test_a_deletion_that_names_its_author_leaves_no_author(db, rows):
+    save_comments(db, [POST])
+    save_comments(db, [Comment(id=id_, author="one", deleted=True) for id_ in ("p", "never stored")])
+    assert rows("SELECT author FROM comments") == [(None,), (None,)]
+
+
+def label_about(db, id_, name):
+    (opinion,) = answer(Passage(REPLY.text)).opinions
+    save_label(db, "unknown", id_, Analysis((replace(opinion, about=name),)), "reviewer")
+
+
+@pytest.mark.parametrize("parent_id", ["p", "absent"])
+def test_a_deletion_takes_a_name_that_a_label_borrowed_before_an_edit(db, process, everything, parent_id):
+    process(POST, replace(REPLY, parent_id=parent_id))
+    label_about(db, "r", "Zyxt")
+    process(replace(POST, title="Kettles", text="so", edited_at=200))
+    process(Comment(id="p", deleted=True))
+    assert "zyxt" not in everything()
+
+
+def test_a_label_keeps_a_name_that_stands_in_the_older_text_that_it_judged(db, process):
+    process(POST, replace(REPLY, text="it is fine for a Zyxt"))
+    label_about(db, "r", "Zyxt")
+    process(replace(REPLY, edited_at=200))
+    process(Comment(id="p", deleted=True))
+    assert load_labels(db)[0].analysis.opinions[0].about == "Zyxt"
+
+
+def test_a_label_keeps_a_name_that_was_only_part_of_a_deleted_word(db, process):
+    process(POST, REPLY)
+    label_about(db, "r", "Kett")
+    process(Comment(id="p", deleted=True))
+    assert load_labels(db)[0].analysis.opinions[0].about == "Kett"

@@ -48,7 +48,8 @@ def test_an_edit_keeps_the_label_with_what_it_judged_until_the_text_returns(db, 
 
 
 @pytest.mark.parametrize(
-    ("erased", "left"), [("p", (None, None)), ("t", ("Old parent", None)), ("other", ("Old parent", "Old title"))]
+    ("erased", "left"),
+    [("p", (None, "Old title")), ("t", ("Old parent", None)), ("other", ("Old parent", "Old title"))],
 )
 def test_a_deletion_takes_its_words_out_of_the_context_that_a_label_kept(db, step, erased, left):
     post, parent = Comment(id="t", title="Old title"), Comment(id="p", thread_id="t", parent_id="t", text="Old parent")

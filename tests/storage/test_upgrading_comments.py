@@ -23,6 +23,7 @@ def test_old_comments_get_their_threads_and_ages_and_old_unreadable_rows_their_o
         config.set_main_option("script_location", str(MIGRATIONS))
         command.upgrade(config, "0005")
         connection.exec_driver_sql(STORED.format("x'00'" if engine.name == "sqlite" else "'\\x00'"))
+        connection.exec_driver_sql("UPDATE comments SET created_at = '1970-01-01 00:00:00.000000' WHERE id = 'post'")
         connection.exec_driver_sql("INSERT INTO threads VALUES ('t', 'x', 'Pots')")
         connection.exec_driver_sql("""INSERT INTO unreadable VALUES ('d', 's', 'r', '{"id": "gone', '2026-01-01')""")
         connection.exec_driver_sql("""INSERT INTO unreadable VALUES ('e', 's', 'r', '{"id": "a", "t', '2026-01-01')""")

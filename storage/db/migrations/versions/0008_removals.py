@@ -19,10 +19,11 @@ def upgrade() -> None:
         op.add_column("comments", sa.Column(name, kind))
     apart = sa.text("replace(id, '~', '') != id")
     op.create_index("comments_apart", "comments", ["platform", "id"], sqlite_where=apart, postgresql_where=apart)
-    # A comment was stored no later than it was analysed. One with a time in the past needs no other.
+    # A comment was stored no later than it was analysed. One with a credible time needs no other.
     stored = sa.text(
         "UPDATE comments SET stored_at = COALESCE((SELECT MIN(made_at) FROM results WHERE comment_pk = comments.pk), "
-        ":now) WHERE COALESCE(observed_at, created_at, :now) >= :now"
+        ":now) WHERE COALESCE(observed_at, created_at, :now) >= :now "
+        "OR COALESCE(observed_at, created_at) < '1981-01-02'"
     )
     connection = op.get_bind()
     connection.execute(stored.bindparams(sa.bindparam("now", datetime.now(UTC), type_=time)))
