@@ -26,7 +26,7 @@ from threadtone.core.settings import load_settings
 from threadtone.pipeline.batch import BatchStep
 from threadtone.sources.files.reader import read_comments
 from threadtone.storage.db.database import Database
-from threadtone.streams.producer import publish
+from threadtone.streams.publishing import publish
 
 POST = Comment(id="post", thread_id="post", title="The new kettle is out", text="What do you think?")
 WAITING = "SELECT COUNT(*) FROM pending WHERE error IS NULL"

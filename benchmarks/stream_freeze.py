@@ -22,7 +22,7 @@ from stream_rig import WRITING, eventually, metric, report, running_worker, serv
 
 from threadtone import Comment
 from threadtone.core.settings import load_settings
-from threadtone.streams.producer import publish
+from threadtone.streams.publishing import publish
 
 SLOWEST = """SELECT COUNT(*), MAX(EXTRACT(EPOCH FROM r.made_at - c.created_at))
 FROM results r JOIN comments c ON c.pk = r.comment_pk"""

@@ -19,7 +19,7 @@ from stream_rig import metric, report, running_worker, servers, use_stand_in
 from threadtone import Comment
 from threadtone.core.settings import load_settings
 from threadtone.sources.files.reader import read_comments
-from threadtone.streams.producer import publish
+from threadtone.streams.publishing import publish
 
 
 def threads(count: int) -> Iterator[Comment]:

@@ -26,7 +26,7 @@ from threadtone.core.messages import comment_message
 from threadtone.core.settings import load_settings
 from threadtone.pipeline.batch import THEMES_AFTER_SECONDS
 from threadtone.sources.files.reader import read_comments
-from threadtone.streams.producer import publish
+from threadtone.streams.publishing import publish
 
 DONE = "SELECT (SELECT COUNT(*) FROM comments) = %s AND NOT EXISTS (SELECT FROM pending WHERE error IS NULL)"
 NEW_ROWS = "SELECT r.pk, c.platform, c.id FROM results r JOIN comments c ON c.pk = r.comment_pk WHERE r.pk > %s"

@@ -133,7 +133,7 @@ def _run(
             destination = ToFile(output, web.stopping.set)
         elif settings.collect_publish:
             need_kafka_extra()
-            from ..streams.rows import ToKafka
+            from ..streams.publishing import ToKafka
 
             destination = ToKafka(settings)
         else:

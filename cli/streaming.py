@@ -34,14 +34,14 @@ GroupOption = Annotated[
 def publish(sources: Sources, kafka: KafkaOption = None, topic: TopicOption = None) -> None:
     """Send comments to Kafka, and wait until each is confirmed. Safe to repeat."""
     need_kafka_extra()
-    from ..streams.rows import publish_rows
+    from ..streams import publishing
 
     if not sources:
         raise ThreadtoneError("Name a file of comments, or try `threadtone publish --sample`.")
     settings = settings_from(kafka=kafka, kafka_topic=topic)
     refused: list[str] = []
     rows = (row for name, items in sources.items() for row in reported(name, items, refused))
-    published, unreadable = publish_rows(settings, rows)
+    published, unreadable = publishing.publish(settings, rows)
     say(f"{published:,} published to {settings.kafka_topic}, {unreadable:,} unreadable.")
     if unreadable:
         say('A worker will keep the unreadable rows: threadtone sql "SELECT * FROM unreadable"')

@@ -11,7 +11,7 @@ import faust
 
 from ..core.logs import log
 from ..storage.comments.offsets import Place
-from .offsets import Offsets
+from .consumer import PatchedConsumer
 from .progress import Progress, resume
 from .worker import PASSING_FAULTS, Message, Worker
 
@@ -39,7 +39,7 @@ class Agent:
 
     async def _consume(self, stream: Any) -> None:
         settings, app = self._worker.settings, self._app
-        self._offsets = Offsets(app.consumer, self._topics, self._resume)
+        self._consumer = PatchedConsumer(app.consumer, self._topics, self._resume)
         tasks = []
         try:
             await self._patiently(self._worker.open)
@@ -49,7 +49,7 @@ class Agent:
             stream = stream.noack()
             async for events in stream.noack_take(settings.worker_batch_size, within=settings.worker_batch_seconds):
                 messages: list[Message] = [event.message for event in events]
-                await self._patiently(self._process, messages, self._progress, self._offsets.reached(messages))
+                await self._patiently(self._process, messages, self._progress, self._consumer.reached(messages))
                 for event in events:
                     await stream.ack(event)
         except Exception as error:
@@ -76,7 +76,7 @@ class Agent:
         if progress and not progress.advance(reached) and progress is self._progress:
             log("database went back", logging.WARNING)
             self._progress = None
-            self._offsets.read_anew()
+            self._consumer.read_anew()
 
     async def _patiently(self, function: Callable[..., T], *arguments: Any) -> T:
         """Wait out a database or a broker that is down, unless the app is stopping."""
@@ -98,7 +98,7 @@ class Agent:
             while not self._app.should_stop:
                 more = await self.off_loop(self._worker.tick)
                 with suppress(*PASSING_FAULTS):
-                    await self.off_loop(self._keep, self._progress, self._offsets.reached())
+                    await self.off_loop(self._keep, self._progress, self._consumer.reached())
                 if not more:
                     await asyncio.sleep(_TICK_SECONDS)
         except Exception as error:

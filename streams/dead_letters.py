@@ -30,11 +30,21 @@ class DeadLetter:
     """With `platform`, the comment that it is a copy of, so that a deletion erases it from the database too."""
 
 
-def send_dead_letters(sender: Sender, topic: str, letters: Iterable[DeadLetter]) -> None:
-    """Return once all are confirmed. One that is too large with its reason is cut, so that it stops nothing."""
-    too_large = sender.deliver(_record(topic, letter) for letter in letters)
-    if sender.deliver(_record(topic, _cut(letter_in(record))) for record in too_large):
-        raise ThreadtoneError(f"The topic {topic} refuses even {_CUT_TO:,} bytes. Raise its max.message.bytes.")
+def letter_record(topic: str, letter: DeadLetter) -> Record:
+    notes = {name: note[:_MAX_NOTE] for name in _NOTES if (note := getattr(letter, name))}
+    ours = [(_OURS + name, note.encode(errors="backslashreplace")) for name, note in notes.items()]
+    return Record(topic, letter.key, letter.value, (*_theirs(letter.headers), *ours))
+
+
+def deliver_cutting_letters(sender: Sender, records: Iterable[Record]) -> list[Record]:
+    """As `sender.deliver`, but a letter that is too large is cut, so that it stops nothing."""
+    too_large = sender.deliver(records)
+    cut = (letter_record(each.topic, _cut(letter_in(each))) for each in too_large if _has_reason(each))
+    if refused := sender.deliver(cut):
+        raise ThreadtoneError(
+            f"The topic {refused[0].topic} refuses even {_CUT_TO:,} bytes. Raise its max.message.bytes."
+        )
+    return [each for each in too_large if not _has_reason(each)]
 
 
 def waiting_letters(broker: Broker, *, replayed_too: bool = False) -> Iterator[DeadLetter]:
@@ -59,7 +69,7 @@ def replay(broker: Broker) -> tuple[int, int]:
 
 def is_letter(record: Any) -> bool:
     """On the input topic, a letter is a file's row that `publish` could not read."""
-    return any(name == _OURS + "reason" for name, _ in record.headers or ()) and not letter_in(record).topic
+    return _has_reason(record) and not letter_in(record).topic
 
 
 def letter_in(record: Any) -> DeadLetter:
@@ -67,6 +77,10 @@ def letter_in(record: Any) -> DeadLetter:
     source, reason, *rest = ((headers.get(_OURS + name) or b"").decode(errors="replace") for name in _NOTES)
     value, theirs = record.value or b"", _theirs(record.headers)
     return DeadLetter(source, reason, value, record.key, theirs, *(note or None for note in rest))
+
+
+def _has_reason(record: Any) -> bool:
+    return any(name == _OURS + "reason" for name, _ in record.headers or ())
 
 
 def _topic(broker: Broker) -> str:
@@ -82,12 +96,6 @@ def _replay_group(broker: Broker) -> str:
 def _cut(letter: DeadLetter) -> DeadLetter:
     reason = f"(cut from {len(letter.value):,} bytes) {letter.reason}"
     return replace(letter, reason=reason, value=letter.value[:_CUT_TO], key=None, headers=(), topic=None)
-
-
-def _record(topic: str, letter: DeadLetter) -> Record:
-    notes = {name: note[:_MAX_NOTE] for name in _NOTES if (note := getattr(letter, name))}
-    ours = [(_OURS + name, note.encode(errors="backslashreplace")) for name, note in notes.items()]
-    return Record(topic, letter.key, letter.value, (*_theirs(letter.headers), *ours))
 
 
 def _theirs(headers: Sequence[tuple[str, bytes | None]]) -> tuple[tuple[str, bytes], ...]:

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Final
 
@@ -10,11 +10,7 @@ from kafka import KafkaProducer
 from kafka.errors import KafkaError, MessageSizeTooLargeError, RecordListTooLargeError
 
 from ..core.batches import BATCH_BYTES
-from ..core.comments import Comment
-from ..core.errors import ThreadtoneError
-from ..core.messages import comment_message
-from ..core.settings.streams import StreamSettings
-from .broker import Broker, broker_from
+from .broker import Broker
 
 _IN_FLIGHT: Final = 2_000
 _TOO_LARGE: Final = (MessageSizeTooLargeError, RecordListTooLargeError)
@@ -81,28 +77,3 @@ class Sender:
         # Whatever is still unconfirmed has been reported by `deliver`.
         with suppress(KafkaError):
             self._producer.close(timeout=1)
-
-
-def publish(settings: StreamSettings, comments: Iterable[Comment]) -> int:
-    """Send comments, keyed by thread, and return their number once every delivery is confirmed.
-
-    After a ThreadtoneError, any of them may have arrived. Sending them again doubles nothing in the database.
-    """
-    broker = broker_from(settings)
-    broker.ensure_topics(settings.kafka_topic)
-    count = 0
-
-    def record_of(comment: Comment) -> Record:
-        nonlocal count
-        count += 1
-        return Record(settings.kafka_topic, (comment.thread_id or comment.id).encode(), comment_message(comment))
-
-    with closing(Sender(broker)) as sender:
-        too_large = sender.deliver(map(record_of, comments))
-    if too_large:
-        raise ThreadtoneError(
-            f"{count - len(too_large):,} published, but {len(too_large):,} too large for the topic. The first has "
-            f"{len(too_large[0].value):,} bytes: {too_large[0].value[:60].decode(errors='ignore')}...\n"
-            "Shorten them, or raise both kafka_max_bytes and the topic's max.message.bytes."
-        )
-    return count

@@ -19,7 +19,7 @@ from ..storage.comments.outbox import Change, drain_outbox, start_output
 from ..storage.db.database import DatabaseUnavailableError
 from ..storage.opening import database_from
 from .broker import Broker, BrokerError
-from .dead_letters import DeadLetter, is_letter, letter_in, send_dead_letters
+from .dead_letters import DeadLetter, deliver_cutting_letters, is_letter, letter_in, letter_record
 from .decoding import MappingError, MessageReader
 from .messages import analysis_message
 from .monitor import Monitor
@@ -101,7 +101,7 @@ class Worker:
         tally = self.step.process([*comments, *map(_unreadable, letters)], live=True)
         if topic := self.settings.kafka_dead_letter_topic:
             # A file's row has no topic to go back to, and `publish` has sent its letter.
-            send_dead_letters(self._sender, topic, [letter for letter in letters if letter.topic])
+            deliver_cutting_letters(self._sender, (letter_record(topic, each) for each in letters if each.topic))
         for letter in letters:
             # The reason may quote the message.
             log("dead letter", logging.WARNING, source=letter.source)

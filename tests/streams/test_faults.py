@@ -10,7 +10,7 @@ from servers import eventually, postgres, postgres_programs
 
 from threadtone import Comment, ThreadtoneError
 from threadtone.core.settings import load_settings
-from threadtone.streams.producer import publish
+from threadtone.streams.publishing import publish
 
 from fake import POISON
 

@@ -14,7 +14,7 @@ from servers import eventually, free_port
 from threadtone import Comment, ThreadtoneError
 from threadtone.storage.db.database import Database
 from threadtone.streams.monitor import Monitor
-from threadtone.streams.producer import publish
+from threadtone.streams.publishing import publish
 
 from fake import FakeModel
 

@@ -18,7 +18,7 @@ _FETCH_WAIT_MS: Final = 100
 _ROOM_SECONDS: Final = 0.02
 
 
-class Offsets:
+class PatchedConsumer:
     """Make it before the consumer subscribes. `resume` gives the offsets at which to read newly assigned partitions."""
 
     def __init__(
