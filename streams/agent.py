@@ -10,9 +10,9 @@ from typing import Any, Final, TypeVar
 import faust
 
 from ..core.logs import log
-from ..storage.comments.offsets import Place
+from ..storage.comments.offsets import Place, Progress
 from .consumer import PatchedConsumer
-from .progress import Progress, resume
+from .resuming import resume
 from .worker import PASSING_FAULTS, Message, Worker
 
 _TICK_SECONDS: Final = 0.5
@@ -74,7 +74,7 @@ class Agent:
 
     def _keep(self, progress: Progress | None, reached: Mapping[Place, int]) -> None:
         if progress and not progress.advance(reached) and progress is self._progress:
-            log("database went back", logging.WARNING)
+            log("database changed", logging.WARNING)
             self._progress = None
             self._consumer.read_anew()
 

@@ -13,6 +13,7 @@ from aiokafka.consumer.fetcher import READ_COMMITTED
 from aiokafka.errors import IllegalStateError
 
 from ..core.batches import BATCH_BYTES
+from .partitions import KEPT_IN_SQL
 
 _FETCH_WAIT_MS: Final = 100
 _ROOM_SECONDS: Final = 0.02
@@ -33,7 +34,9 @@ class PatchedConsumer:
         self._usual_offset, consumer._new_offset = consumer._new_offset, self._to_commit
         self._usual_seek, consumer.perform_seek = consumer.perform_seek, self._seek_soon
         self._usual_fetch, consumer.getmany = consumer.getmany, self._fetch
-        self._fetcher = consumer._thread._consumer._fetcher
+        client = consumer._thread._consumer
+        self._usual_commit, client.commit = client.commit, self._commit
+        self._fetcher = client._fetcher
         # Faust reads the messages of aborted transactions, unless the app itself writes in transactions.
         self._fetcher._isolation_level = READ_COMMITTED
         # Faust fixes this at 1.5 s, and a partition that was left out of a fetch waits until that one ends.
@@ -125,6 +128,10 @@ class PatchedConsumer:
         for ledger in (consumer._acked, consumer._acked_index, consumer._gap):
             ledger[partition].clear()
         return self.reached().get(partition)
+
+    async def _commit(self, offsets: Mapping[Any, Any]) -> None:
+        ours = {at: each._replace(metadata=KEPT_IN_SQL) for at, each in offsets.items() if at.topic in self._topics}
+        await self._usual_commit({**offsets, **ours})
 
 
 def _size(message: Any) -> int:

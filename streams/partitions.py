@@ -3,13 +3,16 @@
 import time
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Final
 
 from kafka import KafkaAdminClient, OffsetAndMetadata, TopicPartition
 from kafka.admin import OffsetSpec
 from kafka.errors import KafkaTimeoutError, NoError, UnknownTopicOrPartitionError, for_code
 
 from .broker import Broker, retried
+
+KEPT_IN_SQL: Final = "threadtone: kept in SQL"
+"""The note on each offset that a worker commits to its group."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,7 +22,8 @@ class Partition:
     first: int
     end: int
     """The next offset to be written, or the start of a transaction that is still open."""
-    committed: int | None
+    committed: int | None = None
+    note: str | None = None
 
     @property
     def lag(self) -> int:
@@ -70,9 +74,9 @@ def _survey(admin: KafkaAdminClient, topics: Collection[str], group: str | None)
         return {}
     # In this order, the end is never before the others.
     done = admin.list_group_offsets({group: list(ids)})[group] if group else {}
-    committed = {place: each.offset for place, each in done.items() if each.offset >= 0}
+    committed = {place: (each.offset, each.metadata) for place, each in done.items() if each.offset >= 0}
     firsts, ends = (
         admin.list_partition_offsets(dict.fromkeys(ids, spec), "read_committed")
         for spec in (OffsetSpec.EARLIEST, OffsetSpec.LATEST)
     )
-    return {each: Partition(ids[each], firsts[each].offset, ends[each].offset, committed.get(each)) for each in ids}
+    return {at: Partition(ids[at], firsts[at].offset, ends[at].offset, *committed.get(at, ())) for at in ids}

@@ -115,11 +115,14 @@ def _leave(*_: object) -> None:
 
 
 def _start_from_now(broker: Broker) -> None:
-    """Commit the present end where the group has no offset, or each restart would skip to a later one."""
+    """Commit the present end if the group is new, or each restart would skip to a later one."""
     group = broker.settings.kafka_group
     with broker.admin() as admin:
         partitions = survey(admin, [broker.settings.kafka_topic], group)
-    ends = {place: OffsetAndMetadata(each.end, "", -1) for place, each in partitions.items() if each.committed is None}
+    # A partition that was added since the group began is read from its start.
+    if any(each.committed is not None for each in partitions.values()):
+        return
+    ends = {place: OffsetAndMetadata(each.end, "", -1) for place, each in partitions.items()}
     # The broker refuses if the group is running, in which case its first worker has done this.
     with broker.reader(group) as consumer, suppress(CommitFailedError):
         consumer.commit(ends, timeout_ms=broker.timeout_ms)

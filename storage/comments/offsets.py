@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, delete, insert, select
+from sqlalchemy import Connection, bindparam, delete, func, insert, select
 
 from ..db.database import Database
 from ..db.stream_tables import topic_offsets
@@ -36,18 +36,38 @@ def set_offsets(db: Database, group: str, offsets: Mapping[Place, Offset]) -> No
             _store(connection, group, offsets)
 
 
-def advance_offsets(db: Database, group: str, seen: Mapping[Place, Offset], reached: Mapping[Place, int]) -> bool:
-    """Move offsets on, once their messages are committed. None moves back.
+class Progress:
+    """How far some partitions have been read, from one assignment to the next. Use it on one thread."""
 
-    False, with nothing changed, if the database has less than the caller has `seen` in it, as after a restore.
-    """
-    moved = {place: seen[place]._replace(next_offset=n) for place, n in reached.items() if n > seen[place].next_offset}
-    with db.write() if moved else db.read() as connection:
-        stored = _load(connection, group)
-        if not all(place in stored and stored[place].covers(offset) for place, offset in seen.items()):
-            return False
-        _store(connection, group, {place: each for place, each in moved.items() if not stored[place].covers(each)})
-    return True
+    def __init__(self, db: Database, group: str, starts: Mapping[Place, Offset]) -> None:
+        self._db, self._group, self._seen = db, group, dict(starts)
+        self.starts = {place: offset.next_offset for place, offset in starts.items()}
+        with db.read() as connection:
+            self._server = _server(connection)
+
+    def advance(self, reached: Mapping[Place, int]) -> bool:
+        """Move offsets on, once their messages are committed. None moves back.
+
+        False, with nothing changed, if the database may lack some of those messages: it has less than was seen in it,
+        as after a restore, or it is another server, which the last commits may never have reached.
+        """
+        seen = self._seen
+        moved = {at: seen[at]._replace(next_offset=n) for at, n in reached.items() if n > seen[at].next_offset}
+        with self._db.write() if moved else self._db.read() as connection:
+            stored = _load(connection, self._group)
+            if _server(connection) != self._server or not all(
+                at in stored and stored[at].covers(seen[at]) for at in seen
+            ):
+                return False
+            _store(connection, self._group, {at: each for at, each in moved.items() if not stored[at].covers(each)})
+        self._seen |= moved
+        return True
+
+
+def _server(connection: Connection) -> object:
+    return (
+        connection.scalar(func.pg_postmaster_start_time().select()) if connection.dialect.name == "postgresql" else None
+    )
 
 
 def _load(connection: Connection, group: str) -> dict[Place, Offset]:

@@ -8,10 +8,12 @@ from contextlib import closing
 import psycopg
 import pytest
 from kafka import KafkaProducer, OffsetAndMetadata, TopicPartition
-from servers import eventually, postgres_programs
+from servers import eventually, postgres, postgres_programs
 from sqlalchemy import make_url
 
 from threadtone.core.batches import BATCH_BYTES
+from threadtone.storage.comments.offsets import Offset, Progress, load_offsets, set_offsets
+from threadtone.storage.db.database import Database
 
 
 def comments(*ids):
@@ -64,7 +66,7 @@ def test_a_running_worker_notices_a_database_that_went_back_and_a_topic_that_was
     pipeline.send(comments("b", "c"), partition=0)
     pipeline.wait_until_committed(3)
     copy_sqlite("backup.db", pipeline.settings.db)
-    worker.wait_for("database went back")
+    worker.wait_for("database changed")
     eventually(lambda: pipeline.ids() == ["a", "b", "c"])
 
     with pipeline.broker.admin() as admin:
@@ -76,18 +78,46 @@ def test_a_running_worker_notices_a_database_that_went_back_and_a_topic_that_was
     eventually(lambda: pipeline.ids() == ["a", "b", "c", "d"])
 
 
+def test_a_backup_from_before_the_first_offsets_gets_all_that_is_retained(pipeline):
+    assert pipeline.ids() == []
+    copy_sqlite(pipeline.settings.db, "backup.db")
+    pipeline.send(comments("a", "b"))
+    worker = pipeline.start()
+    pipeline.wait_until_committed(2)
+    assert worker.stop() == 0
+    copy_sqlite("backup.db", pipeline.settings.db)
+    pipeline.start().wait_for("reading again")
+    eventually(lambda: pipeline.ids() == ["a", "b"])
+
+
+def test_no_offset_moves_on_a_server_that_may_have_lost_the_rows():
+    if not postgres_programs():
+        pytest.skip("PostgreSQL's initdb is not installed")
+    place = ("in", 0)
+    with postgres() as server, Database(server.url) as db:
+        set_offsets(db, "group", starts := {place: Offset("id", 0)})
+        progress = Progress(db, "group", starts)
+        assert progress.advance({place: 1})
+        # The pool connects again with no error, as it would to a standby that has taken over.
+        server.crash()
+        server.start()
+        assert not progress.advance({place: 2})
+        assert load_offsets(db, "group")[place].next_offset == 1
+
+
 def test_a_database_with_no_offsets_goes_on_from_the_group_s_and_latest_skips_nothing_that_is_retained(pipeline):
     settings = pipeline.settings
     first, second = (TopicPartition(settings.kafka_topic, number) for number in range(2))
     pipeline.send(comments("done", "next"), partition=0)
     pipeline.send(comments("done too", "expired", "retained"), partition=1)
+    pipeline.send(comments("in a partition that the group never had"), partition=2)
     with pipeline.broker.reader(settings.kafka_group) as consumer:
         consumer.commit(dict.fromkeys((first, second), OffsetAndMetadata(1, "", -1)))
     with pipeline.broker.admin() as admin:
         admin.delete_records({second: 2})
     worker = pipeline.start(THREADTONE_KAFKA_START="latest")
-    pipeline.wait_until_committed(5)
-    assert pipeline.ids() == ["next", "retained"]
+    pipeline.wait_until_committed(6)
+    assert pipeline.ids() == ["in a partition that the group never had", "next", "retained"]
     assert [(each["partition"], each["offsets"]) for each in worker.events("messages expired")] == [(1, 1)]
 
 
