@@ -43,6 +43,9 @@ def migrate(connection: Connection) -> None:
             f"This database has tables of another program that threadtone would need: {', '.join(taken)}.\n"
             "Give threadtone a database of its own with --db."
         )
+    if connection.dialect.name == "postgresql":
+        # Over millions of rows, a migration computes for longer than a writer may be silent, at every attempt.
+        connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
     config = Config(attributes={"connection": connection, "version_table": VERSION_TABLE})
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     try:

@@ -5,6 +5,7 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 from contextlib import ExitStack, contextmanager, suppress
 from threading import Event, Thread
 
@@ -14,6 +15,7 @@ from sqlalchemy import make_url
 
 from threadtone import Comment
 from threadtone.storage.comments.merging import save_comments
+from threadtone.storage.db import schema
 from threadtone.storage.db.database import Database, DatabaseUnavailableError
 
 on_postgresql = pytest.mark.parametrize("new_db_url", ["postgresql"], indirect=True)
@@ -93,6 +95,14 @@ def test_a_frozen_writer_is_cut_off_and_recovers(db, db_url, rows, impatient, wh
             frozen.send_signal(signal.SIGCONT)
         assert (frozen.communicate(timeout=60)[0], frozen.returncode) == ("cut off\n", 0)
     assert rows(thawed) == [(1,)]
+
+
+@on_postgresql
+def test_a_migration_that_computes_for_long_is_not_cut_off(new_db_url, impatient, monkeypatch):
+    create_views = schema.create_views
+    monkeypatch.setattr(schema, "create_views", lambda connection: (time.sleep(1.5), create_views(connection)))
+    with Database(new_db_url()) as db:
+        assert db.migrated
 
 
 @on_postgresql
