@@ -66,14 +66,14 @@ def _broker(settings: "Settings") -> str:
     if not settings.kafka:
         return "none is named; only `publish` and `worker` need THREADTONE_KAFKA"
     need_kafka_extra()
-    from ..streams.broker import broker_from
+    from ..streams.broker import broker_from, retried
     from ..streams.decoding import message_reader
     from ..streams.partitions import survey
 
     message_reader(settings)
     topics = [*filter(None, (settings.kafka_topic, settings.kafka_output_topic, settings.kafka_dead_letter_topic))]
     with broker_from(settings).admin() as admin:
-        existing = admin.list_topics()
+        existing = retried(admin, admin.list_topics)
         lags = [each.lag for each in survey(admin, [settings.kafka_topic], settings.kafka_group).values()]
     missing = ", ".join(topic for topic in topics if topic not in existing)
     if missing and not settings.kafka_create_topics:
