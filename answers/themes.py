@@ -87,7 +87,12 @@ class ThemeStep:
 
     def _centres(self, meant: str, width: int) -> tuple[list[int], Vectors]:
         ids, centres = self._known.get(meant, ([], np.empty((0, width), np.float32)))
-        if rows := load_centres(self._db, self._embedder.name, meant, after=ids[-1] if ids else 0):
+        rows = list(load_centres(self._db, self._embedder.name, meant, after=ids[-1] - 1 if ids else 0))
+        # After a restore or a failover, the last known theme may be gone, or its id may be another's.
+        if ids and not (rows and tuple(rows.pop(0)) == (ids[-1], centres[-1].tobytes())):
+            del self._known[meant]
+            return self._centres(meant, width)
+        if rows:
             ids = [*ids, *(row.pk for row in rows)]
             centres = np.vstack([centres, *(np.frombuffer(row.centre, np.float32) for row in rows)])
             self._known[meant] = ids, centres

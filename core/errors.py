@@ -13,7 +13,7 @@ class UnavailableNetworkError(ModelError):
     """One of a model's networks cannot be loaded. The comments with `texts` need it, and others may not."""
 
     RETRY_SECONDS = 300
-    """An attempt can wait long for the hub, and other comments wait with it."""
+    """An attempt can wait seconds for the hub, and other comments wait with it."""
 
     def __init__(self, message: str, texts: frozenset[str] = frozenset()) -> None:
         super().__init__(message)

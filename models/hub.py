@@ -2,6 +2,7 @@
 
 import errno
 import logging
+from contextlib import suppress
 from functools import partial
 from io import StringIO
 from pathlib import Path
@@ -44,12 +45,16 @@ def damaged(file: Path, error: Exception) -> ModelError:
 
 def _from_hub(spec: Spec) -> Path:
     """The hub is asked only if its cache lacks a file."""
-    from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import constants, get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
+    from huggingface_hub.errors import HfHubHTTPError
 
     try:
         paths = [try_to_load_from_cache(spec.encoder, name, revision=spec.revision) for name in _FILES]
         if not all(isinstance(path, str) for path in paths):
             _log.warning("Fetching the encoder %s from the Hugging Face hub.", spec.encoder)
+            # Offline, a download would go on trying for half a minute or more, and other comments wait with it.
+            with suppress(HfHubHTTPError):
+                get_hf_file_metadata(hf_hub_url(spec.encoder, CONFIG, revision=spec.revision))
             paths = list(
                 map(partial(hf_hub_download, spec.encoder, revision=spec.revision, tqdm_class=_lines()), _FILES)
             )

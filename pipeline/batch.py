@@ -54,7 +54,7 @@ class BatchStep:
     def __init__(self, db: Database, load_model: Callable[[], Model], themes: "ThemeStep | None" = None) -> None:
         self.db = db
         self._load_model = load_model
-        self._themes = themes
+        self._themes, self._themes_at = themes, time.monotonic()
         self._size = SMALLEST_MODEL_BATCH
         self._waiting, self._reported, self._retry_at = set[int](), set[str](), time.monotonic()
 
@@ -144,13 +144,13 @@ class BatchStep:
             logging.getLogger(__name__).warning("Some comments cannot be analysed until this is mended: %s", cause)
 
     def _with_themes(self, work: Callable[["ThemeStep"], int | None]) -> int | None:
-        """If their encoder fails the analysis goes on, and the opinions wait for a process in which it works."""
+        """If their encoder fails the analysis goes on, and the opinions wait until it is tried again."""
         try:
-            return work(self._themes) if self._themes else None
+            return work(self._themes) if self._themes and time.monotonic() >= self._themes_at else None
         except DatabaseUnavailableError:
             raise
         except Exception as error:
-            self._themes = None
+            self._themes_at = time.monotonic() + UnavailableNetworkError.RETRY_SECONDS
             # A library's message may quote a comment.
             cause = str(error) if isinstance(error, ModelError) else type(error).__name__
             logging.getLogger(__name__).warning("Opinions get no themes until this is mended: %s", cause)

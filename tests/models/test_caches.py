@@ -38,6 +38,8 @@ def hub(tmp_path):
     class Files(BaseHTTPRequestHandler):
         def do_HEAD(self):
             fetch.asked.append(self.path)
+            if fetch.hangs_up:
+                return
             self.content = bytes(25_000_000) if self.path.endswith(".safetensors") else self.path.encode()
             self.send_response(200)
             self.send_header("X-Repo-Commit", "0" * 40)
@@ -54,7 +56,7 @@ def hub(tmp_path):
         ours |= {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HOME": str(tmp_path / "hf"), **variables}
         return subprocess.run([sys.executable, "-c", FETCH], env=ours, capture_output=True, text=True)
 
-    fetch.asked = []
+    fetch.asked, fetch.hangs_up = [], False
     with ThreadingHTTPServer(("127.0.0.1", 0), Files) as server:
         Thread(target=server.serve_forever).start()
         yield fetch
@@ -68,6 +70,12 @@ def test_a_download_shows_its_progress_and_is_not_asked_about_again(hub):
     hub.asked.clear()
     again = hub()
     assert (again.stdout, again.stderr, hub.asked) == (first.stdout, "", [])
+
+
+def test_a_hub_that_cannot_be_reached_is_tried_only_once(hub):
+    hub.hangs_up = True
+    assert "Check the connection" in hub().stderr
+    assert len(hub.asked) == 1
 
 
 def test_a_hub_cache_that_cannot_be_written_is_not_blamed_on_the_connection(hub, tmp_path):

@@ -3,9 +3,10 @@ from fake_embedder import FakeEmbedder
 
 from threadtone import Comment, ThreadtoneError
 from threadtone.answers.themes import ThemeStep, phrase_of
-from threadtone.core.errors import ModelError
+from threadtone.core.errors import ModelError, UnavailableNetworkError
 from threadtone.pipeline import batch
 from threadtone.storage.counts.themes import rename_theme
+from threadtone.storage.db.database import Database
 
 THEMES = "SELECT theme_id, meant, comments FROM subject_themes WHERE subject = 'tea' ORDER BY comments DESC, meant"
 
@@ -80,6 +81,33 @@ def test_analysis_goes_on_without_the_encoder_of_themes(db, model, rows, caplog,
         step.find_themes()
     assert caplog.text.count(logged) == 1
     assert ThemeStep(db, FakeEmbedder).catch_up() == 2
+
+
+def test_the_encoder_of_themes_is_tried_again(db, model, monkeypatch):
+    monkeypatch.setattr(UnavailableNetworkError, "RETRY_SECONDS", 0)
+    encoders = []
+    step = batch.BatchStep(db, lambda: model, ThemeStep(db, encoders.pop))
+    step.process(said("bad"))
+    assert step.find_themes() == 0
+    encoders.append(FakeEmbedder())
+    assert step.find_themes() == 1
+
+
+def test_themes_that_a_restore_took_away_are_forgotten(db, model, new_db_url):
+    themes = ThemeStep(db, FakeEmbedder)
+    step = batch.BatchStep(db, lambda: model, themes)
+    for number in (0, 1):
+        step.process(said("bad", first=number))
+        step.find_themes()
+    with Database(new_db_url()) as restored:
+        other = batch.BatchStep(restored, lambda: model, ThemeStep(restored, FakeEmbedder))
+        other.process(said("stale"))
+        other.find_themes()
+        other.process(said("bad", first=1))
+        themes._db = restored
+        assert themes.catch_up() == 1
+        with restored.read() as connection:
+            assert [row.comments for row in connection.exec_driver_sql(THEMES)] == [1, 1]
 
 
 def test_what_happens_while_the_encoder_runs_is_not_undone(db, step, rows):
