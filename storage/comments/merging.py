@@ -126,7 +126,7 @@ class _Merger:
             rivals += (lost := [copy for copy in (old, *copies) if copy and is_rival(copy, new)])
             if new != old:
                 changes.append(Change(old, new))
-                if copies and old not in lost and not (old and same_content(old, new)):
+                if len(lost) < len(copies) and old not in lost and not (old and same_content(old, new)):
                     self.counts["changed" if old else "new"] += 1
         self.counts["rivals"] += len(rivals)
         keep_rivals(self.connection, rivals, [each.new for each in changes if each.old and each.differs("text")])

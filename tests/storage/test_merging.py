@@ -58,6 +58,15 @@ def test_a_second_text_is_kept_in_either_order_unless_it_was_edited_away(db, row
     assert outcomes == [["a", "b"] if is_kept else ["b"]] * 2
 
 
+@pytest.mark.parametrize("texts", ["ab", "ba"])
+@pytest.mark.parametrize("field", [{"thread_id": "t"}, {"parent_id": "p"}, {"author": "one"}, {"score": 3}])
+def test_a_rival_text_that_also_fills_a_field_counts_once(db, texts, field):
+    """A worker's metrics refuse a negative count."""
+    save_comments(db, [Comment(id="1", text=texts[0])])
+    saved = save_comments(db, [Comment(id="1", text=texts[1], **field)])
+    assert (saved.new, saved.changed, saved.unchanged, saved.rivals) == (0, 0, 0, 1)
+
+
 def test_a_rival_text_hashes_its_author_and_goes_with_a_deletion(db, everything):
     rivals = [Comment(id="1", text=text, author="Zyxt") for text in ("qwerty one", "qwerty two")]
     save_comments(db, rivals)
