@@ -19,7 +19,8 @@ APART: Final = re.compile(r"~[0-9a-f]{20}$")
 """Ends each `apart_id`."""
 APART_LENGTH: Final = 21
 MARKS: Final = ("thread_id", "author", "created_at")
-WIDEST_ZONE: Final = 14 * 3_600
+WIDEST_ZONE: Final = 23 * 3_600
+"""From Honolulu to Auckland. A whole day would take the same hour of the next day for a change of zone."""
 ZONE_STEP: Final = 900
 
 _FIELDS: Final = tuple(field.name for field in fields(Comment))
@@ -97,10 +98,14 @@ def is_rival(copy: Copy, winner: Copy) -> bool:
     if winner["deleted"] or copy["text"] in ("", winner["text"]) or copy["precedence"].startswith(_LOWEST):
         return False
     is_edit = copy["edited_at"] != winner["edited_at"]
-    if _differ(copy, winner, "thread_id") or not (is_edit or _differ(copy, winner, "observed_at")):
+    is_elsewhere = _differ(copy, winner, "thread_id") or _differ(copy, winner, "parent_id")
+    if is_elsewhere or not (is_edit or _differ(copy, winner, "observed_at")):
         return True
-    # Beside a stated edit, a new name or a time read more exactly is not enough to make it another comment.
-    return _differ(copy, winner, "author") + _differ(copy, winner, "created_at") > is_edit
+    other_author, other_time = _differ(copy, winner, "author"), _differ(copy, winner, "created_at")
+    if is_edit and copy["created_at"] and winner["created_at"]:
+        # Beside a stated edit, a new name or a time read more exactly is not enough to make it another comment.
+        return (other_author and other_time) or abs(copy["created_at"] - winner["created_at"]) > timedelta(days=1)
+    return other_author or other_time
 
 
 def are_told_apart(one: Copy, other: Copy) -> bool:

@@ -192,7 +192,8 @@ def _is_another(one: _Marks, owner: _Marks, is_sound: bool) -> bool:
     if one.text is None or owner.text is None:
         # A deletion has only its time to go by, and no change of --timezone may bring a deleted comment back.
         return not is_sound and abs(_seconds_apart(one, owner)) > WIDEST_ZONE
-    other_text = one.text != owner.text and not (is_sound and one.edited != owner.edited)
+    is_edit = is_sound and one.edited != owner.edited and abs(_seconds_apart(one, owner)) <= WIDEST_ZONE
+    other_text = one.text != owner.text and not is_edit
     other_time = _differ(one.created, owner.created)
     differences = other_text + other_time + _differ(one.author, owner.author)
     if differences != 1:

@@ -78,7 +78,7 @@ def test_a_later_look_at_the_same_second_is_an_edit(load, rows):
 def test_reading_again_mends_a_wrong_zone_and_a_guess_does_not_undo_that(load, rows, header):
     lines = [header, *(f"{number},ok {number},2026-03-02 09:00,2026-03-02 12:00" for number in range(20))]
     load(*lines)
-    for zone, hour in (("-3", "12:00"), ("+8", "01:00")):
+    for zone, hour in (("-3", "12:00"), ("-10", "19:00"), ("+13", "20:00"), ("+8", "01:00")):
         assert "0 new, 20 changed" in load(*lines, flags=["--timezone", zone]).stdout
         ((time,),) = rows("SELECT DISTINCT created_at FROM comment_facts")
         assert hour in str(time)
@@ -154,6 +154,20 @@ def test_two_files_that_count_from_one_keep_their_texts_trees_and_titles(load, r
     assert set(found) == {
         (name, f"{name}{n}", f"{name}{n - 1}" if n > 1 else None) for name in names for n in range(1, 3 + len(name))
     }
+
+
+def test_an_edited_comment_does_not_displace_that_of_another_file_and_month(load, rows):
+    load('{"id": 1, "text": "a", "created_at": "2026-01-01T10:00:07Z"}', name="a.jsonl")
+    load('{"id": 1, "text": "b", "created_at": "2026-02-01T10:00:09Z", "edited_at": "2026-02-02"}', name="b.jsonl")
+    assert sorted(rows("SELECT text FROM comment_facts")) == [("a",), ("b",)]
+
+
+def test_no_change_of_zone_brings_a_deleted_comment_back(load, rows):
+    lines = ["id,text,time", "1,gone,2026-03-02 09:00"]
+    load(*lines, flags=["--timezone", "Asia/Shanghai"])
+    load("id,text,deleted", "1,,yes")
+    load(*lines, flags=["--timezone", "America/Los_Angeles"])
+    assert rows("SELECT text FROM comments") == [("",)]
 
 
 def test_a_second_text_of_the_same_second_is_kept_as_unreadable_and_counted(load, rows):
