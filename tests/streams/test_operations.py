@@ -12,6 +12,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from servers import eventually, free_port
 
 from threadtone import Comment, ThreadtoneError
+from threadtone.core.comments import Unreadable
 from threadtone.storage.db.database import Database
 from threadtone.streams.monitor import Monitor
 from threadtone.streams.publishing import publish
@@ -74,6 +75,13 @@ def test_publish_sends_the_rest_and_then_tells_of_a_comment_that_is_too_large(pi
     with pytest.raises(ThreadtoneError, match=r'1 published, but 1 too large.*"big"'):
         publish(pipeline.settings, comments)
     assert len(pipeline.records(pipeline.settings.kafka_topic)) == 1
+
+
+def test_publish_cuts_an_unreadable_row_that_is_too_large(pipeline):
+    settings = pipeline.settings
+    assert publish(settings, [Unreadable("file:1", "bad", "x" * 1_100_000), Comment(id="small")]) == (1, 1)
+    for topic in (settings.kafka_topic, settings.kafka_dead_letter_topic):
+        assert [record.value for record in pipeline.records(topic) if record.headers] == [b"x" * 10_000]
 
 
 def test_topics_are_made_to_forget_soon_after_their_retention(pipeline):
