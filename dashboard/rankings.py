@@ -10,7 +10,7 @@ import numpy as np
 from ..storage.db.subject_tables import UNATTRIBUTED
 from .facts import NO_TIME, Array
 from .selection import Count, Selection, distinct
-from .trends import smoothed_net
+from .trends import main_span, smoothed_net
 
 _DAY: Final = 86_400
 _FEWEST_TO_MOVE: Final = 5
@@ -69,11 +69,13 @@ class Subjects:
         """
         times = self._facts.comments.time
         timed = self._selection.passing & self._facts.comments.judging & (times != NO_TIME)
-        end = int(times.max(initial=NO_TIME, where=timed)) + 1
-        first = int(times.min(initial=end, where=timed))
+        if not timed.any():
+            return (0, 0, 0), []
+        first, last = main_span(times[timed])
+        end = last + 1
         turn = end - min(_DAY, (end - first) // 2)
         start = max(first, turn - 7 * _DAY)
-        recent = np.flatnonzero((times >= start).take(self._stances.comment) & (self._subjects > 0))
+        recent = np.flatnonzero(((times >= start) & (times < end)).take(self._stances.comment) & (self._subjects > 0))
         late = times.take(self._stances.comment.take(recent)) >= turn
         periods = (recent[~late], recent[late])
         if not all(map(len, periods)):

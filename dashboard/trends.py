@@ -82,7 +82,7 @@ def trend(
     times = selection.facts.comments.time.take(pks)
     if not len(dated := times[times != NO_TIME]):
         return None
-    first, last = _span(dated)
+    first, last = main_span(dated)
     base = len(pks) if judging is None else int(np.count_nonzero(judging))
     step, edges = (like.step, like.edges) if like else _periods(selection, first, last, base)
     kinds = signs + 1 if judging is None else np.where(judging, signs + 1, 3)
@@ -102,7 +102,7 @@ def trend(
     return Trend(step, edges, points, len(pks) - sum(point.comments for point in points))
 
 
-def _span(times: Array) -> tuple[int, int]:
+def main_span(times: Array) -> tuple[int, int]:
     """From the first time to the last, less a few strays so far from the rest that they would flatten the chart."""
     strays = min(_MOST_STRAYS, len(times) // 10)
     ends = np.partition(times, [*range(strays + 1), *range(-strays - 1, 0)])

@@ -184,6 +184,15 @@ def test_a_chart_is_not_stretched_to_a_comment_years_from_the_rest(client, step,
     assert "2 comments" in texts(page, "#left-out")[0]
 
 
+@pytest.mark.parametrize("new_db_url", ["sqlite"], indirect=True)
+@pytest.mark.parametrize("year", [2001, 2021])
+def test_a_comment_years_from_a_short_burst_hides_no_mover(client, step, year):
+    burst = [(f"2020-03-02T09:{minute:02}Z", "good" if minute < 20 else "bad") for minute in range(40)]
+    dated = [*burst, (f"{year}-01-01T00:00Z", "good")]
+    step.process([Comment(id=time, text=f"tea is {word}", created_at=time) for time, word in dated])
+    assert texts(get(client, "/"), "td .chip") == ["mood down"]
+
+
 def test_comments_from_any_year_are_counted(db, client, step):
     set_time_zone(db, "Pacific/Auckland")
     years = ("0001", "0002", "1969", "2026", "9998", "9999")
