@@ -93,6 +93,6 @@ def _model(settings: "Settings") -> str:
 
     # The database's own check reports its faults.
     model = load_live_model(settings)
-    getattr(model, "warm_up", lambda: None)()
+    model.warm_up()
     analyze_each(model, [Passage("This works well.")])
     return f"version {model.version} reads a sentence"

@@ -48,7 +48,7 @@ def fetch(
     settings = settings_from(db=db, model=model, device=device, encoders=encoders)
     # The configured one too, since a rollback returns to it.
     for version, each in {each.version: each for each in (load_model(settings), load_live_model(settings))}.items():
-        getattr(each, "warm_up", lambda: None)()
+        each.warm_up()
         say(f"The model {version} is ready.")
     load_embedder(settings.model, settings.encoders)
     say("The encoder of themes is ready.")

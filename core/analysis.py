@@ -81,3 +81,7 @@ class Model(Protocol):
     def pipe(self, passages: Iterable[Passage]) -> Iterator[Analysis]:
         """One analysis for each passage, in order. None depends on the other passages."""
         ...
+
+    def warm_up(self) -> None:
+        """Load all that it needs now, so that no comment waits for it and a fault shows at once."""
+        ...

@@ -66,7 +66,7 @@ class BatchStep:
     def warm_up(self) -> None:
         """Load the models now, so that no batch waits for them."""
         try:
-            getattr(self.model, "warm_up", lambda: None)()
+            self.model.warm_up()
         except UnavailableNetworkError as error:
             self._report(error)
         self._with_themes(lambda themes: themes.warm_up())

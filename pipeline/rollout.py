@@ -49,7 +49,7 @@ class Rollout:
         """A machine that already does without a network, as one that is offline may, does not insist on them all."""
         place = current_place(step.db, self._settings)
         try:
-            getattr(step.model, "warm_up", lambda: None)()
+            step.model.warm_up()
         except ModelError:
             with suppress(UnavailableNetworkError):
                 return working(place, self._settings)

@@ -32,6 +32,9 @@ class FakeModel:
     def __call__(self, text, parent=None, title=None):
         return next(self.pipe([Passage(text, parent, title)]))
 
+    def warm_up(self):
+        """It has nothing to load."""
+
     def pipe(self, passages):
         for passage in passages:
             if POISON in passage.text:

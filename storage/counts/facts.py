@@ -48,10 +48,6 @@ class Changes:
     mentions: Rows
 
 
-def latest_recount(connection: Connection) -> int:
-    return connection.scalar(select(func.max(recounts.c.pk))) or 0
-
-
 def changes_after(connection: Connection, after: int, size: int) -> Changes | None:
     """A comment that changes while this reads may come back mixed, but is then among the next changes too."""
     marks = connection.execute(_RECOUNTS, {"after": after, "size": size}).all()
