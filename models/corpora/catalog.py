@@ -12,6 +12,7 @@ from .examples import Example, Split
 from .files import CorpusFiles
 from .joined import joined
 from .standoff import SOURCES, relabelled
+from .threads import real_threads, written_stances
 from .user_csv import user_csv
 from .written import Part, written
 
@@ -29,7 +30,7 @@ def _multipico_posts(files: CorpusFiles, split: Split) -> Iterator[Example]:
     return (Example(Passage(text), language=language) for text, language in posts if text)
 
 
-OWN: Final = ("natural", "rich", "pairs", "joined", "relabelled")
+OWN: Final = ("natural", "rich", "pairs", "joined", "relabelled", "threads", "written_stances")
 """Labelled by the project's own rules, which are the ones that a trained model follows."""
 
 READERS: Final[dict[str, _Reader]] = {
@@ -38,6 +39,8 @@ READERS: Final[dict[str, _Reader]] = {
     "pairs": partial(_written, "pairs"),
     "joined": lambda _, split: joined(written("natural", split)),
     "relabelled": relabelled,
+    "threads": real_threads,
+    "written_stances": lambda _, split: written_stances(split),
     "dmaste": opinions.dmaste,
     "diaasq": opinions.diaasq,
     "ruopinionne": opinions.ruopinionne,
@@ -81,7 +84,7 @@ def catalog(files: CorpusFiles) -> Corpora:
             )
         if (name, split) not in loaded:
             examples = list(readers[name](files, split))
-            if split == "train" and name.startswith(tuple(SOURCES)):
+            if split == "train" and name.startswith((*SOURCES, "threads")):
                 held = {each.passage.text for each in corpus("relabelled", "dev") + corpus("relabelled", "test")}
                 examples = [example for example in examples if example.passage.text not in held]
             loaded[name, split] = examples

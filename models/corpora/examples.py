@@ -27,6 +27,15 @@ class LabelledOpinion:
 
 
 @dataclass(frozen=True, slots=True)
+class LabelledStance:
+    spellings: tuple[str, ...]
+    polarity: Polarity | None
+    """None where the writer takes no stance on it."""
+    is_name: bool = True
+    """False for a common noun."""
+
+
+@dataclass(frozen=True, slots=True)
 class Example:
     """A passage and whatever its corpus labels. What the corpus leaves unlabelled adds nothing to the loss."""
 
@@ -38,6 +47,9 @@ class Example:
     labels: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
     """For each labelled task, a share for each of its classes."""
     language: str | None = None
+    stances: tuple[LabelledStance, ...] | None = None
+    """One for each thing that the thread is about."""
+    intents: tuple[float, ...] | None = None
 
 
 def one_of(task: str, label: str) -> tuple[float, ...]:

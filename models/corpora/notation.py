@@ -18,22 +18,25 @@ from ...core.analysis import (
     Span,
 )
 
-_SIGNS: dict[str, Polarity] = {"+": "positive", "-": "negative", "0": "neutral"}
+SIGNS: dict[str, Polarity] = {"+": "positive", "-": "negative", "0": "neutral"}
 _NUMBERED = re.compile(r"(.+)#(\d)", re.DOTALL)
 _FIELDS = 6
 
 
 def analysis_from(row: Mapping[str, Any], passage: Passage) -> Analysis:
     """Raises ValueError, naming what does not fit the passage."""
+    if row.get("emotion") not in EMOTIONS or row.get("attitude") not in (*ATTITUDES, None):
+        raise ValueError("unknown emotion or attitude")
+    opinions = tuple(_opinion(fields, passage) for fields in row.get("opinions", ()))
+    attitude = row.get("attitude") if passage.parent or passage.title else None
+    return Analysis(opinions, emotion=row["emotion"], attitude=attitude, **flags_from(row))
+
+
+def flags_from(row: Mapping[str, Any]) -> dict[str, Any]:
     flags = {flag.rstrip("?"): UNSURE if "?" in flag else PRESENT for flag in (row.get("flags") or "").split()}
     if unknown := flags.keys() - set(FLAGS):
         raise ValueError(f"unknown flags {sorted(unknown)}")
-    if row.get("emotion") not in EMOTIONS or row.get("attitude") not in (*ATTITUDES, None):
-        raise ValueError("unknown emotion or attitude")
-    subtext, sarcasm, metaphor, exaggeration, homophone = (flags.get(flag, ABSENT) for flag in FLAGS)
-    opinions = tuple(_opinion(fields, passage) for fields in row.get("opinions", ()))
-    attitude = row.get("attitude") if passage.parent or passage.title else None
-    return Analysis(opinions, subtext, sarcasm, metaphor, exaggeration, homophone, row["emotion"], attitude)
+    return {flag: flags.get(flag, ABSENT) for flag in FLAGS}
 
 
 def _opinion(fields: list[Any], passage: Passage) -> Opinion:
@@ -44,7 +47,7 @@ def _opinion(fields: list[Any], passage: Passage) -> Opinion:
         words, number = numbered[1], int(numbered[2])
     found = _occurrences(words, text, at_least=number)
     worded, _, meant = signs.partition(">")
-    if len(found) < number or not {worded, meant or worded} <= _SIGNS.keys():
+    if len(found) < number or not {worded, meant or worded} <= SIGNS.keys():
         raise ValueError(f"cannot place or read {fields}")
     expression = found[number - 1]
     for name in filter(None, (about, compared_to)):
@@ -55,7 +58,7 @@ def _opinion(fields: list[Any], passage: Passage) -> Opinion:
         return min(_occurrences(words, text), key=lambda span: _distance(span, expression, text)) if words else None
 
     return Opinion(
-        expression, _SIGNS[worded], _SIGNS[meant or worded], nearest(target), nearest(holder), about, compared_to
+        expression, SIGNS[worded], SIGNS[meant or worded], nearest(target), nearest(holder), about, compared_to
     )
 
 

@@ -44,6 +44,10 @@ def _review(line: str) -> Example:
 
 
 def diaasq(files: CorpusFiles, split: Split) -> Iterator[Example]:
+    return (example for _, example in diaasq_by_id(files, split))
+
+
+def diaasq_by_id(files: CorpusFiles, split: Split) -> Iterator[tuple[str, Example]]:
     """One example a comment. The target is DiaASQ's aspect, or its product, where the comment has words for it."""
     for tree in json.loads(files.text(f"opinions/diaasq/jsons_zh/{'valid' if split == 'dev' else split}.json")):
         comments = [_join(sentence.split(" "), spaced=False) for sentence in tree["sentences"]]
@@ -60,7 +64,8 @@ def diaasq(files: CorpusFiles, split: Split) -> Iterator[Example]:
                 if bisect_right(offsets, quad[4]) - 1 == number and ranges(*quad[4:6])
             )
             parent = tree["replies"][number]
-            yield Example(Passage(text, comments[parent][0] if parent >= 0 else None), opinions, language="zh")
+            passage = Passage(text, comments[parent][0] if parent >= 0 else None)
+            yield f"{tree['doc_id']}:{number}", Example(passage, opinions, language="zh")
 
 
 def _token_ranges(places: Sequence[tuple[int, int]], base: int, start: int, end: int) -> Ranges:

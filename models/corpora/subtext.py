@@ -52,12 +52,17 @@ def multipico(files: CorpusFiles, split: Split) -> Iterator[Example]:
 
 
 def fanchuan(files: CorpusFiles, split: Split) -> Iterator[Example]:
+    return (example for _, example in fanchuan_by_id(files, split))
+
+
+def fanchuan_by_id(files: CorpusFiles, split: Split) -> Iterator[tuple[str, Example]]:
     """Parody stands for sarcasm. The corpus's stance is toward the topic, not the parent, so it is not read."""
     for topic, language in _FANCHUAN_TOPICS.items():
         for row in _table(files, f"subtext/fanchuan/{topic}/comments_{'val' if split == 'dev' else split}.csv"):
             # One topic writes "no" as an empty cell.
             labels = {"sarcasm": share_present(float(row["parody"] or 0))}
-            yield Example(Passage(row["content"], row["parent_content"] or None), labels=labels, language=language)
+            passage = Passage(row["content"], row["parent_content"] or None)
+            yield f"{topic}:{row['id']}", Example(passage, labels=labels, language=language)
 
 
 def isarcasmeval(files: CorpusFiles, split: Split) -> Iterator[Example]:

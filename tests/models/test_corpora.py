@@ -1,4 +1,6 @@
+import gzip
 import hashlib
+import json
 import threading
 from collections import Counter
 from functools import partial
@@ -8,13 +10,13 @@ from zipfile import ZipFile
 import pytest
 
 from threadtone import Passage, ThreadtoneError
-from threadtone.models.corpora import standoff
+from threadtone.models.corpora import standoff, threads
 from threadtone.models.corpora.catalog import READERS, catalog
-from threadtone.models.corpora.examples import example_from
+from threadtone.models.corpora.examples import LabelledStance, example_from
 from threadtone.models.corpora.files import Address, CorpusFiles, fetch
 from threadtone.models.corpora.joined import joined
 from threadtone.models.corpora.notation import analysis_from
-from threadtone.models.corpora.written import read_threads, written
+from threadtone.models.corpora.written import read_threads, split_of, written
 from threadtone.models.metrics.evaluation import truth
 
 PARTS = ("natural", "rich", "pairs")
@@ -72,6 +74,34 @@ def test_every_added_label_finds_its_comment(real_data):
     files = CorpusFiles(real_data / "data")
     found = sum(1 for split in ("train", "dev", "test") for _ in standoff.relabelled(files, split))
     assert found == sum(len(path.read_bytes().splitlines()) for path in standoff.FOLDER.glob("*.jsonl"))
+
+
+def test_every_labelled_thread_finds_its_comments_and_keeps_to_one_split(real_data):
+    files = CorpusFiles(real_data / "data")
+    found = [list(threads.real_threads(files, split)) for split in ("train", "dev", "test")]
+    lines = [line for path in threads.FOLDER.glob("[ez]*.jsonl") for line in path.read_bytes().splitlines()]
+    assert sum(map(len, found)) == sum(len(json.loads(line)["comments"]) for line in lines)
+    train, dev, test = ({each.passage for each in examples if each.passage.title} for examples in found)
+    assert not train & (dev | test)
+
+
+def test_a_thread_gives_each_comment_a_stance_or_none_on_each_subject(tmp_path, monkeypatch):
+    rows = [
+        {"id": id_, "text": text, "parent": None, "title": "Foldo 3"}
+        for id_, text in (("a", "Slow sync"), ("b", "Why?"))
+    ]
+    labels = {
+        "a": {"stances": {"Foldo": ["-", "-speed"]}, "opinions": [[[0, 4], "-", [5, 9], "sync"]]},
+        "b": {"intents": "question"},
+    }
+    thread = {"source": "forum", "thread": "t", "full": True, "subjects": {"Foldo": ["Foldo 3"]}, "comments": labels}
+    (tmp_path / "en-01.jsonl").write_text(json.dumps(thread))
+    (tmp_path / "threads").mkdir()
+    (tmp_path / "threads/forum.jsonl.gz").write_bytes(gzip.compress("\n".join(map(json.dumps, rows)).encode()))
+    monkeypatch.setattr(threads, "FOLDER", tmp_path)
+    slow, why = threads.real_threads(CorpusFiles(tmp_path), split_of("t"))
+    assert slow.stances == (LabelledStance(("Foldo 3",), "negative"), LabelledStance(("sync",), "negative", False))
+    assert ([each.polarity for each in why.stances], why.intents, slow.intents) == ([None, None], (0, 1, 0), (0, 0, 0))
 
 
 @pytest.fixture
