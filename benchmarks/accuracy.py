@@ -2,14 +2,14 @@
 
     python benchmarks/accuracy.py [--model NAME] [--data FOLDER] [--field FILE]... [PART...]
 
-`sets` scores the project's own test splits and the field sets. `context` gives sarcasm the true parent and a shuffled
-one. `pairs` compares replies that differ only in the parent. `calibration` bins the probabilities. `int8` compares the
-engines on the dev split and the field sets.
+`sets` scores our own test splits and the field sets. `threads` scores stances and intents on real threads, and
+needs --data. `context` gives sarcasm the true parent and a shuffled one. `pairs` compares replies that differ only in
+the parent. `calibration` bins the probabilities. `int8` compares the engines on the dev split and the field sets.
 """
 
 import argparse
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -22,11 +22,13 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 
+from threadtone import Analysis, Stance
 from threadtone.models.analyzer import Analyzer, load_analyzer
 from threadtone.models.corpora.catalog import Corpora, catalog
 from threadtone.models.corpora.examples import Example, Split
 from threadtone.models.corpora.files import CorpusFiles
 from threadtone.models.metrics.evaluation import Evaluation, evaluate, truth
+from threadtone.models.metrics.stances import stance_figures
 
 from field_sets import read_field
 
@@ -67,6 +69,25 @@ def sets(bench: Bench) -> Figures:
             **{f"{flag}_auc_tfidf": baselines[flag](examples) for flag in FLAGS if f"{flag}_auc" in figures},
         }
     return report
+
+
+def threads(bench: Bench) -> Figures:
+    """Beside the model's stances, those that its opinions alone would give."""
+    report = Figures()
+    for language in ("en", "zh"):
+        examples = bench.corpora(f"threads@{language}", "test")
+        analyses = list(bench.analyzer.pipe(example.passage for example in examples))
+        figures = evaluate(examples, analyses).figures() | stance_figures(examples, analyses)
+        figures["stance_f1_by_opinions"] = stance_figures(examples, list(map(_by_opinions, analyses)))["stance_f1"]
+        report[language] = {"comments": len(examples)} | {name: round(value, 1) for name, value in figures.items()}
+    return report
+
+
+def _by_opinions(analysis: Analysis) -> Analysis:
+    leanings = Counter[str]()
+    for opinion in analysis.opinions:
+        leanings[opinion.about or ""] += {"positive": 1, "negative": -1, "neutral": 0}[opinion.meant]
+    return Analysis(stances=tuple(Stance(name, n > 0, n < 0, n == 0) for name, n in leanings.items() if name))
 
 
 def context(bench: Bench) -> Figures:
@@ -151,7 +172,7 @@ def _shown(value: float, interval: Sequence[float]) -> str:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (sets, context, pairs, calibration, int8)}
+    parts = {part.__name__: part for part in (sets, threads, context, pairs, calibration, int8)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", default=list(parts), metavar="PART")
     parser.add_argument("--model", default="default")

@@ -12,6 +12,7 @@ POLARITIES: Final[tuple[Polarity, ...]] = get_args(Polarity)
 EMOTIONS: Final[tuple[Emotion, ...]] = get_args(Emotion)
 ATTITUDES: Final[tuple[Attitude, ...]] = get_args(Attitude)
 FLAGS: Final = ("subtext", "sarcasm", "metaphor", "exaggeration", "homophone")
+INTENTS: Final = ("request", "question", "problem")
 
 # A flag's value in a label. A model gives any probability between the first and the last.
 ABSENT, UNSURE, PRESENT = 0.0, 0.5, 1.0
@@ -47,8 +48,19 @@ class Opinion:
 
 
 @dataclass(frozen=True, slots=True)
+class Stance:
+    """The chances that the writer is for, against, or mixed about a thing. What they leave is that of no stance."""
+
+    name: str
+    """As the comment, its parent or the title spells it."""
+    positive: float
+    negative: float
+    neutral: float
+
+
+@dataclass(frozen=True, slots=True)
 class Analysis:
-    """Everything found in one comment. The five flags are probabilities; None means "not judged"."""
+    """Everything found in one comment. The five flags and three intents are probabilities; None means "not judged"."""
 
     opinions: tuple[Opinion, ...] = ()
     subtext: float | None = None
@@ -61,6 +73,11 @@ class Analysis:
     """The stance toward the parent, or toward the title for a top-level comment."""
     evidence: tuple[Span, ...] = ()
     """The words that the subtext head's attention weighed most."""
+    request: float | None = None
+    question: float | None = None
+    problem: float | None = None
+    stances: tuple[Stance, ...] = ()
+    """On the names in the comment and its context. Those with under one chance in ten of any stance are left out."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,6 +8,7 @@ from typing import Self, get_args
 
 from ..core.analysis import FLAGS
 from ..models.corpora.examples import Example, Split, example_from
+from ..models.corpora.threads import written_stances
 from ..models.corpora.written import Part, written
 from ..storage.db.database import Database
 from ..storage.labels.review import undecided
@@ -89,4 +90,5 @@ def fingerprint(labels: Iterable[Label]) -> str:
 @cache
 def shipped(split: Split, parts: tuple[Part, ...] = get_args(Part)) -> list[Example]:
     """The labelled comments that come with the package."""
-    return [example for part in parts for example in written(part, split)]
+    with_stances = {example.passage: example for example in written_stances(split)}
+    return [with_stances.get(example.passage, example) for part in parts for example in written(part, split)]

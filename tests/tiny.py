@@ -1,5 +1,6 @@
 """A real model that trains in seconds: a small random BERT, taught the opinions of a few template sentences."""
 
+from dataclasses import replace
 from itertools import product
 
 import torch
@@ -7,7 +8,7 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processor
 from transformers import BertConfig, BertModel
 
 from threadtone.core.analysis import Passage
-from threadtone.models.corpora.examples import example_from
+from threadtone.models.corpora.examples import LabelledStance, example_from
 from threadtone.models.corpora.notation import analysis_from
 from threadtone.models.training.recipe import Plan, Recipe, Stage
 from threadtone.models.training.run import Run
@@ -21,7 +22,10 @@ def examples():
     def labelled(text, opinions=(), parent=None, flags=""):
         passage = Passage(text, parent)
         row = {"opinions": opinions, "flags": flags, "emotion": "none", "attitude": "neutral"}
-        return example_from(passage, analysis_from(row, passage), "en")
+        analysis = analysis_from(row, passage)
+        sides = {opinion.about: opinion.meant for opinion in analysis.opinions}
+        stances = tuple(LabelledStance((thing,), sides.get(thing)) for thing in THINGS)
+        return replace(example_from(passage, analysis, "en"), stances=stances, intents=(0.0, float("?" in text), 0.0))
 
     for thing, (words, sign) in product(THINGS, VERDICTS.items()):
         yield labelled(f"The {thing} is {words}.", [[words, sign, thing, thing]])

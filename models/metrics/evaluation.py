@@ -67,10 +67,8 @@ class Evaluation:
                 precision, recall = right / max(1, given), found / wanted
                 figures[f"{name}_f1"] = 2 * precision * recall / max(precision + recall, 1e-12)
         for flag, truths, scores in zip(FLAGS, self.truths[rows].T, self.scores[rows].T, strict=True):
-            present, absent = scores[truths == 1], np.sort(scores[truths == 0])
-            if len(present) and len(absent):
-                beaten = absent.searchsorted(present, "left") + absent.searchsorted(present, "right")
-                figures[f"{flag}_auc"] = beaten.mean() / 2 / len(absent)
+            if (area := auc(truths, scores)) is not None:
+                figures[f"{flag}_auc"] = area
         for task, marks in zip(_CHOICES, self.choices[rows].T, strict=True):
             if not np.isnan(marks).all():
                 figures[f"{task}_accuracy"] = np.nanmean(marks)
@@ -134,3 +132,13 @@ def _matched(side: Sequence[LabelledOpinion], others: Sequence[LabelledOpinion],
             total += earned
             del unused[-index]
     return total
+
+
+def auc(truths: NDArray[np.float64], scores: NDArray[np.float64]) -> float | None:
+    """From 0 to 1. None unless `truths` has both a 1 and a 0."""
+    present, absent = scores[truths == 1], np.sort(scores[truths == 0])
+    if not (len(present) and len(absent)):
+        return None
+    return float(
+        (absent.searchsorted(present, "left") + absent.searchsorted(present, "right")).mean() / 2 / len(absent)
+    )

@@ -1,4 +1,4 @@
-"""All that stands on the word vectors: the context, the opinion graph and the subtext. Any embedder can feed it."""
+"""All that stands on the word vectors: the context, the opinion graph, the subtext, stances and intents."""
 
 from typing import Final, NamedTuple
 
@@ -6,10 +6,11 @@ import torch
 from torch import Tensor, nn
 
 from .context import KINDS, OWN_SUMMARY, OWN_WORD, ContextAttention
-from .decoding import decode
-from .details import DetailScorer, Queries, best_names
+from .decoding import Tuples, decode
+from .details import NAME_WORDS, NAMES, Details, DetailScorer, Queries, best_names
 from .parser import GraphParser, GraphScores
 from .sasicm import Sasicm, SubtextScores
+from .stances import IntentScorer, StanceScorer, Votes, tagged_names
 
 _DROPOUT: Final = 0.1
 
@@ -19,6 +20,8 @@ class Scores(NamedTuple):
     words: Tensor
     graph: GraphScores
     subtext: SubtextScores
+    tags: Tensor
+    intents: Tensor
 
 
 class Heads(nn.Module):
@@ -36,23 +39,45 @@ class Heads(nn.Module):
         self.parser = GraphParser(width, _DROPOUT)
         self.details = DetailScorer(width, _DROPOUT)
         self.subtext = Sasicm(width, _DROPOUT)
+        self.stances = StanceScorer(width, _DROPOUT)
+        self.intents = IntentScorer(width, _DROPOUT)
 
     def score(self, row: Tensor, kinds: Tensor, usable: Tensor) -> Scores:
         row, length = self.dropout(row) + self.kinds(kinds), usable.shape[1]
         words = self.context(row[:, :length], row, kinds)
         present = (kinds[:, :length] == OWN_SUMMARY) | (kinds[:, :length] == OWN_WORD)
-        return Scores(row, words, self.parser(words), self.subtext(words, present))
+        return Scores(
+            row,
+            words,
+            self.parser(words),
+            self.subtext(words, present),
+            self.stances.tagger(row),
+            self.intents(words, present),
+        )
 
-    def forward(self, row: Tensor, kinds: Tensor, usable: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """The arrays of `runtime.engine.Outputs`, in its order."""
-        row, words, graph, subtext = self.score(row, kinds, usable)
-        found = decode(graph, usable)
+    def opinions(self, scores: Scores, kinds: Tensor, usable: Tensor) -> tuple[Tuples, Details, Votes]:
+        found = decode(scores.graph, usable)
         queries = Queries(found.window, found.expression, found.target, found.polarity)
-        details = self.details(queries, words, subtext.summary, row, kinds)
+        details = self.details(queries, scores.words, scores.subtext.summary, scores.row, kinds)
+        starts = details.names.exp().reshape(found.window.shape[0], len(NAMES), -1, NAME_WORDS).sum(-1)
+        # Position 0 is no word, and holds the chance of there being no name.
+        starts = starts * (torch.arange(kinds.shape[1], device=kinds.device) > 0)
+        return found, details, Votes(found.window, found.confidence[:, None] * details.meant.softmax(-1), starts)
+
+    def forward(self, row: Tensor, kinds: Tensor, usable: Tensor) -> tuple[Tensor, ...]:
+        """The arrays of `runtime.engine.Outputs`, in its order."""
+        scores = self.score(row, kinds, usable)
+        found, details, votes = self.opinions(scores, kinds, usable)
+        names = best_names(details.names)
+        # What an opinion is about gets a stance even if it is no name.
+        mentions = torch.cat([tagged_names(scores.tags, kinds), torch.cat([found.window[:, None], names[:, :2]], 1)])
         columns = [found.window[:, None], found.polarity[:, None], found.expression, found.target, found.holder]
         return (
-            torch.cat([*columns, best_names(details.names)], 1),
+            torch.cat([*columns, names], 1),
             torch.cat([found.confidence[:, None], details.meant], 1),
-            subtext.logits,
-            subtext.attention * usable,
+            scores.subtext.logits,
+            scores.subtext.attention * usable,
+            scores.intents,
+            mentions,
+            self.stances(mentions, scores.row, kinds, scores.tags, votes).sides,
         )

@@ -39,7 +39,7 @@ class Packing:
     def __init__(self, readings: Sequence[Reading]) -> None:
         distinct = {window.key: window for reading in readings for window in reading if window is not None}
         self._rows = _packed(list(distinct.values()))
-        windows = [window for row in self._rows for window in row]
+        self.windows = windows = [window for row in self._rows for window in row]
         numbers = {window.key: number for number, window in enumerate(windows)}
         slots = np.array([-1 if window is None else numbers[window.key] for reading in readings for window in reading])
         lengths = np.array([*map(len, windows), 0])

@@ -1,7 +1,7 @@
 """What runs a network: ONNX Runtime in int8 on a CPU, or torch on any device."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,7 @@ from ..text.windows import WINDOW_TOKENS, Reading
 
 
 class Outputs(NamedTuple):
-    """A network's answers for some readings, in which it found k opinions."""
+    """A network's answers for some readings, in which it found k opinions and q mentions of names."""
 
     tuples: NDArray[np.int64]
     """[k, 12]: the reading, the polarity, then first and last positions of the expression, target, holder,
@@ -21,6 +21,12 @@ class Outputs(NamedTuple):
     """[readings, classes]"""
     attention: NDArray[np.float32]
     """[readings, positions]"""
+    intents: NDArray[np.float32]
+    """[readings, intents] logits."""
+    mentions: NDArray[np.int64]
+    """[q, 3]: the reading, and a name's first and last position. Where those are 0 there is no name."""
+    sides: NDArray[np.float32]
+    """[q, 5]: the logits of each polarity and of no stance, then of the mention's weight."""
 
 
 class Engine(Protocol):
@@ -33,11 +39,22 @@ def gathered(parts: Sequence[Outputs], order: NDArray[np.intp]) -> Outputs:
     """Join the outputs of batches which, end to end, held the readings with the indices `order`."""
     sizes = np.array([len(part.logits) for part in parts])
     firsts = sizes.cumsum() - sizes
-    tuples = np.concatenate([part.tuples for part in parts])
-    tuples[:, 0] = order[tuples[:, 0] + np.repeat(firsts, [len(part.tuples) for part in parts])]
     attention = np.zeros((len(order), WINDOW_TOKENS), dtype=np.float32)
     for first, part in zip(firsts.tolist(), parts, strict=True):
         attention[first : first + len(part.logits), : part.attention.shape[1]] = part.attention
-    by_reading, restored = tuples[:, 0].argsort(kind="stable"), order.argsort()
-    scores, logits = np.concatenate([part.scores for part in parts]), np.concatenate([part.logits for part in parts])
-    return Outputs(tuples[by_reading], scores[by_reading], logits[restored], attention[restored])
+
+    def by_reading(places: Sequence[NDArray[np.int64]], scores: Sequence[NDArray[np.float32]]) -> tuple[Any, Any]:
+        rows = np.concatenate(places)
+        rows[:, 0] = order[rows[:, 0] + np.repeat(firsts, list(map(len, places)))]
+        sorting = rows[:, 0].argsort(kind="stable")
+        return rows[sorting], np.concatenate(scores)[sorting]
+
+    tuples, scores, logits, _, intents, mentions, sides = zip(*parts, strict=True)
+    restored = order.argsort()
+    return Outputs(
+        *by_reading(tuples, scores),
+        np.concatenate(logits)[restored],
+        attention[restored],
+        np.concatenate(intents)[restored],
+        *by_reading(mentions, sides),
+    )

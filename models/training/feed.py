@@ -11,8 +11,9 @@ from torch.utils.data import Dataset
 from ..corpora.examples import Example
 from ..network.packing import EncoderBatch, Layout, Packing
 from ..text.tokens import WordTokenizer
-from ..text.windows import readings_of
+from ..text.windows import Window, readings_of
 from .recipe import Stage
+from .stance_targets import StanceTargets, stance_targets
 from .targets import Targets, targets_of
 
 _RUN: Final = 4
@@ -27,9 +28,12 @@ class Corpus(NamedTuple):
 
 class StepTensors(NamedTuple):
     windows: list[EncoderBatch]
+    distinct: list[Window]
+    """What `windows` hold, in order."""
     layout: Layout
     conventions: Tensor
     targets: Targets
+    stances: StanceTargets
 
 
 class Feed(Dataset[StepTensors | None]):
@@ -64,4 +68,11 @@ class Feed(Dataset[StepTensors | None]):
             ids[dropped & (positions > 0) & (ids != self._tokenizer.closing)] = self._tokenizer.blank
         conventions = [corpus.convention for corpus, each in zip(corpora, comments, strict=True) for _ in each]
         layout = packing.layout(np.arange(len(readings)))
-        return StepTensors(windows, layout, torch.tensor(conventions), targets_of(examples, comments))
+        return StepTensors(
+            windows,
+            packing.windows,
+            layout,
+            torch.tensor(conventions),
+            targets_of(examples, comments),
+            stance_targets(examples, comments),
+        )

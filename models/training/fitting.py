@@ -9,6 +9,7 @@ import torch
 from ..corpora.examples import Example
 from ..hub import TOKENIZER, encoder_folder
 from ..metrics.evaluation import evaluate
+from ..metrics.stances import stance_figures
 from ..network.module import Network
 from ..runtime.reader import Reader
 from ..runtime.torch_engine import TorchEngine
@@ -59,7 +60,8 @@ def fit(
     reader = Reader(spec, tokenizer, TorchEngine(network, mixed=True))
 
     def score_dev() -> dict[str, float]:
-        return evaluate(material.dev, reader([example.passage for example in material.dev])).figures()
+        analyses = reader([example.passage for example in material.dev])
+        return evaluate(material.dev, analyses).figures() | stance_figures(material.dev, analyses)
 
     Trainer(network, tokenizer, material.corpora, score_dev, seed, checkpoint, report).train(stages)
     if start and blend < 1:
@@ -73,6 +75,7 @@ def _outputs(examples: Iterable[Example]) -> set[str]:
     outputs: set[str] = set()
     for example in examples:
         outputs.update(example.labels)
+        outputs.update(name for name in ("stances", "intents") if getattr(example, name))
         if example.opinions and example.named:
             outputs.add("about")
         if any(opinion.meant for opinion in example.opinions or ()):

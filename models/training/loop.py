@@ -1,6 +1,6 @@
 """The training loop of one network, with dev-set selection and a checkpoint to resume from."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Final, NamedTuple
@@ -12,20 +12,22 @@ from torch.utils.data import DataLoader
 
 from ..network.encoder import fit_attention_to
 from ..network.module import Network
-from ..network.packing import moved
+from ..network.packing import EncoderBatch, Packing, moved
 from ..runtime.precision import mixed_precision
 from ..text.tokens import WordTokenizer
+from ..text.windows import Reading, Window
 from .checkpoint import load_checkpoint, save_checkpoint
 from .feed import Corpus, Feed, StepTensors
 from .losses import loss_of
 from .optimizers import Moments, Optimizers
 from .recipe import Stage
+from .stance_targets import StanceTargets
 from .targets import Targets
 
 _CLIP: Final = 1.0
 _GPU_TOKENS, _CPU_TOKENS = 32_768, 2_048
 _GPU_LOADERS: Final = 3
-_CHOOSING: Final = ("verdict_f1", "tuple_f1", "subject_f1", "subtext_auc", "sarcasm_auc")
+_CHOOSING: Final = ("verdict_f1", "tuple_f1", "subject_f1", "subtext_auc", "sarcasm_auc", "stance_f1")
 
 
 class Report(NamedTuple):
@@ -47,6 +49,7 @@ class Trainer:
     report: Callable[[Report], None] = lambda _: None
     _best: dict[str, Tensor] = field(default_factory=dict)
     _best_score: float = -1.0
+    _vectors: dict[bytes, Tensor] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         network = self.network
@@ -71,6 +74,7 @@ class Trainer:
                     self._best, self._best_score = {}, -1.0
                 self._run_stage(stage, number, optimizer, range(max(0, done - first), stage.steps), first, total)
             first += stage.steps
+            self._vectors.clear()
         self._assign(self._best)
         self.network.eval()
 
@@ -83,22 +87,35 @@ class Trainer:
         checks = {stage.steps * check // stage.checks for check in range(1, stage.checks + 1)}
         for step, batch in zip(steps, batches, strict=True):
             if not self.network.training or step == steps.start:
-                self.network.train().encoder.train(stage.encoder_dropout)
+                self.network.train().encoder.train(stage.encoder_dropout and not stage.frozen_encoder)
             if batch is not None:
                 torch.manual_seed(self.seed * 1_000_003 + first + step)
-                (self._loss(batch) / stage.batch_size).backward()
+                (self._loss(batch, stage) / stage.batch_size).backward()
                 nn.utils.clip_grad_norm_(self._parameters.values(), _CLIP)
                 optimizer.step(step)
             figures = self._check(first + step + 1, optimizer) if step + 1 in checks else None
             self.report(Report(first + step + 1, total, figures))
 
-    def _loss(self, batch: StepTensors) -> Tensor:
+    def _loss(self, batch: StepTensors, stage: Stage) -> Tensor:
         network, device = self.network, self.network.device
         places, kinds, usable, conventions = moved([*batch.layout, batch.conventions], device)
-        with mixed_precision(device), disable_input_dtype_casting(network):
-            vectors = torch.cat([network.encoder(*moved(part, device)) for part in batch.windows])
+        vectors = self._remembered(batch.distinct) if stage.frozen_encoder else self._encoded(batch.windows)
         row = nn.functional.embedding(places, vectors.float()) + self._conventions(conventions)[:, None]
-        return loss_of(network.heads, row, kinds, usable, Targets(*moved(batch.targets, device)))
+        targets, stances = Targets(*moved(batch.targets, device)), StanceTargets(*moved(batch.stances, device))
+        return loss_of(network.heads, row, kinds, usable, targets, stances)
+
+    def _encoded(self, parts: Iterable[EncoderBatch]) -> Tensor:
+        network, device = self.network, self.network.device
+        with mixed_precision(device), disable_input_dtype_casting(network):
+            return torch.cat([network.encoder(*moved(part, device)) for part in parts])
+
+    @torch.no_grad()
+    def _remembered(self, windows: Sequence[Window]) -> Tensor:
+        if new := [Reading(window, None, None, None) for window in windows if window.key not in self._vectors]:
+            packing = Packing(new)
+            vectors = self._encoded(packing.encoder_batches(_CPU_TOKENS)).half().split(list(map(len, packing.windows)))
+            self._vectors.update(zip((window.key for window in packing.windows), vectors, strict=True))
+        return torch.cat([self._vectors[window.key] for window in windows])
 
     def _check(self, done: int, optimizer: Optimizers) -> Mapping[str, float]:
         self.network.eval()

@@ -33,6 +33,8 @@ class Stage(_Strict):
     """A short run does not need it, and is a fifth faster on a CPU without."""
     checks: int = 4
     """How many times the dev set is scored and a checkpoint is written."""
+    frozen_encoder: bool = False
+    """Only the heads learn, on vectors that are computed once. A pass is then several times quicker."""
     muon: bool = False
     """Matrices are stepped by Muon (Jordan et al., 2024), and only the rest by AdamW."""
 

@@ -26,18 +26,22 @@ def taught(teacher: Reader, examples: Sequence[Example]) -> Iterator[Example]:
 
 
 def softened(teacher: Reader, examples: Sequence[Example]) -> list[Example]:
-    """With the teacher's shares in place of each flag, emotion and attitude.
+    """With the teacher's shares in place of each flag, emotion, attitude and intent.
 
     A rare flag has only a few positives in a short run. Shares hold it in place on every comment.
+    Nor is a short run enough to teach stances to a network that has none.
     """
-    found = list(examples)
+    found = [each if "stances" in teacher.spec.outputs else replace(each, stances=None) for each in examples]
     answers, numbers = teacher.answers([example.passage for example in examples])
     shares = _shares(teacher, answers) if answers else {}
+    intents = answers.intents(teacher.spec) if answers else []
     for row, number in enumerate(numbers):
         labels = {
             task: tuple(shares[task][row]) if task in shares else own for task, own in found[number].labels.items()
         }
-        found[number] = replace(found[number], labels=labels)
+        found[number] = replace(
+            found[number], labels=labels, intents=None if None in intents[row] else tuple(intents[row])
+        )
     return found
 
 

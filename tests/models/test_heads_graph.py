@@ -34,6 +34,7 @@ def test_the_graph_gives_what_the_module_gives_at_any_width(width):
         parameter += torch.randn_like(parameter) / width**0.5
     # Or no word would be likely enough to begin an opinion.
     heads.parser.words.bias[0] = 3
+    heads.stances.tagger[-1].bias += 3
     session = open_graph(heads_graph({f"heads.{n}": v.numpy() for n, v in heads.state_dict().items()}, width))
     opinions = 0
     for own, parent in ((1, 0), (7, 0), (30, 11), (127, 40)):

@@ -13,6 +13,8 @@ from threadtone.models.runtime.torch_engine import torch_reader
 from threadtone.models.spec import Spec, network_bytes, read_spec, read_weights
 from threadtone.models.text.routing import fit_language_odds, in_language, main_script
 from threadtone.models.training.calibration import _platt
+from threadtone.models.training.feed import Corpus
+from threadtone.models.training.fitting import Material, fit
 from threadtone.models.training.muon import Muon
 from threadtone.models.training.recipe import RECIPES, Stage, read_recipe
 from threadtone.models.training.run import Run
@@ -71,6 +73,21 @@ def test_a_network_trained_on_a_gpu_reads_on_the_cpu(tiny_model, tmp_path):
     assert (opinion.expression.text, opinion.polarity) == ("love", "positive")
 
 
+def test_a_frozen_encoder_stays_as_it_is_while_the_heads_learn(tiny_model):
+    path = tiny_model / "tiny.safetensors"
+    start, material = read_weights(path), Material({"own": Corpus(list(tiny.examples()))}, ())
+    _, learnt = fit(read_spec(path), [Stage({"own": 1}, 3, frozen_encoder=True)], material, start=start)
+    assert {name.partition(".")[0] for name in start if (start[name] != learnt[name]).any()} == {"heads"}
+
+
+def test_a_network_without_stances_is_not_given_them_by_a_replay(tiny_model):
+    teacher = torch_reader(tiny_model / "tiny.safetensors", "cpu", None)
+    older = replace(teacher, spec=replace(teacher.spec, outputs=("sarcasm",)))
+    examples = list(tiny.examples())[:1]
+    assert [(e.stances, e.intents) for e in softened(older, examples)] == [(None, None)]
+    assert softened(teacher, examples)[0].stances == examples[0].stances
+
+
 def test_another_seed_does_not_take_over_a_folder(tiny_model):
     with pytest.raises(ThreadtoneError, match="another recipe or seed"):
         Run(replace(tiny.recipe(tiny_model / "encoder"), seed=2), tiny_model, tiny.corpora).train()
@@ -120,13 +137,17 @@ def test_a_teacher_gives_soft_labels(tiny_model):
     assert "attitude" not in example.labels
 
 
-def test_softening_changes_only_the_labels_that_an_example_has(tiny_model):
+def test_softening_changes_the_labels_that_an_example_has_and_gives_it_intents(tiny_model):
     teacher = torch_reader(tiny_model / "tiny.safetensors", "cpu", None)
     wrong = [Example(Passage(text), (), labels={"sarcasm": (0.0, 0.0, 1.0)}) for text in ("", "I love the kettle")]
     wordless, soft = softened(teacher, wrong)
     [judged] = taught(teacher, wrong)
     assert wordless == wrong[0]
-    assert soft == replace(wrong[1], labels={"sarcasm": judged.labels["sarcasm"]}) != wrong[1]
+    assert (
+        soft
+        == replace(wrong[1], labels={"sarcasm": judged.labels["sarcasm"]}, intents=pytest.approx((0, 0, 0), abs=0.1))
+        != wrong[1]
+    )
 
 
 def test_calibration_recovers_a_rare_rate_from_a_balanced_models_scores():

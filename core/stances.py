@@ -1,0 +1,33 @@
+"""From a comment's stances on several names of one subject to its stance on the subject."""
+
+from collections.abc import Iterable
+from typing import Final, NamedTuple
+
+from .analysis import POLARITIES, Polarity, Stance
+
+COUNTED_FROM: Final = 0.4
+"""A side with this chance is counted. The model is seldom sure, and even odds would miss more than they spare."""
+
+
+class Side(NamedTuple):
+    chance: float
+    polarity: Polarity
+    name: str
+
+
+def side_taken(stances: Iterable[Stance]) -> Side | None:
+    """The likeliest side on any of the names, if it is likely enough to count."""
+    sides = (Side(getattr(stance, side), side, stance.name) for stance in stances for side in POLARITIES)
+    return max((side for side in sides if side.chance >= COUNTED_FROM), default=None)
+
+
+def sides_taken(stances: Iterable[Stance]) -> list[Side]:
+    """Name by name."""
+    return [side for stance in stances if (side := side_taken([stance]))]
+
+
+def as_label(stances: Iterable[Stance]) -> tuple[Stance, ...]:
+    """Each side that counts, made certain."""
+    return tuple(
+        Stance(side.name, *(float(side.polarity == each) for each in POLARITIES)) for side in sides_taken(stances)
+    )
