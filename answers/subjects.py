@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from difflib import get_close_matches
 
-from sqlalchemy import Connection, bindparam, delete, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, insert, select, union, update
 
 from ..core.comments import storable
 from ..core.conflicts import check_seen
@@ -18,12 +18,13 @@ from ..storage.counts.spellings import name_undeclared
 from ..storage.db.database import Database
 from ..storage.db.sql import among
 from ..storage.db.subject_tables import mentions, spellings, subjects, tally_subjects, thread_subjects
-from ..storage.db.tables import comments
+from ..storage.db.tables import comments, name_stances, results
 from .cards import default_subject
 
 _NAMING = select(mentions.c.comment_pk).where(
     among(mentions.c.about_key, "keys") | among(mentions.c.compared_to_key, "keys")
 )
+_JUDGING = select(results.c.comment_pk).join(name_stances).where(among(name_stances.c.name_key, "keys"))
 _BY_DEFAULT = select(mentions.c.comment_pk).where(among(mentions.c.subject_key, "keys"), mentions.c.about_key.is_(None))
 _REFILE = update(spellings).where(spellings.c.key == bindparam("moved")).values(subject_key=bindparam("to"))
 
@@ -137,9 +138,10 @@ def _apply(connection: Connection, old: Rules, new: Rules) -> None:
     ]:
         connection.execute(insert(subjects), rows)
 
-    keys = connection.scalars(select(spellings.c.key).distinct()).all()
+    keys = connection.scalars(union(select(spellings.c.key), select(name_stances.c.name_key))).all()
     if moved := [key for key in keys if old.lineage(old.subject_of(key)) != new.lineage(new.subject_of(key))]:
         connection.execute(_REFILE, [{"moved": key, "to": new.subject_of(key)} for key in moved])
         mark_stale(connection, _NAMING, keys=moved)
+        mark_stale(connection, _JUDGING, keys=moved)
     name_undeclared(connection, new, {*moved, *declared})
     mark_stale(connection, _BY_DEFAULT, keys=[key for key in old.declared if old.lineage(key) != lineages.get(key)])

@@ -4,7 +4,7 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .core.analysis import Analysis, Opinion, Passage, Span
+from .core.analysis import Analysis, Opinion, Passage, Span, Stance
 from .core.comments import Comment
 from .core.errors import ThreadtoneError
 
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from .database import Database
     from .models.analyzer import Analyzer
 
-__all__ = ["Analysis", "Comment", "Opinion", "Passage", "Span", "ThreadtoneError", "connect", "load"]
+__all__ = ["Analysis", "Comment", "Opinion", "Passage", "Span", "Stance", "ThreadtoneError", "connect", "load"]
 
 
 def connect(db: str | PathLike[str] | None = None, **settings: Any) -> "Database":

@@ -6,11 +6,13 @@ from typing import Final
 from rich.text import Text
 
 from ..core.analysis import FLAGS, UNSURE, Opinion
+from ..core.stances import sides_taken
 from ..storage.comments.trees import Node, Tree
 from .terminal import console, literal
 
 _COLOURS: Final = {"positive": "green", "negative": "red", "neutral": "yellow"}
 _SIGNS: Final = {"positive": "+", "negative": "-", "neutral": "="}
+_SIDES: Final = {"positive": "For", "negative": "Against", "neutral": "Mixed on"}
 _DEEPEST_INDENT: Final = 12
 
 
@@ -49,6 +51,10 @@ def _parts(node: Node) -> Iterator[Text]:
             if span:
                 text.stylize(style, span.start, span.end)
     yield from (heading, text, *map(_verdict, node.analysis.opinions))
+    for side in sides_taken(node.analysis.stances):
+        yield literal(
+            f"  {_SIDES[side.polarity]} {' '.join(side.name.split())} ({side.chance:.0%})", _COLOURS[side.polarity]
+        )
 
 
 def _verdict(opinion: Opinion) -> Text:

@@ -1,7 +1,7 @@
 """A person's corrections of one comment, stored beside the model's result."""
 
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Annotated, Any, Final, Literal
 
 from fastapi import APIRouter, Body, HTTPException, Path
@@ -12,6 +12,7 @@ from ..core.analysis import ABSENT, FLAGS, PRESENT, UNSURE, Analysis, Attitude, 
 from ..core.comments import MAX_LABEL_LENGTH, Text, storable
 from ..core.conflicts import ConflictError
 from ..core.spans import ROLES
+from ..core.stances import as_label
 from ..storage.comments.judged import BLIND
 from ..storage.comments.results import EDITED, Seen, save_label, state_of, withdraw_label
 from .site import Site, TheSite, text_digest
@@ -87,6 +88,9 @@ def save_draft(site: Site, card: Card, draft: Draft, *, blind: bool = False, dec
     flags: dict[str, Any] = {flag: _FLAG_VALUES[answer] for flag, answer in draft.flags.items()}
     opinions = tuple(_opinion(card.text, each) for each in draft.opinions)
     label = Analysis(opinions, emotion=draft.emotion, attitude=draft.attitude, **flags)
+    if not blind and (shown := card.analysis) and opinions == tuple(replace(o, confidence=1) for o in shown.opinions):
+        # The form has no stances. Whoever leaves the opinions as they are signs those that the page showed too.
+        label = replace(label, stances=as_label(shown.stances))
     person = storable(draft.person).removesuffix(BLIND) + BLIND * blind
     save_label(site.db, card.platform, card.id, label, person, seen=Seen(card.text, draft.seen, with_votes=deciding))
 

@@ -8,6 +8,7 @@ from typing import Final
 
 from ..core.analysis import FLAGS, UNSURE, Analysis, Opinion, Span
 from ..core.spans import ROLES
+from ..core.stances import Side, sides_taken
 
 _EXCERPT: Final = 480
 
@@ -70,6 +71,10 @@ def focal_point(text: str, analysis: Analysis | None, starts: Collection[int] | 
 
 def raised_flags(analysis: Analysis) -> dict[str, float]:
     return {flag: value for flag in FLAGS if (value := getattr(analysis, flag) or 0) > UNSURE}
+
+
+def shown_sides(analysis: Analysis | None) -> list[Side]:
+    return sides_taken(analysis.stances if analysis else ())
 
 
 def shown_opinions(analysis: Analysis | None, starts: Collection[int] | None) -> list[tuple[int, Opinion]]:

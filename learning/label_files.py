@@ -10,10 +10,24 @@ from typing import Annotated, Any, Final, Literal, get_args
 
 from pydantic import BaseModel, BeforeValidator, Field, StringConstraints, ValidationError
 
-from ..core.analysis import ABSENT, FLAGS, PRESENT, UNSURE, Analysis, Attitude, Emotion, Opinion, Polarity, Span
+from ..core.analysis import (
+    ABSENT,
+    FLAGS,
+    INTENTS,
+    PRESENT,
+    UNSURE,
+    Analysis,
+    Attitude,
+    Emotion,
+    Opinion,
+    Polarity,
+    Span,
+    Stance,
+)
 from ..core.comments import MAX_LABEL_LENGTH, Comment, Text, Unreadable, comment_from, explain, storable
 from ..core.errors import ThreadtoneError
 from ..core.spans import check_spans
+from ..core.stances import as_label
 from ..models.corpora.examples import Example, Ranges, example_from
 from ..models.corpora.semeval import read_with_records, semeval_sentence
 from ..models.manifest import write_whole
@@ -66,6 +80,13 @@ class _Opinion(BaseModel):
     compared_to: Text | None = None
 
 
+class _Stance(BaseModel):
+    name: Annotated[Text, StringConstraints(strip_whitespace=True, min_length=1)]
+    positive: _Flag = None
+    negative: _Flag = None
+    neutral: _Flag = None
+
+
 class _Line(BaseModel):
     opinions: Annotated[list[_Opinion], Field(max_length=MAX_OPINIONS)]
     subtext: _Flag = None
@@ -73,6 +94,10 @@ class _Line(BaseModel):
     metaphor: _Flag = None
     exaggeration: _Flag = None
     homophone: _Flag = None
+    request: _Flag = None
+    question: _Flag = None
+    problem: _Flag = None
+    stances: Annotated[list[_Stance], Field(max_length=MAX_OPINIONS)] = []
     emotion: Annotated[Emotion | None, _Folded] = None
     attitude: Annotated[Attitude | None, _Folded] = None
     parent: Text | None = None
@@ -95,9 +120,10 @@ def entry_from(record: Mapping[str, Any], platform: str) -> Entry:
     except ValidationError as error:
         raise ThreadtoneError(explain(error)) from None
     comment = comment_from({**record, "platform": record.get("platform") or platform})
-    flags: dict[str, Any] = {flag: _rounded(getattr(line, flag)) for flag in FLAGS}
+    flags: dict[str, Any] = {flag: _rounded(getattr(line, flag)) for flag in (*FLAGS, *INTENTS)}
+    stances = as_label(Stance(s.name, s.positive or 0, s.negative or 0, s.neutral or 0) for s in line.stances)
     opinions = tuple(_opinion(comment.text, each) for each in line.opinions)
-    analysis = Analysis(opinions, emotion=line.emotion, attitude=line.attitude, **flags)
+    analysis = Analysis(opinions, emotion=line.emotion, attitude=line.attitude, stances=stances, **flags)
     _check(comment, analysis)
     person, blind, parent = line.person or None, line.round == "blind", line.parent or None
     return Entry(comment, analysis, person, blind, _sampled(record, line.sampled), parent, _side(record), line.outdated)

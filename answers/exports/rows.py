@@ -10,7 +10,7 @@ from typing import Any, Final, Literal
 
 from sqlalchemy import Connection, Date, Select, column, inspect, literal, select, table
 
-from ...core.analysis import FLAGS
+from ...core.analysis import FLAGS, INTENTS
 from ...core.comments import storable
 from ...core.errors import ThreadtoneError
 from ...storage.db.database import Database
@@ -38,7 +38,7 @@ _KINDS: Final[dict[str, Kind]] = {
 }
 _OWN_KINDS: Final[dict[str, dict[str, Kind]]] = {
     OPINIONS: dict.fromkeys(FLAGS, "real"),
-    "comment_facts": dict.fromkeys(FLAGS, "real"),
+    "comment_facts": dict.fromkeys((*FLAGS, *INTENTS), "real"),
     "attribution": {"declared": "integer"},
 }
 _READERS: Final[dict[Kind, Callable[[Any], object]]] = {

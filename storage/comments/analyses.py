@@ -6,12 +6,13 @@ from typing import Any, Final
 
 from sqlalchemy import Connection, Row, select
 
-from ...core.analysis import FLAGS, Analysis, Opinion, Span
+from ...core.analysis import FLAGS, INTENTS, Analysis, Opinion, Span
 from ...core.spans import ROLES
+from ..counts.stances import stances_of
 from ..db.sql import among
 from ..db.tables import opinions, results
 
-JUDGEMENTS: Final = (*FLAGS, "emotion", "attitude")
+JUDGEMENTS: Final = (*FLAGS, "emotion", "attitude", *INTENTS)
 
 _CURRENT = select(results).where(among(results.c.comment_pk, "pks"), results.c.is_current)
 _OPINIONS = select(opinions).where(among(opinions.c.result_pk, "pks")).order_by(opinions.c.pk)
@@ -28,8 +29,10 @@ def analyses_of(connection: Connection, rows: Collection[Row[Any]]) -> list[Anal
     found = defaultdict(list)
     for row in connection.execute(_OPINIONS, {"pks": [row.pk for row in rows]}):
         found[row.result_pk].append(_opinion(row._asdict()))
+    stances = stances_of(connection, [row.pk for row in rows])
     return [
         Analysis(
+            stances=tuple(stances[row.pk]),
             opinions=tuple(found[row.pk]),
             evidence=tuple(Span(**span) for span in row.evidence or ()),
             **{name: getattr(row, name) for name in JUDGEMENTS},

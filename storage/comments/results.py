@@ -14,10 +14,11 @@ from ...core.errors import ThreadtoneError
 from ...core.names import name_key
 from ...core.spans import ROLES, check_spans
 from ..counts.recount import recount
+from ..db.bulk import insert_rows
 from ..db.database import Database
 from ..db.learning_tables import labels
 from ..db.sql import among
-from ..db.tables import comments, opinions, results
+from ..db.tables import comments, name_stances, opinions, results
 from .analyses import JUDGEMENTS
 from .judged import BLIND, IS_VOTE, STANDS, keep_passage, restore_labels
 from .outbox import mark_for_output
@@ -174,6 +175,20 @@ def _insert(
     pks = dict(connection.execute(_PKS, {**maker, "pks": [task.pk for task in analyses]}).all())
     if rows := [_row(pks[task.pk], opinion) for task, analysis in analyses.items() for opinion in analysis.opinions]:
         connection.execute(_INSERT_OPINIONS, rows)
+    stances = [
+        (
+            pks[task.pk],
+            place,
+            storable(each.name),
+            name_key(storable(each.name)),
+            each.positive,
+            each.negative,
+            each.neutral,
+        )
+        for task, analysis in analyses.items()
+        for place, each in enumerate(analysis.stances)
+    ]
+    insert_rows(connection, name_stances, stances)
     return pks
 
 

@@ -35,10 +35,11 @@ def recount(connection: Connection, pks: Collection[int]) -> None:
         return
     rules = load_rules(connection)
     new_mentions, new_stances = derive(connection, pks, rules, time_zone(connection))
-    tally_stances(connection, *_replace(connection, stances, Stance, pks, new_stances))
+    left, taken, kept = _replace(connection, stances, Stance, pks, new_stances)
+    tally_stances(connection, left, taken, kept)
     gone, come, others = _replace(connection, mentions, Mention, pks, new_mentions)
     tally_mentions(connection, gone, come, others)
-    count_spellings(connection, rules, gone, come)
+    count_spellings(connection, rules, [*gone, *left], [*come, *taken])
     connection.execute(_UNMARK, {"pks": pks})
     connection.execute(_MARK, {"pks": pks})
 

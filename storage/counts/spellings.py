@@ -5,11 +5,12 @@ from collections.abc import Collection, Iterable, Iterator
 
 from sqlalchemy import Connection, delete, insert, select
 
+from ...core.names import name_key
 from ...core.subjects import Rules
 from ..db.bulk import add_rows
 from ..db.sql import among
 from ..db.subject_tables import spellings, subjects
-from .stances import Mention
+from .stances import Mention, Stance
 
 _SPELT = select(*spellings.c["key", "name", "mentions"]).where(among(spellings.c.key, "keys"))
 _UNDECLARED = among(subjects.c.key, "keys") & ~subjects.c.declared
@@ -18,7 +19,9 @@ _FORGET = delete(subjects).where(_UNDECLARED)
 _INSERT = insert(subjects)
 
 
-def count_spellings(connection: Connection, rules: Rules, gone: Iterable[Mention], come: Iterable[Mention]) -> None:
+def count_spellings(
+    connection: Connection, rules: Rules, gone: Iterable[Mention | Stance], come: Iterable[Mention | Stance]
+) -> None:
     counts = Counter(_spelt(come))
     counts.subtract(_spelt(gone))
     if rows := [(key, name, rules.subject_of(key), count) for (key, name), count in counts.items() if count]:
@@ -41,8 +44,10 @@ def name_undeclared(connection: Connection, rules: Rules, keys: Collection[str])
         )
 
 
-def _spelt(mentions: Iterable[Mention]) -> Iterator[tuple[str, str]]:
-    for mention in mentions:
-        for key, name in ((mention.about_key, mention.about), (mention.compared_to_key, mention.compared_to)):
-            if mention.step == 0 and key and name:
-                yield key, name
+def _spelt(rows: Iterable[Mention | Stance]) -> Iterator[tuple[str, str]]:
+    for row in rows:
+        if isinstance(row, Stance):
+            names = [(row.spelling and name_key(row.spelling), row.spelling)]
+        else:
+            names = [(row.about_key, row.about), (row.compared_to_key, row.compared_to)] if row.step == 0 else []
+        yield from ((key, name) for key, name in names if key and name)

@@ -1,20 +1,22 @@
 """From a comment's current result to the rows that are counted: its mentions, and its stance on each subject."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, date, datetime, tzinfo
 from hashlib import blake2b
 from typing import Any, Final, NamedTuple
 
 from sqlalchemy import Connection, Row, func, select
 
-from ...core.analysis import UNSURE
-from ...core.names import MAX_KEY_LENGTH
+from ...core import analysis
+from ...core.analysis import POLARITIES, UNSURE
+from ...core.names import MAX_KEY_LENGTH, name_key
+from ...core.stances import Side, side_taken
 from ...core.subjects import Rules
 from ...core.times import is_credible
 from ..db.sql import among
 from ..db.subject_tables import UNATTRIBUTED, WHOLE, phrases, themes, thread_subjects
-from ..db.tables import comments, opinions, results
+from ..db.tables import comments, name_stances, opinions, results
 
 SIGNS: Final = {"positive": 1, "neutral": 0, "negative": -1}
 
@@ -36,6 +38,11 @@ _OPINIONS = (
     .outerjoin_from(opinions, phrases)
     .outerjoin(themes, themes.c.pk == phrases.c.theme_pk)
     .where(among(opinions.c.result_pk, "pks"))
+)
+_STANCES = (
+    select(*name_stances.c["result_pk", "name", *POLARITIES])
+    .where(among(name_stances.c.result_pk, "pks"))
+    .order_by(name_stances.c.place)
 )
 
 
@@ -73,6 +80,7 @@ class Stance(NamedTuple):
     sarcastic: int
     opposing: int
     confidence: float
+    spelling: str | None
 
 
 def derive(
@@ -81,12 +89,15 @@ def derive(
     """The rows that these comments should have now."""
     analysed = connection.execute(_ANALYSED, {"pks": pks}).all()
     found = defaultdict(list)
-    for row in connection.execute(_OPINIONS, {"pks": [comment.result_pk for comment in analysed]}):
+    result_pks = [comment.result_pk for comment in analysed]
+    for row in connection.execute(_OPINIONS, {"pks": result_pks}):
         found[row[0]].append(row)
+    given = stances_of(connection, result_pks)
     mentions: set[Mention] = set()
     stances: set[Stance] = set()
     for comment in analysed:
-        _add_comment(comment, found[comment.result_pk], rules, zone, mentions, stances)
+        sides = _sides(given[comment.result_pk], rules)
+        _add_comment(comment, found[comment.result_pk], sides, rules, zone, mentions, stances)
     return mentions, stances
 
 
@@ -94,9 +105,19 @@ def sign(number: int) -> int:
     return (number > 0) - (number < 0)
 
 
+def _sides(stances: Sequence[analysis.Stance], rules: Rules) -> dict[str, Side]:
+    """By subject. A stance on a child is one on its ancestors too."""
+    by_subject = defaultdict(list)
+    for stance in stances:
+        for key in rules.lineage(rules.subject_of(name_key(stance.name))):
+            by_subject[key].append(stance)
+    return {key: side for key, each in by_subject.items() if (side := side_taken(each))}
+
+
 def _add_comment(
     comment: Row[*tuple[Any, ...]],
     rows: Sequence[Row[*tuple[Any, ...]]],
+    sides: Mapping[str, Side],
     rules: Rules,
     zone: tzinfo,
     mentions: set[Mention],
@@ -105,7 +126,7 @@ def _add_comment(
     pk, platform, author, created_at, thread_id, subtext, sarcasm, attitude, _, default_key = comment
     # A comment whose author is unknown counts as by an author of its own.
     writer = f"{platform}\0{author}" if author else str(pk)
-    judged: dict[str, list[tuple[int, int, float]]] = defaultdict(list, {WHOLE: []})
+    judged: dict[str, list[tuple[int, int, float]]] = defaultdict(list, {key: [] for key in (WHOLE, *sides)})
     for _, opinion_pk, polarity, meant, confidence, about_key, about, other_key, other, holder, *theme in rows:
         judgement = (SIGNS[meant], SIGNS[polarity], confidence)
         judged[WHOLE].append(judgement)
@@ -121,8 +142,14 @@ def _add_comment(
     for key, judgements in judged.items():
         meant, worded, confidences = zip(*judgements, strict=True) if judgements else ((), (), (0.0,))
         voice = _voice(writer, f"\0{thread_id}" if key == WHOLE else key)
-        leaning = (len(judgements), sign(sum(meant)), sign(sum(worded)))
-        stances.add(Stance(pk, key, voice, *place, *leaning, *flags, max(confidences)))
+        # A label has only opinions, and so has the result of a network that was never taught stances.
+        side = sides.get(key)
+        taken, confidence = (SIGNS[side.polarity], side.chance) if side else (sign(sum(meant)), max(confidences))
+        leaning = (len(judgements), taken, sign(sum(worded)) if judgements else taken)
+        direct = side and not judgements and rules.subject_of(name_key(side.name)) == key
+        stances.add(
+            Stance(pk, key, voice, *place, *leaning, *flags, confidence, _cut(side.name) if side and direct else None)
+        )
 
 
 def _cut(name: str | None) -> str | None:
@@ -139,3 +166,11 @@ def _hour_and_day(time: datetime | None, zone: tzinfo) -> tuple[datetime | None,
         return None, None
     local = time.astimezone(zone)
     return local.replace(minute=0, second=0, microsecond=0).astimezone(UTC), local.date()
+
+
+def stances_of(connection: Connection, result_pks: Collection[int]) -> dict[int, list[analysis.Stance]]:
+    """What the model gave with each of these results."""
+    found = defaultdict(list)
+    for result_pk, *fields in connection.execute(_STANCES, {"pks": result_pks}):
+        found[result_pk].append(analysis.Stance(*fields))
+    return found

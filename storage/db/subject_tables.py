@@ -107,7 +107,8 @@ mentions = Table(
 )
 
 # One row for each analysed comment as a whole, and one for each subject that it judges. `voice` is a hash of the
-# author with the subject, or for the whole comment with the thread.
+# author with the subject, or for the whole comment with the thread. `spelling` is the name that the stance is on,
+# where no opinion is about the subject.
 stances = Table(
     "stances",
     metadata,
@@ -121,6 +122,7 @@ stances = Table(
     Column("day", Date),
     *_required(Integer, "opinions", "sign", "worded_sign", "subtext", "sarcastic", "opposing"),
     *_required(Double, "confidence"),
+    Column("spelling", Text),
     Index("stances_by_voice", "voice"),
     Index("stances_by_subject", "subject_key", "created_at"),
 )

@@ -20,7 +20,7 @@ from sqlalchemy import (
     text,
 )
 
-from ...core.analysis import FLAGS
+from ...core.analysis import FLAGS, INTENTS, POLARITIES
 from .sql import Json, Pk, Time
 
 metadata = MetaData()
@@ -107,6 +107,7 @@ results = Table(
     Column("emotion", Text),
     Column("attitude", Text),
     Column("evidence", Json),
+    *(Column(intent, Double) for intent in INTENTS),
     Index("results_by_comment", "comment_pk"),
     Index("results_current", "comment_pk", unique=True, sqlite_where=_CURRENT, postgresql_where=_CURRENT),
     sqlite_autoincrement=True,
@@ -136,6 +137,18 @@ opinions = Table(
     Index("opinions_by_result", "result_pk"),
     Index("opinions_by_name", "about_key"),
     sqlite_autoincrement=True,
+)
+
+# The model's chances of each side, for a name in the comment or its context. `place` keeps their order.
+name_stances = Table(
+    "name_stances",
+    metadata,
+    Column("result_pk", Pk, ForeignKey("results.pk", ondelete="CASCADE"), primary_key=True),
+    Column("place", Integer, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("name_key", Text, nullable=False),
+    *(Column(side, Double, nullable=False) for side in POLARITIES),
+    Index("name_stances_by_name", "name_key"),
 )
 
 # Comments whose current result, or deletion, has yet to reach the output topic. A new mark replaces the old one under

@@ -52,7 +52,7 @@ VIEWS: Final = {
     "comment_facts": f"""
         SELECT {_PLACE}, c.created_at, c.url, c.extra, COALESCE(c.title, t.title) AS title, c.text,
                r.subtext, r.sarcasm, r.metaphor, r.exaggeration, r.homophone, r.emotion, r.attitude, r.evidence,
-               r.source, r.made_by, c.pk AS comment_pk, c.thread
+               r.source, r.made_by, c.pk AS comment_pk, c.thread, r.request, r.question, r.problem
         FROM comments c
         LEFT JOIN results r ON r.comment_pk = c.pk AND r.is_current
         LEFT JOIN threads t ON t.id = c.thread AND t.platform = c.platform
