@@ -4,7 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
-from dataclasses import replace
+from dataclasses import astuple, replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -17,6 +17,7 @@ from hypothesis import strategies as st
 from threadtone import Analysis, Passage, ThreadtoneError
 from threadtone.core import extras
 from threadtone.core.spans import check_spans
+from threadtone.core.stances import sides_taken
 from threadtone.models.analyzer import load_analyzer
 from threadtone.models.runtime import devices
 from threadtone.models.runtime.phrase_vectors import load_embedder
@@ -30,7 +31,12 @@ PASSAGES = [example.passage for example in tiny.examples()][::5]
 def gist(analysis):
     """An analysis without its spans."""
     opinions = [(o.polarity, o.meant, o.confidence) for o in analysis.opinions]
-    return replace(analysis, opinions=opinions, evidence=len(analysis.evidence))
+    return replace(
+        analysis,
+        opinions=opinions,
+        evidence=len(analysis.evidence),
+        stances=[astuple(each)[1:] for each in analysis.stances],
+    )
 
 
 def spans(analysis):
@@ -46,6 +52,26 @@ def test_it_finds_who_thinks_what_of_which_thing(analyzer):
 def test_a_pronoun_is_resolved_in_the_parent(tiny_analyzer):
     [opinion] = tiny_analyzer("It is awful", parent="The new editor is out.").opinions
     assert (opinion.target.text, opinion.about) == ("It", "editor")
+
+
+def sides(analysis):
+    return [(side.name, side.polarity) for side in sides_taken(analysis.stances)]
+
+
+def test_a_stance_is_on_a_name_in_the_comment_or_in_its_parent_and_as_it_is_meant(tiny_analyzer):
+    assert sides(tiny_analyzer("I love the kettle")) == [("kettle", "positive")]
+    assert sides(tiny_analyzer("Great", parent="The screen broke again")) == [("screen", "negative")]
+    assert sides(tiny_analyzer("Thanks", parent="The new editor is out.")) == []
+
+
+def test_a_question_is_told_from_a_verdict(analyzer):
+    assert analyzer("What time is the update out today?").question > 0.5 > analyzer("I love the kettle").question
+
+
+@pytest.mark.shipped
+def test_a_comparison_is_for_one_name_and_against_the_other(shipped):
+    found = sides(shipped("Firefox is so much faster than Chrome these days.", title="Which browser do you use?"))
+    assert found == [("Firefox", "positive"), ("Chrome", "negative")]
 
 
 def test_sarcasm_turns_what_is_meant(tiny_analyzer):
