@@ -76,7 +76,7 @@ def measure(seconds: float, rate: float) -> dict[str, object]:
         before = counters[0]()
         eventually(lambda: counters[0]() > before)
         ended.set()
-        sent = publishing.result()
+        sent, _ = publishing.result()
         eventually(lambda: sql.execute(SLOWEST).fetchone()[0] == sent)
         slowest = float(sql.execute(SLOWEST).fetchone()[1])
     return {
