@@ -50,7 +50,7 @@ def worker(settings, monkeypatch, tmp_path, new_broker):
 
 
 @only_sqlite
-def test_corrections_make_a_model_that_a_running_worker_takes_up_until_it_is_rolled_back(
+def test_reviews_make_a_model_that_a_running_worker_takes_up_until_it_is_rolled_back(
     cli, db, rows, feed, jsonl, settings, worker
 ):
     analyze = SharedModel(step_from(db, settings), settings).analyze
@@ -75,7 +75,7 @@ def test_corrections_make_a_model_that_a_running_worker_takes_up_until_it_is_rol
     base, before = reading("before")
     pks = dict(rows("SELECT id, pk FROM comments"))
     for line in lines:
-        draft = browser.get(address := f"/corrections/{pks[line['id']]}").json()
+        draft = browser.get(address := f"/review/single/{pks[line['id']]}").json()
         spans = ({role: list(each[role].values()) for role in ("expression", "target")} for each in line["opinions"])
         opinions = [
             each | ours | {"meant": each["polarity"]} for each, ours in zip(line["opinions"], spans, strict=True)
