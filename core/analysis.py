@@ -1,7 +1,7 @@
 """What a model reads and what it answers. A person's labels have the same shape as a model's answer."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Final, Literal, Protocol, get_args
 
 Polarity = Literal["positive", "negative", "neutral"]
@@ -13,6 +13,8 @@ EMOTIONS: Final[tuple[Emotion, ...]] = get_args(Emotion)
 ATTITUDES: Final[tuple[Attitude, ...]] = get_args(Attitude)
 FLAGS: Final = ("subtext", "sarcasm", "metaphor", "exaggeration", "homophone")
 INTENTS: Final = ("request", "question", "problem")
+
+UNNAMED: Final = ""
 
 # A flag's value in a label. A model gives any probability between the first and the last.
 ABSENT, UNSURE, PRESENT = 0.0, 0.5, 1.0
@@ -45,6 +47,10 @@ class Opinion:
     """The name of the thing judged, as the comment, its parent or the title spells it."""
     compared_to: str | None = None
     confidence: float = 1.0
+    topic: str | None = None
+    """What is judged, such as `price`, whatever the side or the wording. Mere praise or blame has none."""
+    topic_code: str | None = field(default=None, repr=False, compare=False)
+    """A model's vector for what is judged, in the form of `core.topics`. Opinions on like topics have like vectors."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +58,7 @@ class Stance:
     """The chances that the writer is for, against, or mixed about a thing. What they leave is that of no stance."""
 
     name: str
-    """As the comment, its parent or the title spells it."""
+    """As the comment, its parent or the title spells it. It is `UNNAMED` for a thing that none of them names."""
     positive: float
     negative: float
     neutral: float
@@ -78,6 +84,12 @@ class Analysis:
     problem: float | None = None
     stances: tuple[Stance, ...] = ()
     """On the names in the comment and its context. Those with under one chance in ten of any stance are left out."""
+    names: tuple[str, ...] = ()
+    """The products, firms, works and people that the comment's own text names, with or without a stance."""
+    nouns: tuple[str, ...] = ()
+    """Those of the things in `opinions` and `stances` that are common nouns, such as `model`, and not names."""
+    network: str | None = None
+    """Which of the model's networks read the comment."""
 
 
 @dataclass(frozen=True, slots=True)

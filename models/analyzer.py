@@ -51,7 +51,7 @@ class _Route:
             from .runtime.onnx_engine import OnnxEngine, built_folder
 
             folder = built_folder(self._file, self._encoders)
-            return Reader(self.spec, WordTokenizer(folder / TOKENIZER), OnnxEngine(folder))
+            return Reader(self.spec, WordTokenizer(folder / TOKENIZER), OnnxEngine(folder), self._file.path.stem)
         from .runtime.torch_engine import torch_reader
 
         return torch_reader(self._file.path, self._device, self._encoders, float32=self._float32)

@@ -80,4 +80,5 @@ class Heads(nn.Module):
             scores.intents,
             mentions,
             self.stances(mentions, scores.row, kinds, scores.tags, votes).sides,
+            scores.tags[mentions[:, 0], mentions[:, 1], 0],
         )

@@ -8,16 +8,15 @@ from typing import Any, Final
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.analysis import FLAGS, INTENTS, POLARITIES, Analysis, Opinion, Span, Stance
-from ...core.names import name_key
+from ...core.analysis import FLAGS, INTENTS, POLARITIES, Analysis, Opinion, Span
 from ..spec import Spec
 from ..tasks import COLUMNS, TASKS
 from ..text.windows import Reading
 from .engine import Engine, Outputs
+from .things import stances_on, things_of
 
 EVIDENCE_WORDS: Final = 3
 _DIGITS: Final = 4
-_LOWEST_STANCE: Final = 0.1
 
 
 @dataclass(frozen=True)
@@ -44,23 +43,23 @@ class Answers:
         absent, unsure, present = self.shares(flag).T
         return np.log((present + unsure / 2 + 1e-9) / (absent + unsure / 2 + 1e-9))
 
-    def analyses(self, spec: Spec) -> list[Analysis]:
-        labels = zip(*(self._labels(task, spec) for task in TASKS), strict=True)
-        found = zip(
-            self.comments,
-            self._opinions(spec),
-            labels,
-            self._evidence(spec),
-            self.intents(spec),
-            self._stances(spec),
-            strict=True,
-        )
-        return [
-            Analysis(
-                tuple(opinions), *judged[:-1], judged[-1] if readings[0].parent else None, evidence, *intents, stances
-            )  # type: ignore[call-arg]
-            for readings, opinions, judged, evidence, intents, stances in found
+    def analyses(self, spec: Spec, network: str | None = None) -> list[Analysis]:
+        columns: dict[str, Sequence[Any]] = {task: self._labels(task, spec) for task in TASKS}
+        columns["attitude"] = [
+            each if readings[0].parent else None
+            for each, readings in zip(columns["attitude"], self.comments, strict=True)
         ]
+        columns |= zip(INTENTS, zip(*self.intents(spec), strict=True), strict=True)
+        columns |= {"opinions": list(map(tuple, self._opinions(spec))), "evidence": self._evidence(spec)}
+        if "stances" in spec.outputs:
+            things = things_of(self.comments, self.outputs)
+            columns |= {
+                "stances": [stances_on(each) for each in things],
+                "names": [tuple(thing.name for thing in each if thing.is_name and thing.is_own) for each in things],
+                "nouns": [tuple(thing.name for thing in each if not thing.is_name) for each in things],
+            }
+        rows = zip(*columns.values(), strict=True)
+        return [Analysis(**dict(zip(columns, row, strict=True)), network=network) for row in rows]
 
     def _labels(self, task: str, spec: Spec) -> list[Any]:
         if task not in spec.outputs:
@@ -94,29 +93,6 @@ class Answers:
         sizes = np.array([len(readings) for readings in self.comments])
         logits = np.maximum.reduceat(self.outputs.intents.astype(np.float64), sizes.cumsum() - sizes)
         return (1 / (1 + np.exp(-logits))).round(_DIGITS).tolist()
-
-    def _stances(self, spec: Spec) -> list[tuple[Stance, ...]]:
-        """One for each name, from the weighted mean of its mentions' logits."""
-        if "stances" not in spec.outputs:
-            return [()] * len(self.comments)
-        owners = [(number, reading) for number, readings in enumerate(self.comments) for reading in readings]
-        mentions, rows = np.unique(self.outputs.mentions, return_index=True, axis=0)
-        named = mentions[:, 1] > 0
-        names: dict[tuple[int, str], tuple[int, str]] = {}
-        groups = []
-        for window, first, last in mentions[named].tolist():
-            number, reading = owners[window]
-            name = reading.name(first, last)
-            groups.append(names.setdefault((number, name_key(name)), (len(names), name))[0])
-        sides, sums = self.outputs.sides[rows[named]].astype(np.float64), np.zeros((len(names), len(POLARITIES) + 2))
-        np.add.at(sums, groups, np.exp(sides[:, -1:]) * np.c_[sides[:, :-1], np.ones(len(sides))])
-        odds = np.exp(sums[:, :-1] / sums[:, -1:])
-        chances = (odds[:, :-1] / odds.sum(1, keepdims=True)).round(_DIGITS).tolist()
-        stances: list[list[Stance]] = [[] for _ in self.comments]
-        for ((number, _), (_, name)), each in zip(names.items(), chances, strict=True):
-            if sum(each) >= _LOWEST_STANCE:
-                stances[number].append(Stance(name, *each))
-        return list(map(tuple, stances))
 
     def _evidence(self, spec: Spec) -> list[tuple[Span, ...]]:
         if not any(flag in spec.outputs for flag in FLAGS):

@@ -27,6 +27,8 @@ class Outputs(NamedTuple):
     """[q, 3]: the reading, and a name's first and last position. Where those are 0 there is no name."""
     sides: NDArray[np.float32]
     """[q, 5]: the logits of each polarity and of no stance, then of the mention's weight."""
+    proper: NDArray[np.float32]
+    """[q]: the logit of its being a name, and not a common noun."""
 
 
 class Engine(Protocol):
@@ -43,18 +45,18 @@ def gathered(parts: Sequence[Outputs], order: NDArray[np.intp]) -> Outputs:
     for first, part in zip(firsts.tolist(), parts, strict=True):
         attention[first : first + len(part.logits), : part.attention.shape[1]] = part.attention
 
-    def by_reading(places: Sequence[NDArray[np.int64]], scores: Sequence[NDArray[np.float32]]) -> tuple[Any, Any]:
+    def by_reading(places: Sequence[NDArray[np.int64]], *columns: Sequence[NDArray[np.float32]]) -> list[Any]:
         rows = np.concatenate(places)
         rows[:, 0] = order[rows[:, 0] + np.repeat(firsts, list(map(len, places)))]
         sorting = rows[:, 0].argsort(kind="stable")
-        return rows[sorting], np.concatenate(scores)[sorting]
+        return [rows[sorting], *(np.concatenate(column)[sorting] for column in columns)]
 
-    tuples, scores, logits, _, intents, mentions, sides = zip(*parts, strict=True)
+    tuples, scores, logits, _, intents, mentions, sides, proper = zip(*parts, strict=True)
     restored = order.argsort()
     return Outputs(
         *by_reading(tuples, scores),
         np.concatenate(logits)[restored],
         attention[restored],
         np.concatenate(intents)[restored],
-        *by_reading(mentions, sides),
+        *by_reading(mentions, sides, proper),
     )

@@ -17,13 +17,14 @@ class Reader:
     spec: Spec
     tokenizer: WordTokenizer
     engine: Engine
+    name: str | None = None
 
     def __call__(self, passages: Sequence[Passage], done: dict[str, Tokens] | None = None) -> list[Analysis]:
         """A text with no words gets an empty analysis. `done` holds texts that are tokenised already."""
         answers, numbers = self.answers(passages, done)
         with stage("decode"):
-            found = dict(zip(numbers, answers.analyses(self.spec), strict=True)) if answers else {}
-        return [found.get(number) or Analysis() for number in range(len(passages))]
+            found = dict(zip(numbers, answers.analyses(self.spec, self.name), strict=True)) if answers else {}
+        return [found.get(number) or Analysis(network=self.name) for number in range(len(passages))]
 
     def answers(
         self, passages: Sequence[Passage], done: dict[str, Tokens] | None = None
