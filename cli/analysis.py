@@ -2,14 +2,13 @@
 
 import sys
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Final
 
 import typer
 
-from ..core.analysis import Passage
+from ..core.analysis import Passage, public_fields
 from ..core.batches import batched, weight
 from ..core.comments import Comment, Unreadable
 from ..core.errors import ThreadtoneError, UnavailableNetworkError
@@ -130,7 +129,7 @@ def predict(
             elif isinstance(outcome, Exception):
                 problems.append(f"The model failed on {id_}: {outcome!r}")
             else:
-                print_json({"id": id_, **asdict(outcome)})
+                print_json({"id": id_, **public_fields(outcome)})
         sys.stdout.flush()
         for problem in problems:
             warn(problem)

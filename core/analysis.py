@@ -1,8 +1,8 @@
 """What a model reads and what it answers. A person's labels have the same shape as a model's answer."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from typing import Final, Literal, Protocol, get_args
+from dataclasses import asdict, dataclass, field
+from typing import Any, Final, Literal, Protocol, get_args
 
 Polarity = Literal["positive", "negative", "neutral"]
 Emotion = Literal["anger", "fear", "disgust", "trust", "joy", "surprise", "anticipation", "sadness", "none"]
@@ -48,7 +48,10 @@ class Opinion:
     compared_to: str | None = None
     confidence: float = 1.0
     topic: str | None = None
-    """What is judged, such as `price`, whatever the side or the wording. Mere praise or blame has none."""
+    """What is judged, such as `price`, whatever the side or the wording. Mere praise or blame has none.
+
+    In a label, None leaves the topic to the model, and an empty text says that there is none.
+    """
     topic_code: str | None = field(default=None, repr=False, compare=False)
     """A model's vector for what is judged, in the form of `core.topics`. Opinions on like topics have like vectors."""
 
@@ -90,6 +93,14 @@ class Analysis:
     """Those of the things in `opinions` and `stances` that are common nouns, such as `model`, and not names."""
     network: str | None = None
     """Which of the model's networks read the comment."""
+
+
+def public_fields(analysis: Analysis) -> dict[str, Any]:
+    """What a user's program or file gets. A topic's vector means nothing outside the database."""
+    fields = asdict(analysis)
+    for opinion in fields["opinions"]:
+        del opinion["topic_code"]
+    return fields
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,13 +1,12 @@
 """Running the model on texts that are not stored: the box to try one, and the route for programs."""
 
-from dataclasses import asdict
 from typing import Any, Final
 
 from fastapi import APIRouter, HTTPException
 from fastapi.responses import HTMLResponse
 from pydantic import BaseModel, StrictInt
 
-from ..core.analysis import Passage
+from ..core.analysis import Passage, public_fields
 from ..core.comments import Text
 from .site import TheFilters, TheSite
 
@@ -39,7 +38,7 @@ def analyze(site: TheSite, batch: Texts) -> dict[str, Any]:
     outcomes = site.analyze([item.passage() for item in items]) if items else []
     return {
         "results": [
-            {"id": item.id, **({"error": repr(outcome)} if isinstance(outcome, Exception) else asdict(outcome))}
+            {"id": item.id, **({"error": repr(outcome)} if isinstance(outcome, Exception) else public_fields(outcome))}
             for item, outcome in zip(items, outcomes, strict=True)
         ]
     }

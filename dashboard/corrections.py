@@ -1,14 +1,26 @@
 """A person's corrections of one comment, stored beside the model's result."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Annotated, Any, Final, Literal
 
 from fastapi import APIRouter, Body, HTTPException, Path
 from pydantic import BaseModel, Field, StringConstraints
 
 from ..answers.cards import Card, load_cards
-from ..core.analysis import ABSENT, FLAGS, PRESENT, UNSURE, Analysis, Attitude, Emotion, Opinion, Polarity, Span
+from ..core.analysis import (
+    ABSENT,
+    FLAGS,
+    PRESENT,
+    UNSURE,
+    Analysis,
+    Attitude,
+    Emotion,
+    Opinion,
+    Polarity,
+    Span,
+    public_fields,
+)
 from ..core.comments import MAX_LABEL_LENGTH, Text, storable
 from ..core.conflicts import ConflictError
 from ..core.spans import ROLES
@@ -35,6 +47,7 @@ class DraftOpinion(BaseModel):
     meant: Polarity
     about: Text | None = None
     compared_to: Text | None = None
+    topic: Annotated[Text, StringConstraints(strip_whitespace=True, max_length=MAX_LABEL_LENGTH)] | None = None
 
 
 class Draft(BaseModel):
@@ -73,8 +86,8 @@ def draft_of(text: str, analysis: Analysis, over: Iterable[int] = ()) -> dict[st
         "digest": text_digest(text),
         "seen": state_of(over),
         "opinions": [
-            asdict(each) | {role: (span := getattr(each, role)) and (span.start, span.end) for role in ROLES}
-            for each in analysis.opinions
+            each | {role: each[role] and (each[role]["start"], each[role]["end"]) for role in ROLES}
+            for each in public_fields(analysis)["opinions"]
         ],
         "flags": {flag: _answer(getattr(analysis, flag)) for flag in FLAGS},
         "emotion": analysis.emotion,
@@ -119,4 +132,6 @@ def _opinion(text: str, draft: DraftOpinion) -> Opinion:
 
     target, holder = (span(offsets) if offsets else None for offsets in (draft.target, draft.holder))
     about, compared_to = ((name or "").strip() or None for name in (draft.about, draft.compared_to))
-    return Opinion(span(draft.expression), draft.polarity, draft.meant, target, holder, about, compared_to)
+    return Opinion(
+        span(draft.expression), draft.polarity, draft.meant, target, holder, about, compared_to, topic=draft.topic
+    )

@@ -23,6 +23,7 @@ from ..core.analysis import (
     Polarity,
     Span,
     Stance,
+    public_fields,
 )
 from ..core.comments import MAX_LABEL_LENGTH, Comment, Text, Unreadable, comment_from, explain, storable
 from ..core.errors import ThreadtoneError
@@ -78,6 +79,7 @@ class _Opinion(BaseModel):
     meant: Annotated[Polarity | None, _Folded] = None
     about: Text | None = None
     compared_to: Text | None = None
+    topic: _Name | None = None
 
 
 class _Stance(BaseModel):
@@ -167,7 +169,7 @@ def _sent_id(label: Label) -> str:
 
 
 def _record(label: Label) -> dict[str, Any]:
-    fields = asdict(label.analysis)
+    fields = public_fields(label.analysis)
     del fields["evidence"]
     for opinion in fields["opinions"]:
         del opinion["confidence"]
@@ -200,7 +202,8 @@ def _opinion(text: str, given: _Opinion) -> Opinion:
 
     target, holder = (span(each) if each else None for each in (given.target, given.holder))
     about, other = ((name or "").strip() or None for name in (given.about, given.compared_to))
-    return Opinion(span(given.expression), given.polarity, given.meant or given.polarity, target, holder, about, other)
+    meant = given.meant or given.polarity
+    return Opinion(span(given.expression), given.polarity, meant, target, holder, about, other, topic=given.topic)
 
 
 def _analysis(comment: Comment, example: Example) -> Analysis:

@@ -1,7 +1,6 @@
 """The JSON on the output topic."""
 
-from dataclasses import asdict
-
+from ..core.analysis import public_fields
 from ..core.messages import FIELDS, versioned
 from ..storage.comments.outbox import Change
 
@@ -12,5 +11,5 @@ def analysis_message(change: Change, *, truncated: bool = False) -> bytes:
         body = {name: change.comment[name] for name in ("platform", "id", "deleted", "removed")} | {"truncated": True}
     else:
         body = {name: change.comment[name] for name in FIELDS}
-        body |= {"made_by": change.made_by, "analysis": change.analysis and asdict(change.analysis)}
+        body |= {"made_by": change.made_by, "analysis": change.analysis and public_fields(change.analysis)}
     return versioned({"sequence": change.sequence, **body})
