@@ -17,7 +17,7 @@ from ..storage.counts.recount import finish_recount, load_rules, mark_stale
 from ..storage.counts.spellings import name_undeclared
 from ..storage.db.database import Database
 from ..storage.db.sql import among
-from ..storage.db.subject_tables import mentions, spellings, subjects, tally_subjects, thread_subjects
+from ..storage.db.subject_tables import mentions, spellings, stances, subjects, tally_subjects, thread_subjects
 from ..storage.db.tables import comments, name_stances, results
 from .cards import default_subject
 
@@ -25,7 +25,7 @@ _NAMING = select(mentions.c.comment_pk).where(
     among(mentions.c.about_key, "keys") | among(mentions.c.compared_to_key, "keys")
 )
 _JUDGING = select(results.c.comment_pk).join(name_stances).where(among(name_stances.c.name_key, "keys"))
-_BY_DEFAULT = select(mentions.c.comment_pk).where(among(mentions.c.subject_key, "keys"), mentions.c.about_key.is_(None))
+_BY_DEFAULT = select(stances.c.comment_pk).where(among(stances.c.subject_key, "keys"))
 _REFILE = update(spellings).where(spellings.c.key == bindparam("moved")).values(subject_key=bindparam("to"))
 
 

@@ -52,9 +52,7 @@ def _parts(node: Node) -> Iterator[Text]:
                 text.stylize(style, span.start, span.end)
     yield from (heading, text, *map(_verdict, node.analysis.opinions))
     for side in sides_taken(node.analysis.stances):
-        yield literal(
-            f"  {_SIDES[side.polarity]} {' '.join(side.name.split())} ({side.chance:.0%})", _COLOURS[side.polarity]
-        )
+        yield literal(f"  {_SIDES[side.polarity]} {side.thing} ({side.chance:.0%})", _COLOURS[side.polarity])
 
 
 def _verdict(opinion: Opinion) -> Text:

@@ -14,6 +14,11 @@ class Side(NamedTuple):
     polarity: Polarity
     name: str
 
+    @property
+    def thing(self) -> str:
+        """In words for a reader."""
+        return " ".join(self.name.split()) or "something unnamed"
+
 
 def side_taken(stances: Iterable[Stance]) -> Side | None:
     """The likeliest side on any of the names, if it is likely enough to count."""

@@ -83,7 +83,7 @@ class _Opinion(BaseModel):
 
 
 class _Stance(BaseModel):
-    name: Annotated[Text, StringConstraints(strip_whitespace=True, min_length=1)]
+    name: Annotated[Text, StringConstraints(strip_whitespace=True)]
     positive: _Flag = None
     negative: _Flag = None
     neutral: _Flag = None

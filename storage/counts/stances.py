@@ -96,7 +96,7 @@ def derive(
     mentions: set[Mention] = set()
     stances: set[Stance] = set()
     for comment in analysed:
-        sides = _sides(given[comment.result_pk], rules)
+        sides = _sides(given[comment.result_pk], rules, comment.default_key)
         _add_comment(comment, found[comment.result_pk], sides, rules, zone, mentions, stances)
     return mentions, stances
 
@@ -105,11 +105,12 @@ def sign(number: int) -> int:
     return (number > 0) - (number < 0)
 
 
-def _sides(stances: Sequence[analysis.Stance], rules: Rules) -> dict[str, Side]:
+def _sides(stances: Sequence[analysis.Stance], rules: Rules, default_key: str | None) -> dict[str, Side]:
     """By subject. A stance on a child is one on its ancestors too."""
     by_subject = defaultdict(list)
     for stance in stances:
-        for key in rules.lineage(rules.subject_of(name_key(stance.name))):
+        subject_key = rules.subject_of(name_key(stance.name)) or default_key
+        for key in rules.lineage(subject_key) if subject_key else ():
             by_subject[key].append(stance)
     return {key: side for key, each in by_subject.items() if (side := side_taken(each))}
 

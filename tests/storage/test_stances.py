@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from threadtone import Analysis, Comment, Opinion, Span, Stance
-from threadtone.answers.subjects import save_subject
+from threadtone.answers.subjects import save_subject, set_default_subject
 from threadtone.core.subjects import Subject
 from threadtone.pipeline.batch import BatchStep
 from threadtone.storage.comments.analyses import current_analyses
@@ -84,3 +84,18 @@ def test_a_labels_stances_and_intents_survive_an_export(cli, jsonl, db_url, rows
         1,
     )
     assert rows(TOTALS) == [("Foldo", 1, 0, 1)]
+
+
+def test_a_stance_on_an_unnamed_thing_is_kept_and_shown_but_makes_no_subject(cli, jsonl, db, db_url, rows):
+    stances = [{"name": "", "positive": 0, "negative": 1, "neutral": 0}]
+    cli(
+        "labels", "import", jsonl({"id": "1", "text": "Lost again", "opinions": [], "stances": stances}), "--db", db_url
+    )
+    cli("labels", "export", "out.jsonl", "--db", db_url)
+    assert json.loads(Path("out.jsonl").read_text())["stances"] == stances
+    assert "Against something unnamed" in cli("show", "1", "--db", db_url).stdout
+    assert rows("SELECT * FROM subjects") == rows("SELECT * FROM tally_subjects") == []
+    set_default_subject(db, "1", "Foldo")
+    assert rows(TOTALS) == [("Foldo", 1, 0, 1)]
+    save_subject(db, Subject("Foldo", parent="Apps"))
+    assert rows(TOTALS) == [("Apps", 1, 0, 1), ("Foldo", 1, 0, 1)]
