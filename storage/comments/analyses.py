@@ -11,6 +11,7 @@ from ...core.spans import ROLES
 from ..counts.stances import stances_of
 from ..db.sql import among
 from ..db.tables import opinions, results
+from .result_names import names_of
 
 JUDGEMENTS: Final = (*FLAGS, "emotion", "attitude", *INTENTS)
 
@@ -29,13 +30,14 @@ def analyses_of(connection: Connection, rows: Collection[Row[Any]]) -> list[Anal
     found = defaultdict(list)
     for row in connection.execute(_OPINIONS, {"pks": [row.pk for row in rows]}):
         found[row.result_pk].append(_opinion(row._asdict()))
-    stances = stances_of(connection, [row.pk for row in rows])
+    pks = [row.pk for row in rows]
+    stances, names = stances_of(connection, pks), names_of(connection, pks)
     return [
         Analysis(
             stances=tuple(stances[row.pk]),
             opinions=tuple(found[row.pk]),
             evidence=tuple(Span(**span) for span in row.evidence or ()),
-            **{name: getattr(row, name) for name in JUDGEMENTS},
+            **{name: getattr(row, name) for name in JUDGEMENTS} | names[row.pk],
         )
         for row in rows
     ]

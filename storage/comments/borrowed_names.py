@@ -3,27 +3,40 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Any, Final
+from typing import Final
 
-from sqlalchemy import Connection, Row, bindparam, delete, func, or_, select, update
+from sqlalchemy import Column, Connection, bindparam, delete, func, or_, select, update
 
 from ...core.analysis import CONTEXT_LENGTH
 from ...core.copies import Copy
 from ..counts.recount import recount
 from ..db.learning_tables import labels
 from ..db.sql import among
-from ..db.tables import comments, name_stances, opinions, results, threads
+from ..db.tables import comments, name_stances, opinions, result_names, results, threads
 from .outbox import mark_for_output
 from .results import MODEL
 
-_NAMES: Final = ("about", "compared_to")
+# Each column that holds a name, and that which tells its row from the others of a result.
+_NAMES: Final = {
+    opinions.c.about: opinions.c.pk,
+    opinions.c.compared_to: opinions.c.pk,
+    name_stances.c.name: name_stances.c.place,
+    result_names.c.name: result_names.c.place,
+}
 _STREAMED: Final = 100
 
 _parents = comments.alias("parents")
+_TEXTS: Final = {
+    "own": comments.c.text,
+    "withheld": comments.c.withheld["text"].as_string(),
+    "own_title": comments.c.title,
+    "title": threads.c.title,
+    "parent": func.substr(_parents.c.text, 1, CONTEXT_LENGTH),
+    **{f"labelled_{name}": labels.c[name] for name in ("text", "parent", "title")},
+}
 _DEPENDANTS = (
-    select(results.c.pk.label("result_pk"), *results.c["comment_pk", "source"], *comments.c["parent_id", "thread"])
-    .add_columns(comments.c.text, comments.c.withheld["text"].as_string(), comments.c.title)
-    .add_columns(threads.c.title, func.substr(_parents.c.text, 1, CONTEXT_LENGTH), *labels.c["text", "parent", "title"])
+    select(*results.c["pk", "comment_pk", "source"], *comments.c["parent_id", "thread"])
+    .add_columns(*(text.label(name) for name, text in _TEXTS.items()))
     .select_from(comments.join(results).outerjoin(labels, labels.c.result_pk == results.c.pk))
     .outerjoin(_parents, (_parents.c.id == comments.c.parent_id) & (_parents.c.platform == comments.c.platform))
     .outerjoin(threads, (threads.c.id == comments.c.thread) & (threads.c.platform == comments.c.platform))
@@ -31,12 +44,6 @@ _DEPENDANTS = (
     .where(or_(among(comments.c.parent_id, "ids"), among(comments.c.thread, "threads"), among(comments.c.pk, "pks")))
     .execution_options(yield_per=_STREAMED)
 )
-_WORDS_LEFT: Final = slice(5, len(_DEPENDANTS.selected_columns))
-_NAMING = _DEPENDANTS.join(opinions, opinions.c.result_pk == results.c.pk).add_columns(*opinions.c["pk", *_NAMES])
-_JUDGING = _DEPENDANTS.join(name_stances, name_stances.c.result_pk == results.c.pk).add_columns(
-    *name_stances.c["place", "name"]
-)
-_UNJUDGE = delete(name_stances).filter_by(result_pk=bindparam("result"), place=bindparam("number"))
 
 
 def erase_borrowed_names(connection: Connection, platform: str, erased: Sequence[Copy], cut: Mapping[int, str]) -> None:
@@ -53,31 +60,37 @@ def erase_borrowed_names(connection: Connection, platform: str, erased: Sequence
         if copy["title"] and not copy["parent_id"]:
             titles[copy["thread_id"]] += f"\0{copy['title'].casefold()}"
 
-    def is_borrowed(name: str | None, row: Row[*tuple[Any, ...]]) -> bool:
-        name, left = (name or "").casefold(), "\0".join(filter(None, row[_WORDS_LEFT])).casefold()
-        lost = words.get(row.parent_id, "") + titles.get(row.thread, "") + cut.get(row.result_pk, "").casefold()
-        # A person may know a name by themselves. The model has it from the context, perhaps before an edit.
-        return name not in left and (row.source == MODEL or _is_in(name, lost))
-
     chosen = {"platform": platform, "ids": words, "threads": titles, "pks": labelled}
-    borrowed: dict[str, dict[int, int]] = defaultdict(dict)
-    for row in connection.execute(_NAMING, chosen):
-        for field in _NAMES:
-            if is_borrowed(getattr(row, field), row):
-                borrowed[field][row.pk] = row.comment_pk
-    stances = {
-        (row.result_pk, row.place): row.comment_pk
-        for row in connection.execute(_JUDGING, chosen)
-        if is_borrowed(row.name, row)
-    }
-    if stances:
-        connection.execute(_UNJUDGE, [{"result": result, "number": place} for result, place in stances])
-    for field, pks in borrowed.items():
-        blank = update(opinions).where(among(opinions.c.pk, "pks")).values({field: None, f"{field}_key": None})
-        connection.execute(blank, {"pks": pks})
-    changed = {pk for pks in borrowed.values() for pk in pks.values()} | {*stances.values()}
+    borrowed: dict[Column[str], list[dict[str, int]]] = defaultdict(list)
+    changed = set()
+    for dependants in connection.execute(_DEPENDANTS, chosen).partitions():
+        names = _names_of(connection, [row.pk for row in dependants])
+        for row in (row for row in dependants if names[row.pk]):
+            left = "\0".join(getattr(row, text) or "" for text in _TEXTS).casefold()
+            lost = words.get(row.parent_id, "") + titles.get(row.thread, "") + cut.get(row.pk, "").casefold()
+            for column, number, name in names[row.pk]:
+                # A person may know a name by themselves. The model has it from the context, perhaps before an edit.
+                if name not in left and (row.source == MODEL or _is_in(name, lost)):
+                    borrowed[column].append({"result": row.pk, "number": number})
+                    changed.add(row.comment_pk)
+    for column, rows in borrowed.items():
+        table = column.table
+        where = (table.c.result_pk == bindparam("result"), _NAMES[column] == bindparam("number"))
+        blank = {column.name: None, f"{column.name}_key": None}
+        connection.execute((update(table).values(blank) if column.nullable else delete(table)).where(*where), rows)
     mark_for_output(connection, changed)
     recount(connection, changed)
+
+
+def _names_of(connection: Connection, result_pks: Sequence[int]) -> dict[int, list[tuple[Column[str], int, str]]]:
+    """Each result's names, folded, with the column that holds them and their row's number."""
+    found = defaultdict(list)
+    for column, number in _NAMES.items():
+        result = column.table.c.result_pk
+        chosen = select(result, number, column).where(among(result, "pks"), column.is_not(None))
+        for pk, place, name in connection.execute(chosen, {"pks": result_pks}):
+            found[pk].append((column, place, name.casefold()))
+    return found
 
 
 def _is_in(name: str, text: str) -> bool:

@@ -23,6 +23,7 @@ from .analyses import JUDGEMENTS
 from .judged import BLIND, IS_VOTE, STANDS, keep_passage, restore_labels
 from .outbox import mark_for_output
 from .pending import NO_CAUSE, Task, clear_pending, load_tasks, mark_failed, mark_pending
+from .result_names import save_names
 
 MODEL: Final = "model"
 PERSON: Final = "person"
@@ -189,6 +190,7 @@ def _insert(
         for place, each in enumerate(analysis.stances)
     ]
     insert_rows(connection, name_stances, stances)
+    save_names(connection, {pks[task.pk]: analysis for task, analysis in analyses.items()})
     return pks
 
 

@@ -151,6 +151,18 @@ name_stances = Table(
     Index("name_stances_by_name", "name_key"),
 )
 
+# The names in a comment's own text, and then the common nouns among the things that it or its context mentions.
+result_names = Table(
+    "result_names",
+    metadata,
+    Column("result_pk", Pk, ForeignKey("results.pk", ondelete="CASCADE"), primary_key=True),
+    Column("place", Integer, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("name_key", Text, nullable=False),
+    Column("is_noun", Boolean, nullable=False),
+    Index("result_names_by_name", "name_key"),
+)
+
 # Comments whose current result, or deletion, has yet to reach the output topic. A new mark replaces the old one under
 # a new `pk`, so a sender that deletes the `pk` it read never loses a later change.
 outbox = Table(

@@ -14,8 +14,8 @@ from threadtone.storage.comments.results import save_label
 
 PRAISE = Opinion(Span(0, 4, "Nice"), "positive", "positive", about="Foldo", confidence=0.9)
 ANSWERS = {
-    "Foldo and Notely2 are out": Analysis(),
-    "Sorry, I cannot open that": Analysis(stances=(Stance("Foldo", 0.1, 0.6, 0.0),), problem=0.8),
+    "Foldo and Notely2 are out": Analysis(names=("Foldo", "Notely2")),
+    "Sorry, I cannot open that": Analysis(stances=(Stance("Foldo", 0.1, 0.6, 0.0),), problem=0.8, nouns=("out",)),
     "Nice, all my notes are gone": Analysis((PRAISE,), stances=(Stance("Foldo", 0.2, 0.7, 0.0),)),
     "Nice": Analysis((PRAISE,), stances=(Stance("Notely2", 0.0, 0.2, 0.0),)),
     "Notely3 at last": Analysis(stances=(Stance("Notely3", 0.8, 0.0, 0.0), Stance("Notely2", 0.0, 0.4, 0.0))),
@@ -71,6 +71,7 @@ def test_a_label_replaces_the_stances(step, db, rows):
 def test_a_name_goes_with_the_parent_that_it_came_from(step, rows):
     list(step.store([Comment(id="0", deleted=True)]))
     assert rows("SELECT name FROM name_stances") == rows("SELECT spelling FROM subject_spellings") == [("Notely3",)]
+    assert rows("SELECT name FROM result_names") == []
 
 
 def test_a_labels_stances_and_intents_survive_an_export(cli, jsonl, db_url, rows):
