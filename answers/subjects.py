@@ -13,6 +13,7 @@ from ..core.errors import ThreadtoneError
 from ..core.names import name_key
 from ..core.subjects import Rules, Subject, check_subject
 from ..storage.comments.trees import find_thread
+from ..storage.counts.labelled import LABELLED
 from ..storage.counts.recount import finish_recount, load_rules, mark_stale
 from ..storage.counts.spellings import name_undeclared
 from ..storage.db.database import Database
@@ -143,5 +144,6 @@ def _apply(connection: Connection, old: Rules, new: Rules) -> None:
         connection.execute(_REFILE, [{"moved": key, "to": new.subject_of(key)} for key in moved])
         mark_stale(connection, _NAMING, keys=moved)
         mark_stale(connection, _JUDGING, keys=moved)
+    mark_stale(connection, LABELLED)
     name_undeclared(connection, new, {*moved, *declared})
     mark_stale(connection, _BY_DEFAULT, keys=[key for key in old.declared if old.lineage(key) != lineages.get(key)])

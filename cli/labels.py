@@ -1,12 +1,11 @@
 """`threadtone labels`: people's labels in and out, and how far they agree."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
 from enum import StrEnum
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Final
+from typing import TYPE_CHECKING, Annotated, Any, Final
 
 import typer
 
@@ -17,6 +16,7 @@ from .terminal import print_json, print_table, say, warn
 
 if TYPE_CHECKING:
     from ..learning.label_files import Entry
+    from ..learning.stance_files import StanceEntry
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
@@ -66,6 +66,7 @@ def import_files(
 ) -> None:
     """Store labels, and those of their comments that the database lacks. Safe to repeat."""
     from ..learning.importing import import_labels
+    from ..learning.stance_files import StanceEntry, import_stances
 
     if not 0 < len(person := storable(person).strip()) <= MAX_LABEL_LENGTH:
         raise ThreadtoneError(f"--person takes a name of 1 to {MAX_LABEL_LENGTH} characters.")
@@ -76,17 +77,31 @@ def import_files(
         if counts["refused"] <= _FAULTS_SHOWN:
             warn(f"{fault.source}: {fault.reason}")
 
+    stances: list[StanceEntry] = []
+
     def entries() -> Iterator["Entry"]:
         for path in files:
             for item in _read(path, platform):
                 if isinstance(item, Unreadable):
                     refuse(item)
-                else:
+                elif not isinstance(item, StanceEntry):
                     yield replace(item, blind=item.blind or blind)
+                elif blind:
+                    refuse(Unreadable(f"{path}, comment {item.comment.id}", "stances take no blind round", ""))
+                else:
+                    stances.append(item)
 
     with open_database(settings) as database:
         read = list(entries())
         counts.update(import_labels(database, read, person, settings.blind_labels, sampled=sampled))
+        outcomes, unknown = import_stances(database, stances, person)
+    counts.update(outcomes)
+    for comment in unknown:
+        refuse(
+            Unreadable(
+                f"{comment.id} on {comment.platform}", "no such comment; check its platform, or give its text", ""
+            )
+        )
     stored = counts["new"] + counts["apart"] + counts["outdated"]
     erased = f", {counts['erased']:,} left out because their comments were erased" * bool(counts["erased"])
     say(f"{stored:,} labels stored, {counts['unchanged']:,} unchanged, {counts['refused']:,} refused{erased}.")
@@ -102,15 +117,19 @@ def import_files(
     raise typer.Exit(1 if counts["refused"] else 0)
 
 
-def _read(path: Path, platform: str) -> Iterator["Entry | Unreadable"]:
+def _read(path: Path, platform: str) -> Iterator["Entry | StanceEntry | Unreadable"]:
     from ..learning.label_files import entry_from, is_semeval, semeval_entries
+    from ..learning.stance_files import is_stance_line, stance_entry
     from ..sources.files.jsonl import read_jsonl
+
+    def convert(record: Mapping[str, Any]) -> "Entry | StanceEntry":
+        return (stance_entry if is_stance_line(record) else entry_from)(record, platform)
 
     try:
         if is_semeval(path):
             yield from semeval_entries(path, platform)
         else:
-            yield from read_jsonl(path, partial(entry_from, platform=platform))
+            yield from read_jsonl(path, convert)
     except ThreadtoneError as error:
         yield Unreadable("Not read", str(error), "")
     except RecursionError:
@@ -125,15 +144,17 @@ def export_file(
 ) -> None:
     """Write the labels with their comments."""
     from ..learning.label_files import is_semeval, write_labels
+    from ..learning.stance_files import stance_records
     from ..storage.labels.stored import decided, load_labels
 
     if file.suffix.lower() not in (".json", ".jsonl"):
         raise ThreadtoneError(f"Cannot tell the format of {file}. End its name in .jsonl, or in .json for SemEval's.")
     with open_database(settings_from(db=db), create=False) as database:
         labels = [label for label in load_labels(database) if split in (None, label.split)]
+        stances = [] if is_semeval(file) else list(stance_records(database, split and split.value))
     labels = decided(labels) if is_semeval(file) else labels
-    write_labels(file, labels)
-    say(f"{len(labels):,} labels written to {file}.")
+    write_labels(file, labels, stances)
+    say(f"{len(labels) + sum(len(line['stances']) for line in stances):,} labels written to {file}.")
 
 
 @commands.command("agreement")

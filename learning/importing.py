@@ -31,11 +31,16 @@ def import_labels(
 
     `sampled` is the user's word on whether they were drawn at random. An entry that denies it is always believed.
     """
+    store_comments_of(db, entries)
+    for batch in batched(entries, _BATCH):
+        yield from _import_batch(db, batch, person, voters, sampled)
+
+
+def store_comments_of(db: Database, entries: Sequence[Entry]) -> None:
+    """Those that the database lacks, with their parents."""
     # A comment's present text goes before an earlier one, and both before a parent's quotation, which may be cut.
     own = map(_comment_of, sorted(entries, key=lambda entry: entry.outdated))
     _store_missing(db, [*own, *(_parent_of(entry) for entry in _new(db, entries) if entry.parent)])
-    for batch in batched(entries, _BATCH):
-        yield from _import_batch(db, batch, person, voters, sampled)
 
 
 def _import_batch(

@@ -145,7 +145,7 @@ def semeval_entries(path: Path, platform: str) -> Iterator[Entry | Unreadable]:
             yield Unreadable(f"{path}, sentence {sent_id}", str(error), "")
 
 
-def write_labels(path: Path, labels: Sequence[Label]) -> None:
+def write_labels(path: Path, labels: Sequence[Label], stances: Sequence[Mapping[str, Any]] = ()) -> None:
     if is_semeval(path):
         sentences = [
             semeval_sentence(_sent_id(each), example.passage.text, example.opinions or ())
@@ -155,7 +155,7 @@ def write_labels(path: Path, labels: Sequence[Label]) -> None:
         ]
         content = json.dumps(sentences, ensure_ascii=False, indent=1) + "\n"
     else:
-        content = "".join(json.dumps(_record(label), ensure_ascii=False) + "\n" for label in labels)
+        content = "".join(json.dumps(each, ensure_ascii=False) + "\n" for each in (*map(_record, labels), *stances))
     try:
         write_whole(path, content.encode())
     except (OSError, ValueError) as error:

@@ -8,11 +8,13 @@ from sqlalchemy import Connection, Row, delete, exists, insert, select, update
 
 from ...core.analysis import CONTEXT_LENGTH, Passage
 from ...core.copies import Copy
+from ..db.audit_tables import stance_labels
 from ..db.learning_tables import labels
 from ..db.sql import among
 from ..db.tables import comments, results
 from .outbox import mark_for_output
 from .pending import load_tasks
+from .stance_currency import choose_current_stances, erase_stances
 
 BLIND: Final = " (blind)"
 """Ends the `made_by` of a vote, which is never a comment's current result."""
@@ -57,10 +59,12 @@ def retire_results(connection: Connection, changed: Collection[int], erased: Col
     lost = {}
     if erased:
         connection.execute(delete(results).where(_OF_COMMENTS), {"pks": erased})
+        erase_stances(connection, erased)
         lost = erase_context(connection, erased)
     if changed:
         connection.execute(delete(results).where(_OF_COMMENTS, ~_IS_LABEL), {"pks": changed})
         connection.execute(_COMPARE, {"pks": changed})
+        choose_current_stances(connection, changed)
         mark_for_output(connection, restore_labels(connection, changed))
     return lost
 
@@ -97,6 +101,8 @@ def erase_displaced(connection: Connection, rival: Copy) -> dict[int, str]:
     own = select(labels.c.result_pk).select_from(labels.join(results).join(comments))
     own = own.where(comments.c.platform == platform, comments.c.id == id_, labels.c.text == text, labels.c.outdated)
     connection.execute(delete(results).where(results.c.pk.in_(own)))
+    displaced = select(comments.c.pk).filter_by(platform=platform, id=id_).where(comments.c.text != text)
+    connection.execute(delete(stance_labels).filter_by(text=text).where(stance_labels.c.comment_pk.in_(displaced)))
     title = None if "parent_id" in rival else rival.get("title")
     named = {"ids": [id_], "threads": [rival["thread_id"]] if title else []}
     rows = connection.execute(_WITH_CONTEXT.where(comments.c.platform == platform), named).all()

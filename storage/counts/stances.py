@@ -125,8 +125,7 @@ def _add_comment(
     stances: set[Stance],
 ) -> None:
     pk, platform, author, created_at, thread_id, subtext, sarcasm, attitude, _, default_key = comment
-    # A comment whose author is unknown counts as by an author of its own.
-    writer = f"{platform}\0{author}" if author else str(pk)
+    writer = writer_of(pk, platform, author)
     judged: dict[str, list[tuple[int, int, float]]] = defaultdict(list, {key: [] for key in (WHOLE, *sides)})
     for _, opinion_pk, polarity, meant, confidence, about_key, about, other_key, other, holder, *theme in rows:
         judgement = (SIGNS[meant], SIGNS[polarity], confidence)
@@ -136,13 +135,13 @@ def _add_comment(
         subject_key = rules.subject_of(about_key) if about_key else default_key or UNATTRIBUTED
         for step, key in enumerate(rules.lineage(subject_key)):
             judged[key].append(judgement)
-            mentions.add(Mention(opinion_pk, step, pk, key, _voice(writer, key), *details, *theme))
+            mentions.add(Mention(opinion_pk, step, pk, key, voice_of(writer, key), *details, *theme))
 
     place = (platform, thread_id, created_at, *_hour_and_day(created_at, zone))
     flags = (int((subtext or 0) > UNSURE), int((sarcasm or 0) > UNSURE), int(attitude == "oppose"))
     for key, judgements in judged.items():
         meant, worded, confidences = zip(*judgements, strict=True) if judgements else ((), (), (0.0,))
-        voice = _voice(writer, f"\0{thread_id}" if key == WHOLE else key)
+        voice = voice_of(writer, f"\0{thread_id}" if key == WHOLE else key)
         # A label has only opinions, and so has the result of a network that was never taught stances.
         side = sides.get(key)
         taken, confidence = (SIGNS[side.polarity], side.chance) if side else (sign(sum(meant)), max(confidences))
@@ -158,7 +157,12 @@ def _cut(name: str | None) -> str | None:
     return name and name[:MAX_KEY_LENGTH]
 
 
-def _voice(writer: str, scope: str) -> int:
+def writer_of(pk: int, platform: str, author: str | None) -> str:
+    """A comment whose author is unknown counts as by an author of its own."""
+    return f"{platform}\0{author}" if author else str(pk)
+
+
+def voice_of(writer: str, scope: str) -> int:
     return int.from_bytes(blake2b(f"{writer}\0{scope}".encode(), digest_size=8).digest(), signed=True)
 
 

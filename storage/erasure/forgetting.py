@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Final
 
-from sqlalchemy import ColumnElement, Connection, Row, and_, exists, false, func, or_, select, update
+from sqlalchemy import ColumnElement, Connection, Row, and_, delete, exists, false, func, or_, select, union, update
 
 from ...core import unreadable_owners
 from ...core.batches import batched
@@ -16,6 +16,7 @@ from ..comments.judged import erase_displaced
 from ..comments.merging import erase
 from ..comments.trees import thread_named, under
 from ..comments.unreadable import erase_unreadable, rivals_among
+from ..db.audit_tables import audit_frame, audit_picks, stance_labels
 from ..db.database import Database
 from ..db.sql import among
 from ..db.subject_tables import phrases, themes
@@ -59,8 +60,7 @@ class Found:
 def find(db: Database, selection: Selection) -> Found:
     """What `forget` would erase."""
     with db.read() as connection:
-        every = select(comments.c.platform).distinct()
-        platforms = [selection.platform] if selection.platform else connection.scalars(every).all()
+        platforms = _platforms(connection, selection)
         fitting = _fitting(db, connection, selection, platforms)
         chosen = fitting & _needed_by_no_label() if selection.spares_labelled else fitting
         ids: dict[str, list[str]] = {}
@@ -94,12 +94,27 @@ def forget(db: Database, selection: Selection) -> Found:
             for rival in rivals_among(connection, digests) if selection.author else ():
                 erase_borrowed_names(connection, rival["platform"], [], erase_displaced(connection, rival))
             erase_unreadable(connection, digests)
+    if found.spared:
+        _take_out_of_audits(db, selection)
     for platform, ids in found.comments.items():
         for batch in batched(ids, _BATCH):
             with db.write() as connection:
                 erase(connection, platform, batch)
     _blank_empty_themes(db)
     return found
+
+
+def _take_out_of_audits(db: Database, selection: Selection) -> None:
+    """A checked comment that is spared would go on speaking for the many like it that are erased."""
+    with db.write() as connection:
+        fitting = select(comments.c.pk).where(_fitting(db, connection, selection, _platforms(connection, selection)))
+        for table in (audit_picks, audit_frame):
+            connection.execute(delete(table).where(table.c.comment_pk.in_(fitting)))
+
+
+def _platforms(connection: Connection, selection: Selection) -> Sequence[str]:
+    every = select(comments.c.platform).distinct()
+    return [selection.platform] if selection.platform else connection.scalars(every).all()
 
 
 def _blank_empty_themes(db: Database) -> None:
@@ -136,10 +151,9 @@ def _spellings(db: Database, author: str, platforms: Sequence[str]) -> list[str]
 def _needed_by_no_label() -> ColumnElement[bool]:
     """A label was made on a comment, its parent and its thread's title."""
     other = comments.alias()
+    by_people = union(*(select(t.c.comment_pk).where(t.c.source == "person") for t in (results, stance_labels)))
     labelled = (
-        select(*other.c["platform", "id", "parent_id", "thread"])
-        .where(other.c.pk.in_(select(results.c.comment_pk).where(results.c.source == "person")))
-        .cte("labelled")
+        select(*other.c["platform", "id", "parent_id", "thread"]).where(other.c.pk.in_(by_people)).cte("labelled")
     )
     here = labelled.c.platform == comments.c.platform
     gives_title = comments.c.title.is_not(None) & comments.c.parent_id.is_(None)

@@ -1,0 +1,1 @@
+"""Audits: comments drawn with known chances, and the estimates that their labels give."""

@@ -1,0 +1,83 @@
+"""Stance labels over the model's stances, for the subjects that they are about."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any, Final
+
+from sqlalchemy import Connection, Row, select
+
+from ...core.subjects import Rules
+from ..db.audit_tables import stance_labels
+from ..db.sql import among
+from ..db.subject_tables import WHOLE
+from ..db.tables import comments, results
+from .stances import SIGNS, Mention, Stance, sign, voice_of, writer_of
+
+LABELLED: Final = select(stance_labels.c.comment_pk).where(stance_labels.c.is_current)
+"""The comments to recount when names are filed anew. A label may be all that ties one to a subject."""
+
+_RANKS: Final = {"model": 0, "judge": 1, "person": 2}
+_CURRENT = (
+    select(*stance_labels.c["comment_pk", "subject_key", "subject", "stance", "source", "made_at"], comments.c.author)
+    .add_columns(results.c.source.label("result_source"), results.c.made_at.label("result_made_at"))
+    .join_from(stance_labels, comments)
+    .join(results, (results.c.comment_pk == comments.c.pk) & results.c.is_current)
+    .where(among(stance_labels.c.comment_pk, "pks"), stance_labels.c.is_current)
+    .order_by(stance_labels.c.pk)
+)
+
+_Label = Row[*tuple[Any, ...]]
+
+
+def with_labels(
+    connection: Connection, pks: Collection[int], rules: Rules, mentions: set[Mention], stances: set[Stance]
+) -> tuple[set[Mention], set[Stance]]:
+    """The same rows, as the labels correct them. Where a label finds no stance, the opinions count for nothing."""
+    if not (found := connection.execute(_CURRENT, {"pks": pks}).all()):
+        return mentions, stances
+    rows = {(row.comment_pk, row.subject_key): row for row in stances}
+    bearing = defaultdict(list)
+    for label in found:
+        for key in _subjects_of(label, rules):
+            place = (label.comment_pk, key)
+            # A whole label, with its opinions, outranks an earlier or a lesser reader where it takes a stance itself.
+            if place not in rows or _rank(label) >= (_RANKS[label.result_source], label.result_made_at):
+                bearing[place].append(label)
+    cleared = set()
+    for (pk, key), labels in bearing.items():
+        if (decided := _decide(key, labels)) is None:
+            cleared.add((pk, key))
+            continue
+        whole = rows[pk, WHOLE]
+        voice = voice_of(writer_of(pk, whole.platform, labels[0].author), key)
+        row = rows.get((pk, key)) or whole._replace(subject_key=key, voice=voice, opinions=0)
+        spelling = next((each.subject for each in labels if rules.subject_of(each.subject_key) == key), None)
+        rows[pk, key] = row._replace(
+            sign=decided,
+            worded_sign=row.worded_sign if row.opinions else decided,
+            confidence=1.0,
+            spelling=row.spelling or (None if row.opinions else spelling),
+        )
+    kept = {row for row in mentions if (row.comment_pk, row.subject_key) not in cleared}
+    return kept, {row for place, row in rows.items() if place not in cleared}
+
+
+def _subjects_of(label: _Label, rules: Rules) -> Iterator[str]:
+    """A stance on a child or a spelling is one on what holds it. The lack of one says nothing of the rest."""
+    return (
+        key
+        for key in rules.lineage(rules.subject_of(label.subject_key))
+        if label.stance != "none" or key == label.subject_key
+    )
+
+
+def _rank(label: _Label) -> tuple[int, Any]:
+    return _RANKS[label.source], label.made_at
+
+
+def _decide(key: str, labels: Sequence[_Label]) -> int | None:
+    """The best reader decides: by their label of the subject itself, or else by those of its parts together."""
+    best = max(_RANKS[label.source] for label in labels)
+    labels = [label for label in labels if _RANKS[label.source] == best]
+    labels = [label for label in labels if label.subject_key == key] or labels
+    return None if labels[0].stance == "none" else sign(sum(SIGNS[label.stance] for label in labels))
