@@ -27,8 +27,9 @@ from threadtone.models.analyzer import Analyzer, load_analyzer
 from threadtone.models.corpora.catalog import Corpora, catalog
 from threadtone.models.corpora.examples import Example, Split
 from threadtone.models.corpora.files import CorpusFiles
-from threadtone.models.metrics.evaluation import Evaluation, evaluate, truth
-from threadtone.models.metrics.stances import stance_figures
+from threadtone.models.corpora.opinions import diaasq_stances
+from threadtone.models.metrics.evaluation import Evaluation, evaluate, right_verdicts, truth
+from threadtone.models.metrics.stances import stance_figures, stances_on
 
 from field_sets import read_field
 
@@ -40,8 +41,12 @@ Figures = dict[str, object]
 @dataclass
 class Bench:
     model: str
-    corpora: Corpora
+    files: CorpusFiles
     fields: dict[str, list[Example]]
+
+    @cached_property
+    def corpora(self) -> Corpora:
+        return catalog(self.files)
 
     @cached_property
     def analyzer(self) -> Analyzer:
@@ -72,14 +77,14 @@ def sets(bench: Bench) -> Figures:
 
 
 def threads(bench: Bench) -> Figures:
-    """Beside the model's stances, those that its opinions alone would give."""
+    """Beside the model's stances, those that its opinions alone would give. People labelled DiaASQ."""
     report = Figures()
-    for language in ("en", "zh"):
-        examples = bench.corpora(f"threads@{language}", "test")
+    groups = {language: bench.corpora(f"threads@{language}", "test") for language in ("en", "zh")}
+    for group, examples in (groups | {"diaasq en": list(diaasq_stances(bench.files))}).items():
         analyses = list(bench.analyzer.pipe(example.passage for example in examples))
         figures = evaluate(examples, analyses).figures() | stance_figures(examples, analyses)
         figures["stance_f1_by_opinions"] = stance_figures(examples, list(map(_by_opinions, analyses)))["stance_f1"]
-        report[language] = {"comments": len(examples)} | {name: round(value, 1) for name, value in figures.items()}
+        report[group] = {"comments": len(examples)} | {name: round(value, 1) for name, value in figures.items()}
     return report
 
 
@@ -125,21 +130,31 @@ def pairs(bench: Bench) -> Figures:
 
 
 def calibration(bench: Bench) -> Figures:
-    examples, report = bench.examples(("natural", "relabelled"), "test"), Figures()
-    analyses = list(bench.analyzer.pipe(example.passage for example in examples))
-    for flag in FLAGS:
-        rows = np.array([(getattr(a, flag) or 0, truth(e, flag)) for e, a in zip(examples, analyses, strict=True)])
-        rows = rows[~np.isnan(rows[:, 1])]
-        bins = np.minimum(rows[:, 0] * 5, 4).astype(int)
-        report[flag] = [
-            {
-                "comments": len(part),
-                "mean_probability": round(part[:, 0].mean(), 2),
-                "share": round(part[:, 1].mean(), 2),
-            }
-            for part in (rows[bins == number] for number in np.unique(bins))
-        ]
-    return report
+    """On the real threads. Each row of a kind is a probability that was given, and whether it came true."""
+    examples = bench.corpora("threads", "test")
+    pairs = list(zip(examples, bench.analyzer.pipe(example.passage for example in examples), strict=True))
+    kinds = {flag: [(getattr(a, flag) or 0, truth(e, flag)) for e, a in pairs] for flag in FLAGS}
+    kinds["confidence"] = [
+        (opinion.confidence, right)
+        for example, analysis in pairs
+        if example.opinions is not None
+        for opinion, right in zip(analysis.opinions, right_verdicts(example, analysis), strict=True)
+    ]
+    kinds["stance"] = [
+        (max(getattr(each, side) for each in given), wanted.polarity == side)
+        for example, analysis in pairs
+        for wanted in example.stances or ()
+        if wanted.is_name and (given := stances_on(wanted, analysis))
+        for side in ("positive", "negative")
+    ]
+    return {kind: _binned(np.array(rows, float)) for kind, rows in kinds.items()}
+
+
+def _binned(rows: np.ndarray) -> list[str]:
+    rows = rows[~np.isnan(rows[:, 1])]
+    bins = np.minimum(rows[:, 0] * 5, 4).astype(int)
+    parts = (rows[bins == number] for number in np.unique(bins))
+    return [f"given {part[:, 0].mean():.2f}, true {part[:, 1].mean():.2f}, of {len(part)}" for part in parts]
 
 
 def int8(bench: Bench) -> Figures:
@@ -180,6 +195,6 @@ if __name__ == "__main__":
     parser.add_argument("--field", type=Path, action="append", default=[], help="labelled real comments")
     options = parser.parse_args()
     fields = {f"field {path.stem}": read_field(path) for path in options.field}
-    bench = Bench(options.model, catalog(CorpusFiles(options.data)), fields)
+    bench = Bench(options.model, CorpusFiles(options.data), fields)
     for name in options.parts:
         print(json.dumps({name: parts[name](bench)}, indent=2), flush=True)

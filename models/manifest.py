@@ -10,8 +10,8 @@ from typing import Final
 
 from ..core.errors import ModelError
 from ..core.whole_files import whole_file
-from .spec import FORMAT
 
+FORMAT: Final = 1
 SHIPPED: Final = Path(__file__).parent / "weights"
 MANIFEST: Final = "default.json"
 

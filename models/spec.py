@@ -6,6 +6,7 @@ A network's file is safetensors: what training changed, with its `Spec` as JSON 
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Final, Literal
 
@@ -15,8 +16,9 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load_file, save
 
 from ..core.errors import ModelError
+from ..core.topics import TOPIC_SIZE, topic_vectors
 
-FORMAT: Final = 1
+FORMAT: Final = 2
 LOWEST_CONFIDENCE: Final = 0.2
 """The decoder gives no opinion below this, whatever the threshold."""
 LANGUAGE_ODDS: Final = "gate"
@@ -27,10 +29,16 @@ ADAPTER_GAIN: Final = 2
 """What the product of a layer's low-rank adapters is multiplied by."""
 MISFIT: Final = "The model's weights do not fit its base encoder. Is it the encoder that was trained on?"
 
+NO_TOPIC, OWN_WORDS, FIRST_TOPIC = 0, 1, 2
+"""The classes of an opinion's topic: it has none, its target's words name it, or it is one of `Spec.topics`."""
+
+_TOPIC_GAIN: Final = 2
 _SCALE, _SMALLEST_QUANTISED = ":scale", 4_096
 
 Script = Literal["Latin", "Han"]
 Arrays = Mapping[str, NDArray[np.float32]]
+Topics = Mapping[str, tuple[int, str]]
+"""For each topic's name, how many labels gave it, and its vector as a code."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +49,8 @@ class Calibration:
     """Added to the logits of a `meant` that differs from the worded polarity."""
     flags: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     """For each flag, the slope and the intercept that its log-odds go through."""
+    confidence: tuple[float, ...] = ()
+    """The weights that turn an opinion's `signs_of_trust` into the log-odds of its verdict being right."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +69,16 @@ class Spec:
     outputs: tuple[str, ...] = ()
     """Which of the tasks, `meant` and `about` had labels in training. The others are not given."""
     calibration: Calibration = field(default_factory=Calibration)
+    topics: Topics = field(default_factory=dict, repr=False)
+    """Empty if the network was not taught topics."""
+
+    @cached_property
+    def topic_classifier(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        """The weights [2 + TOPIC_SIZE, classes] and the biases that turn the topic head's output into logits."""
+        weights = np.eye(FIRST_TOPIC + TOPIC_SIZE, FIRST_TOPIC + len(self.topics), dtype=np.float32)
+        weights[FIRST_TOPIC:, FIRST_TOPIC:] = _TOPIC_GAIN * topic_vectors([code for _, code in self.topics.values()]).T
+        counts = np.array([count for count, _ in self.topics.values()], np.float32)
+        return weights, np.concatenate([np.array([-1, -4], np.float32), np.log(counts / counts.sum())])
 
 
 def network_bytes(spec: Spec, weights: Arrays) -> bytes:
@@ -93,8 +113,9 @@ def read_spec(path: Path) -> Spec:
             fields = json.loads(file.metadata()["threadtone"])
         if fields.pop("format") > FORMAT:
             raise ModelError(f"{path} was trained by a newer threadtone. Upgrade threadtone to use it.")
-        return Spec(
-            **fields | {"outputs": tuple(fields["outputs"]), "calibration": Calibration(**fields["calibration"])}
-        )
+        topics = {name: tuple(each) for name, each in fields.get("topics", {}).items()}
+        calibration = fields["calibration"] | {"confidence": tuple(fields["calibration"].get("confidence", ()))}
+        read = {"outputs": tuple(fields["outputs"]), "calibration": Calibration(**calibration), "topics": topics}
+        return Spec(**fields | read)
     except (OSError, SafetensorError, ValueError, LookupError, TypeError) as error:
         raise ModelError(f"{path} is not a threadtone network ({error!r}).") from error

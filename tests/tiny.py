@@ -15,6 +15,7 @@ from threadtone.models.training.run import Run
 
 THINGS = ["kettle", "editor", "battery", "screen", "update"]
 VERDICTS = {"great": "+", "good": "+", "very good": "+", "awful": "-", "slow": "-", "not good": "-"}
+TOPICS = {"slow": "speed"}
 OTHER = "the is i love hate it and but my sister loves what time today thanks new out broke again foldo 很 好 太 卡 了"
 
 
@@ -25,7 +26,9 @@ def examples():
         analysis = analysis_from(row, passage)
         sides = {opinion.about: opinion.meant for opinion in analysis.opinions}
         stances = tuple(LabelledStance((thing,), sides.get(thing)) for thing in THINGS)
-        return replace(example_from(passage, analysis, "en"), stances=stances, intents=(0.0, float("?" in text), 0.0))
+        opinions = tuple(replace(each, topic=TOPICS.get(each.expression.text)) for each in analysis.opinions)
+        example = example_from(passage, replace(analysis, opinions=opinions), "en")
+        return replace(example, stances=stances, intents=(0.0, float("?" in text), 0.0), topical=True)
 
     for thing, (words, sign) in product(THINGS, VERDICTS.items()):
         yield labelled(f"The {thing} is {words}.", [[words, sign, thing, thing]])

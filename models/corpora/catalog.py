@@ -12,7 +12,7 @@ from .examples import Example, Split
 from .files import CorpusFiles
 from .joined import joined
 from .standoff import SOURCES, relabelled
-from .threads import real_threads, written_stances
+from .threads import composed_threads, real_threads, written_stances
 from .user_csv import user_csv
 from .written import Part, written
 
@@ -30,7 +30,7 @@ def _multipico_posts(files: CorpusFiles, split: Split) -> Iterator[Example]:
     return (Example(Passage(text), language=language) for text, language in posts if text)
 
 
-OWN: Final = ("natural", "rich", "pairs", "joined", "relabelled", "threads", "written_stances")
+OWN: Final = ("natural", "rich", "pairs", "joined", "relabelled", "threads", "written_stances", "composed")
 """Labelled by the project's own rules, which are the ones that a trained model follows."""
 
 READERS: Final[dict[str, _Reader]] = {
@@ -41,6 +41,7 @@ READERS: Final[dict[str, _Reader]] = {
     "relabelled": relabelled,
     "threads": real_threads,
     "written_stances": lambda _, split: written_stances(split),
+    "composed": lambda _, split: composed_threads(split),
     "dmaste": opinions.dmaste,
     "diaasq": opinions.diaasq,
     "ruopinionne": opinions.ruopinionne,

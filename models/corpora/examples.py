@@ -24,6 +24,7 @@ class LabelledOpinion:
     compared_to: str | None = None
     weight: float = 1.0
     """Below 1 where the label is a teacher model's guess."""
+    topic: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +34,8 @@ class LabelledStance:
     """None where the writer takes no stance on it."""
     is_name: bool = True
     """False for a common noun."""
+    topics: tuple[tuple[Polarity, str], ...] = ()
+    """The reasons that the writer gives, each with its own side."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +53,8 @@ class Example:
     stances: tuple[LabelledStance, ...] | None = None
     """One for each thing that the thread is about."""
     intents: tuple[float, ...] | None = None
+    topical: bool = False
+    """Whether the opinions' topics are labelled, so that None there means "none"."""
 
 
 def one_of(task: str, label: str) -> tuple[float, ...]:
@@ -82,6 +87,7 @@ def example_from(passage: Passage, analysis: Analysis, language: str | None = No
             o.about,
             o.compared_to,
             o.confidence,
+            o.topic,
         )
         for o in analysis.opinions
     )

@@ -8,7 +8,8 @@ from functools import partial
 from itertools import accumulate
 
 from ...core.analysis import Passage
-from .examples import Example, LabelledOpinion, Ranges, Split
+from ...core.names import name_key
+from .examples import Example, LabelledOpinion, LabelledStance, Ranges, Split
 from .files import CorpusFiles, addresses
 from .semeval import POLARITY_BY_PREFIX, read_semeval
 
@@ -66,6 +67,22 @@ def diaasq_by_id(files: CorpusFiles, split: Split) -> Iterator[tuple[str, Exampl
             parent = tree["replies"][number]
             passage = Passage(text, comments[parent][0] if parent >= 0 else None)
             yield f"{tree['doc_id']}:{number}", Example(passage, opinions, language="zh")
+
+
+def diaasq_stances(files: CorpusFiles) -> Iterator[Example]:
+    """The English test split, with each comment's stance on each target of its tree, as its opinions add up."""
+    for tree in json.loads(files.text("opinions/diaasq/jsons_en/test.json")):
+        tokens = [sentence.split(" ") for sentence in tree["sentences"]]
+        texts, offsets = [_join(each)[0] for each in tokens], list(accumulate(map(len, tokens), initial=0))
+        targets = {name_key(name): name for *_, name in tree["targets"]}
+        for number, (text, parent) in enumerate(zip(texts, tree["replies"], strict=True)):
+            own = [quad for quad in tree["triplets"] if bisect_right(offsets, quad[4]) - 1 == number]
+            stances = []
+            for key, name in targets.items():
+                sides = {POLARITY_BY_PREFIX.get(quad[6], "neutral") for quad in own if name_key(quad[7]) == key}
+                stances.append(LabelledStance((name,), "neutral" if len(sides) > 1 else next(iter(sides), None)))
+            passage = Passage(text, texts[parent] if parent >= 0 else None, texts[0] if number else None)
+            yield Example(passage, language="en", stances=tuple(stances))
 
 
 def _token_ranges(places: Sequence[tuple[int, int]], base: int, start: int, end: int) -> Ranges:

@@ -42,6 +42,19 @@ def written_stances(split: Split) -> Iterator[Example]:
             yield from _with_stances(thread, examples)
 
 
+def composed_threads(split: Split) -> Iterator[Example]:
+    """Threads that a language model wrote as it labelled them, in the manner of the hardest real ones."""
+    for path in sorted(FOLDER.glob("composed-*.jsonl")):
+        for thread in map(json.loads, path.read_bytes().splitlines()):
+            if split_of(thread["thread"]) == split:
+                texts = {id_: row["text"] for id_, row in thread["comments"].items()}
+                passages = {
+                    id_: Passage(row["text"], texts.get(row.get("parent")), thread["title"])
+                    for id_, row in thread["comments"].items()
+                }
+                yield from _examples(thread, passages, path.stem.split("-")[1])
+
+
 def _threads(pattern: str) -> Iterator[tuple[str, Any]]:
     for path in sorted(FOLDER.glob(pattern)):
         yield from ((path.stem[:2], json.loads(line)) for line in path.read_bytes().splitlines())
@@ -61,7 +74,8 @@ def _examples(thread: Mapping[str, Any], passages: Mapping[str, Passage], langua
         if thread["full"]:
             opinions = tuple(_opinion(fields, example.passage.text) for fields in row.get("opinions", ()))
             example = example_from(example.passage, Analysis(opinions, **flags_from(row)), language)
-            example = replace(example, intents=tuple(float(each in row.get("intents", "")) for each in INTENTS))
+            intents = tuple(float(each in row.get("intents", "")) for each in INTENTS)
+            example = replace(example, intents=intents, topical=True)
         examples.append(example)
     return _with_stances(thread, examples)
 
@@ -70,9 +84,10 @@ def _opinion(fields: list[Any], text: str) -> Opinion:
     def span(place: list[int] | None) -> Span | None:
         return Span(place[0], place[1], text[place[0] : place[1]]) if place else None
 
-    (start, end), signs, target, about, holder, compared_to, _ = fields + [None] * (_OPINION_FIELDS - len(fields))
+    (start, end), signs, target, about, holder, compared_to, topic = fields + [None] * (_OPINION_FIELDS - len(fields))
     worded, meant = SIGNS[signs[0]], SIGNS[signs[-1]]
-    return Opinion(Span(start, end, text[start:end]), worded, meant, span(target), span(holder), about, compared_to)
+    expression = Span(start, end, text[start:end])
+    return Opinion(expression, worded, meant, span(target), span(holder), about, compared_to, topic=topic)
 
 
 def _with_stances(thread: Mapping[str, Any], examples: Iterable[Example]) -> Iterator[Example]:
@@ -84,10 +99,15 @@ def _with_stances(thread: Mapping[str, Any], examples: Iterable[Example]) -> Ite
         about for about in abouts if not any(key in name_key(about) or name_key(about) in key for key in known)
     )
     for example, row in zip(examples, thread["comments"].values(), strict=True):
-        given = {name: SIGNS[sign] for name, (sign, *_) in row.get("stances", {}).items()}
-        stances = [LabelledStance(tuple(spellings), given.get(name)) for name, spellings in subjects.items()]
+        stances = [_stance(spellings, *row.get("stances", {}).get(name, ())) for name, spellings in subjects.items()]
         stances += (LabelledStance((name,), _by_opinions(example, name), is_name=False) for name in others)
         yield replace(example, stances=tuple(stances))
+
+
+def _stance(spellings: Iterable[str], sign: str = "", *topics: str) -> LabelledStance:
+    return LabelledStance(
+        tuple(spellings), SIGNS.get(sign), topics=tuple((SIGNS[each[0]], each[1:]) for each in topics)
+    )
 
 
 def _by_opinions(example: Example, name: str) -> Polarity | None:

@@ -98,6 +98,12 @@ def evaluate(examples: Sequence[Example], analyses: Sequence[Analysis]) -> Evalu
     )
 
 
+def right_verdicts(example: Example, analysis: Analysis) -> list[bool]:
+    """For each opinion of the analysis, whether a labelled one overlaps it and is meant the same way."""
+    found = example_from(example.passage, analysis).opinions or ()
+    return [any(_verdict(opinion, wanted) for wanted in example.opinions or ()) for opinion in found]
+
+
 def truth(example: Example, flag: str) -> float:
     """1 or 0, by the raters' majority. NaN where there is no label, or it is "unsure"."""
     absent, _, present = example.labels.get(flag, (0, 0, 0))

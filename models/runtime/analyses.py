@@ -8,15 +8,15 @@ from typing import Any, Final
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.analysis import FLAGS, INTENTS, POLARITIES, Analysis, Opinion, Span
+from ...core.analysis import FLAGS, INTENTS, Analysis, Span
 from ..spec import Spec
 from ..tasks import COLUMNS, TASKS
 from ..text.windows import Reading
-from .engine import Engine, Outputs
+from .engine import DIGITS, Engine, Outputs, softmax
+from .opinions import opinions_of
 from .things import stances_on, things_of
 
 EVIDENCE_WORDS: Final = 3
-_DIGITS: Final = 4
 
 
 @dataclass(frozen=True)
@@ -34,9 +34,7 @@ class Answers:
         """[comments, classes]: the softmax of the mean of each comment's windows' logits."""
         sizes = np.array([len(readings) for readings in self.comments])
         logits = self.outputs.logits[:, COLUMNS[task]].astype(np.float64)
-        logits = np.add.reduceat(logits, sizes.cumsum() - sizes) / sizes[:, None]
-        odds = np.exp(logits - logits.max(1, keepdims=True))
-        return odds / odds.sum(1, keepdims=True)
+        return softmax(np.add.reduceat(logits, sizes.cumsum() - sizes) / sizes[:, None])
 
     def log_odds(self, flag: str) -> NDArray[np.float64]:
         """Of the flag being present, with "unsure" counted half each way."""
@@ -50,9 +48,12 @@ class Answers:
             for each, readings in zip(columns["attitude"], self.comments, strict=True)
         ]
         columns |= zip(INTENTS, zip(*self.intents(spec), strict=True), strict=True)
-        columns |= {"opinions": list(map(tuple, self._opinions(spec))), "evidence": self._evidence(spec)}
+        columns |= {
+            "opinions": list(map(tuple, opinions_of(self.comments, self.outputs, spec))),
+            "evidence": self._evidence(spec),
+        }
         if "stances" in spec.outputs:
-            things = things_of(self.comments, self.outputs)
+            things = things_of(self.comments, self.outputs, spec)
             columns |= {
                 "stances": [stances_on(each) for each in things],
                 "names": [tuple(thing.name for thing in each if thing.is_name and thing.is_own) for each in things],
@@ -67,24 +68,7 @@ class Answers:
         if task not in FLAGS:
             return [TASKS[task][index] for index in self.shares(task).argmax(1).tolist()]
         slope, intercept = spec.calibration.flags.get(task, (1.0, 0.0))
-        return (1 / (1 + np.exp(-slope * self.log_odds(task) - intercept))).round(_DIGITS).tolist()
-
-    def _opinions(self, spec: Spec) -> list[list[Opinion]]:
-        kept = self.outputs.scores[:, 0] >= spec.calibration.threshold
-        tuples, scores = self.outputs.tuples[kept], self.outputs.scores[kept].astype(np.float64)
-        meant = worded = tuples[:, 1]
-        if "meant" in spec.outputs:
-            flips = np.arange(len(POLARITIES)) != worded[:, None]
-            meant = (scores[:, 1:] + spec.calibration.flip_bias * flips).argmax(1)
-        owners = [(number, reading) for number, readings in enumerate(self.comments) for reading in readings]
-        opinions: list[list[Opinion]] = [[] for _ in self.comments]
-        named = "about" in spec.outputs
-        for row, intended, confidence in zip(
-            tuples.tolist(), meant.tolist(), scores[:, 0].round(_DIGITS).tolist(), strict=True
-        ):
-            number, reading = owners[row[0]]
-            opinions[number].append(_opinion(reading, row, intended, confidence, named))
-        return opinions
+        return (1 / (1 + np.exp(-slope * self.log_odds(task) - intercept))).round(DIGITS).tolist()
 
     def intents(self, spec: Spec) -> list[list[Any]]:
         """A comment has an intent if any of its windows has."""
@@ -92,13 +76,13 @@ class Answers:
             return [[None] * len(INTENTS)] * len(self.comments)
         sizes = np.array([len(readings) for readings in self.comments])
         logits = np.maximum.reduceat(self.outputs.intents.astype(np.float64), sizes.cumsum() - sizes)
-        return (1 / (1 + np.exp(-logits))).round(_DIGITS).tolist()
+        return (1 / (1 + np.exp(-logits))).round(DIGITS).tolist()
 
     def _evidence(self, spec: Spec) -> list[tuple[Span, ...]]:
         if not any(flag in spec.outputs for flag in FLAGS):
             return [()] * len(self.comments)
         # Rounding keeps the last bits of a sum from choosing among words that are weighed alike.
-        attention = self.outputs.attention.round(_DIGITS)
+        attention = self.outputs.attention.round(DIGITS)
         best = np.argsort(-attention, axis=1, kind="stable")[:, :EVIDENCE_WORDS]
         rows = zip(best.tolist(), np.take_along_axis(attention, best, 1).tolist(), strict=True)
         evidence = []
@@ -117,19 +101,3 @@ class Answers:
             chosen = sorted(word[1:] for word in sorted(weighed)[:EVIDENCE_WORDS])
             evidence.append(tuple(readings[number].own.span(position, position) for number, position in chosen))
         return evidence
-
-
-def _opinion(reading: Reading, row: list[int], meant: int, confidence: float, named: bool) -> Opinion:
-    span = reading.own.span
-    about = reading.name(row[8], row[9]) if named and row[8] else None
-    other = reading.name(row[10], row[11]) if named and row[10] else None
-    return Opinion(
-        expression=span(row[2], row[3]),
-        polarity=POLARITIES[row[1]],
-        meant=POLARITIES[meant],
-        target=span(row[4], row[5]) if row[4] else None,
-        holder=span(row[6], row[7]) if row[6] else None,
-        about=about,
-        compared_to=None if other and about and other.casefold() == about.casefold() else other,
-        confidence=confidence,
-    )

@@ -1,12 +1,15 @@
 """What runs a network: ONNX Runtime in int8 on a CPU, or torch on any device."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Final, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..text.windows import WINDOW_TOKENS, Reading
+
+DIGITS: Final = 4
+"""Of each probability that is given."""
 
 
 class Outputs(NamedTuple):
@@ -17,6 +20,8 @@ class Outputs(NamedTuple):
     `about` and `compared_to`."""
     scores: NDArray[np.float32]
     """[k, 4]: the confidence, then the logits of `meant`."""
+    topics: NDArray[np.float32]
+    """[k, 2 + TOPIC_SIZE]: the logits of no topic and of the target's words as the topic, then the topic's vector."""
     logits: NDArray[np.float32]
     """[readings, classes]"""
     attention: NDArray[np.float32]
@@ -24,7 +29,7 @@ class Outputs(NamedTuple):
     intents: NDArray[np.float32]
     """[readings, intents] logits."""
     mentions: NDArray[np.int64]
-    """[q, 3]: the reading, and a name's first and last position. Where those are 0 there is no name."""
+    """[q, 3]: the reading, and a name's first and last position. Where those are 0 the thing is unnamed."""
     sides: NDArray[np.float32]
     """[q, 5]: the logits of each polarity and of no stance, then of the mention's weight."""
     proper: NDArray[np.float32]
@@ -51,12 +56,17 @@ def gathered(parts: Sequence[Outputs], order: NDArray[np.intp]) -> Outputs:
         sorting = rows[:, 0].argsort(kind="stable")
         return [rows[sorting], *(np.concatenate(column)[sorting] for column in columns)]
 
-    tuples, scores, logits, _, intents, mentions, sides, proper = zip(*parts, strict=True)
+    tuples, scores, topics, logits, _, intents, mentions, sides, proper = zip(*parts, strict=True)
     restored = order.argsort()
     return Outputs(
-        *by_reading(tuples, scores),
+        *by_reading(tuples, scores, topics),
         np.concatenate(logits)[restored],
         attention[restored],
         np.concatenate(intents)[restored],
         *by_reading(mentions, sides, proper),
     )
+
+
+def softmax(logits: NDArray[Any]) -> NDArray[np.float64]:
+    odds = np.exp(logits - logits.max(1, keepdims=True), dtype=np.float64)
+    return odds / odds.sum(1, keepdims=True)

@@ -24,7 +24,7 @@ class Reader:
         answers, numbers = self.answers(passages, done)
         with stage("decode"):
             found = dict(zip(numbers, answers.analyses(self.spec, self.name), strict=True)) if answers else {}
-        return [found.get(number) or Analysis(network=self.name) for number in range(len(passages))]
+        return [found.get(number) or Analysis() for number in range(len(passages))]
 
     def answers(
         self, passages: Sequence[Passage], done: dict[str, Tokens] | None = None

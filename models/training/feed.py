@@ -10,11 +10,13 @@ from torch.utils.data import Dataset
 
 from ..corpora.examples import Example
 from ..network.packing import EncoderBatch, Layout, Packing
+from ..spec import Topics
 from ..text.tokens import WordTokenizer
 from ..text.windows import Window, readings_of
 from .recipe import Stage
 from .stance_targets import StanceTargets, stance_targets
 from .targets import Targets, targets_of
+from .topic_targets import TopicTargets, topic_targets
 
 _RUN: Final = 4
 """Examples are drawn in runs of neighbours. These share titles and parents, which are then encoded once."""
@@ -28,18 +30,27 @@ class Corpus(NamedTuple):
 
 class StepTensors(NamedTuple):
     windows: list[EncoderBatch]
+    """Empty if the encoder is frozen."""
     distinct: list[Window]
     """What `windows` hold, in order."""
     layout: Layout
     conventions: Tensor
     targets: Targets
     stances: StanceTargets
+    topics: TopicTargets
 
 
 class Feed(Dataset[StepTensors | None]):
     def __init__(
-        self, stage: Stage, corpora: Mapping[str, Corpus], tokenizer: WordTokenizer, seed: Sequence[int], budget: int
+        self,
+        stage: Stage,
+        corpora: Mapping[str, Corpus],
+        tokenizer: WordTokenizer,
+        seed: Sequence[int],
+        budget: int,
+        topics: Topics,
     ) -> None:
+        self._topics = topics
         self._stage, self._tokenizer, self._seed, self._budget = stage, tokenizer, seed, budget
         self._corpora = [corpora[name] for name in stage.corpora]
         random, shares = np.random.default_rng(seed), np.array(list(stage.corpora.values()))
@@ -62,7 +73,7 @@ class Feed(Dataset[StepTensors | None]):
         if not (readings := [reading for each in comments for reading in each]):
             return None
         packing, random = Packing(readings), np.random.default_rng([*self._seed, step])
-        windows = list(packing.encoder_batches(self._budget))
+        windows = [] if self._stage.frozen_encoder else list(packing.encoder_batches(self._budget))
         for ids, positions, _ in windows:
             dropped = torch.from_numpy(random.random(ids.shape) < self._stage.token_dropout)
             ids[dropped & (positions > 0) & (ids != self._tokenizer.closing)] = self._tokenizer.blank
@@ -75,4 +86,5 @@ class Feed(Dataset[StepTensors | None]):
             torch.tensor(conventions),
             targets_of(examples, comments),
             stance_targets(examples, comments),
+            topic_targets(examples, comments, self._topics),
         )

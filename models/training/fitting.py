@@ -7,6 +7,7 @@ from pathlib import Path
 import torch
 
 from ..corpora.examples import Example
+from ..corpora.topics import topics_for
 from ..hub import TOKENIZER, encoder_folder
 from ..metrics.evaluation import evaluate
 from ..metrics.stances import stance_figures
@@ -53,8 +54,9 @@ def fit(
     network, tokenizer = Network(spec, folder).to(device), WordTokenizer(folder / TOKENIZER)
     if start:
         network.set_weights(start)
-    examples = (example for corpus in material.corpora.values() for example in corpus.examples)
-    spec = replace(spec, outputs=tuple(sorted({*spec.outputs, *_outputs(examples)})))
+    examples = [example for corpus in material.corpora.values() for example in corpus.examples]
+    outputs = tuple(sorted({*spec.outputs, *_outputs(examples)}))
+    spec = replace(spec, outputs=outputs, topics=topics_for(examples, spec.topics))
     if not start:
         spec = replace(spec, calibration=replace(spec.calibration, threshold=_CHECKING_THRESHOLD))
     reader = Reader(spec, tokenizer, TorchEngine(network, mixed=True))
@@ -63,10 +65,12 @@ def fit(
         analyses = reader([example.passage for example in material.dev])
         return evaluate(material.dev, analyses).figures() | stance_figures(material.dev, analyses)
 
-    Trainer(network, tokenizer, material.corpora, score_dev, seed, checkpoint, report).train(stages)
+    Trainer(network, spec, tokenizer, material.corpora, score_dev, seed, checkpoint, report).train(stages)
     if start and blend < 1:
         learnt = network.weights()
-        network.set_weights({name: blend * learnt[name] + (1 - blend) * start[name] for name in learnt})
+        network.set_weights(
+            {name: blend * learnt[name] + (1 - blend) * start.get(name, learnt[name]) for name in learnt}
+        )
     calibration = calibrate(reader, material.dev, material.natural_dev)
     return replace(spec, calibration=calibration), {**(start or {}), **network.weights()}
 
@@ -76,6 +80,8 @@ def _outputs(examples: Iterable[Example]) -> set[str]:
     for example in examples:
         outputs.update(example.labels)
         outputs.update(name for name in ("stances", "intents") if getattr(example, name))
+        if example.stances:
+            outputs.add("unnamed")
         if example.opinions and example.named:
             outputs.add("about")
         if any(opinion.meant for opinion in example.opinions or ()):

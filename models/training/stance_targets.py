@@ -30,7 +30,7 @@ class StanceTargets(NamedTuple):
     mentions: Tensor
     """[q, 3]: reading, first and last position."""
     groups: Tensor
-    """[q]: each mention's name, which is one spelling in one comment with its context."""
+    """[q]: each mention's name, which is one spelling in one comment with its context, or else `UNNAMED`."""
     sides: Tensor
     """[g, SIDES]"""
     owners: Tensor
@@ -57,6 +57,15 @@ def stance_targets(examples: Sequence[Example], comments: Sequence[Sequence[Read
                 sides.append([float(side == stances[thing].polarity) for side in (*POLARITIES, None)])
             mentions.append([number, first, last])
             groups.append(numbers[key])
+    for owner in sorted({owner for owner, _ in readings if examples[owner].stances is not None}):
+        rows, stances = [n for n, (each, _) in enumerate(readings) if each == owner], examples[owner].stances or ()
+        seen = set(things[rows].flat)
+        unnamed = [
+            each.polarity for n, each in enumerate(stances, 1) if each.is_name and each.polarity and n not in seen
+        ]
+        mentions += ([row, 0, 0] for row in rows)
+        groups += [len(sides)] * len(rows)
+        sides.append([(unnamed or [None]).count(side) / max(1, len(unnamed)) for side in (*POLARITIES, None)])
     tagged = [examples[owner].stances is not None for owner, _ in readings]
     intents = [
         each.intents if each.intents and own else (-1.0,) * len(INTENTS)

@@ -22,7 +22,7 @@ def taught(teacher: Reader, examples: Sequence[Example]) -> Iterator[Example]:
         for row, (number, analysis) in enumerate(zip(numbers, answers.analyses(spec), strict=True)):
             labels = {task: tuple(each[row]) for task, each in shares.items() if getattr(analysis, task) is not None}
             example = example_from(batch[number].passage, analysis, batch[number].language)
-            yield replace(example, labels=labels, named="about" in spec.outputs)
+            yield replace(example, labels=labels, named="about" in spec.outputs, topical=bool(spec.topics))
 
 
 def softened(teacher: Reader, examples: Sequence[Example]) -> list[Example]:

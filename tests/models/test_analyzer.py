@@ -35,6 +35,8 @@ def gist(analysis):
         analysis,
         opinions=opinions,
         evidence=len(analysis.evidence),
+        names=len(analysis.names),
+        nouns=len(analysis.nouns),
         stances=[astuple(each)[1:] for each in analysis.stances],
     )
 

@@ -100,7 +100,10 @@ def test_a_thread_gives_each_comment_a_stance_or_none_on_each_subject(tmp_path, 
     (tmp_path / "threads/forum.jsonl.gz").write_bytes(gzip.compress("\n".join(map(json.dumps, rows)).encode()))
     monkeypatch.setattr(threads, "FOLDER", tmp_path)
     slow, why = threads.real_threads(CorpusFiles(tmp_path), split_of("t"))
-    assert slow.stances == (LabelledStance(("Foldo 3",), "negative"), LabelledStance(("sync",), "negative", False))
+    assert slow.stances == (
+        LabelledStance(("Foldo 3",), "negative", topics=(("negative", "speed"),)),
+        LabelledStance(("sync",), "negative", False),
+    )
     assert ([each.polarity for each in why.stances], why.intents, slow.intents) == ([None, None], (0, 1, 0), (0, 0, 0))
 
 

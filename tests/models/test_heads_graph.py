@@ -58,7 +58,7 @@ def test_a_network_that_is_older_than_a_head_gives_all_but_that_heads_output(tin
         load_analyzer(m, device="cpu", float32=float32)("I love the kettle") for m in (tmp_path, tiny_model)
     )
     assert whole.emotion
-    assert found == replace(whole, emotion=None)
+    assert found == replace(whole, emotion=None, network="older")
 
 
 def test_a_network_with_a_head_that_is_unknown_here_asks_for_an_upgrade():

@@ -12,7 +12,7 @@ from threadtone.models.corpora.files import CorpusFiles
 from threadtone.models.runtime.torch_engine import torch_reader
 from threadtone.models.spec import Spec, network_bytes, read_spec, read_weights
 from threadtone.models.text.routing import fit_language_odds, in_language, main_script
-from threadtone.models.training.calibration import _platt
+from threadtone.models.training.calibration import _logistic
 from threadtone.models.training.feed import Corpus
 from threadtone.models.training.fitting import Material, fit
 from threadtone.models.training.muon import Muon
@@ -154,7 +154,7 @@ def test_calibration_recovers_a_rare_rate_from_a_balanced_models_scores():
     random = np.random.default_rng(0)
     log_odds = random.normal(0, 3, 20_000)
     truths = random.random(len(log_odds)) < 1 / (1 + np.exp(-(0.5 * log_odds - 3)))
-    assert _platt(log_odds, truths.astype(float)) == pytest.approx((0.5, -3), abs=0.1)
+    assert _logistic(np.c_[log_odds, np.ones(len(truths))], truths.astype(float)) == pytest.approx((0.5, -3), abs=0.1)
 
 
 def test_saved_weights_come_back_within_an_int8_step(tmp_path):
