@@ -13,13 +13,15 @@ from ..core.errors import ThreadtoneError
 from ..core.names import name_key
 from ..core.subjects import Rules, Subject, check_subject
 from ..storage.comments.trees import find_thread
+from ..storage.counts.candidates import SWAYED
 from ..storage.counts.labelled import LABELLED
 from ..storage.counts.recount import finish_recount, load_rules, mark_stale
 from ..storage.counts.spellings import name_undeclared
+from ..storage.db.candidate_tables import unnamed_stances
 from ..storage.db.database import Database
 from ..storage.db.sql import among
 from ..storage.db.subject_tables import mentions, spellings, stances, subjects, tally_subjects, thread_subjects
-from ..storage.db.tables import comments, name_stances, results
+from ..storage.db.tables import comments, name_stances, result_names, results
 from .cards import default_subject
 
 _NAMING = select(mentions.c.comment_pk).where(
@@ -27,6 +29,9 @@ _NAMING = select(mentions.c.comment_pk).where(
 )
 _JUDGING = select(results.c.comment_pk).join(name_stances).where(among(name_stances.c.name_key, "keys"))
 _BY_DEFAULT = select(stances.c.comment_pk).where(among(stances.c.subject_key, "keys"))
+_KEYS = union(
+    *map(select, (spellings.c.key, name_stances.c.name_key, result_names.c.name_key, unnamed_stances.c.community_key))
+)
 _REFILE = update(spellings).where(spellings.c.key == bindparam("moved")).values(subject_key=bindparam("to"))
 
 
@@ -139,11 +144,17 @@ def _apply(connection: Connection, old: Rules, new: Rules) -> None:
     ]:
         connection.execute(insert(subjects), rows)
 
-    keys = connection.scalars(union(select(spellings.c.key), select(name_stances.c.name_key))).all()
-    if moved := [key for key in keys if old.lineage(old.subject_of(key)) != new.lineage(new.subject_of(key))]:
+    if moved := [key for key in connection.scalars(_KEYS) if key and _filing(old, key) != _filing(new, key)]:
         connection.execute(_REFILE, [{"moved": key, "to": new.subject_of(key)} for key in moved])
         mark_stale(connection, _NAMING, keys=moved)
         mark_stale(connection, _JUDGING, keys=moved)
+        mark_stale(connection, SWAYED, keys=moved)
     mark_stale(connection, LABELLED)
     name_undeclared(connection, new, {*moved, *declared})
-    mark_stale(connection, _BY_DEFAULT, keys=[key for key in old.declared if old.lineage(key) != lineages.get(key)])
+    mark_stale(connection, _BY_DEFAULT, keys=[key for key in declared if old.lineage(key) != lineages.get(key)])
+
+
+def _filing(rules: Rules, key: str) -> tuple[tuple[str, ...], bool]:
+    """Only a declared subject makes a candidate of a community or a common noun."""
+    subject = rules.subject_of(key)
+    return rules.lineage(subject), subject in rules.declared

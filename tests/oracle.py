@@ -9,7 +9,8 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from fnmatch import fnmatch
 
-from threadtone import Analysis, Comment, Passage
+from threadtone import Analysis, Comment, Passage, Stance
+from threadtone.storage.counts.stances import voice_of
 
 from fake import answer
 
@@ -45,10 +46,16 @@ def markers(*texts):
 
 
 def reading(passage):
-    """The fake model's answer, in which `it` borrows the name in the parent, or else that in the title."""
+    """The fake model's answer, in which `it` borrows the name in the parent, or else that in the title.
+
+    A text that ends in `so` is against something unnamed.
+    """
     analysis, name = answer(passage), next(iter(markers(passage.parent, passage.title)), None)
     return replace(
-        analysis, opinions=tuple(replace(o, about=name) if o.about == "it" else o for o in analysis.opinions)
+        analysis,
+        opinions=tuple(replace(o, about=name) if o.about == "it" else o for o in analysis.opinions),
+        names=tuple(o.about for o in analysis.opinions if o.about != "it"),
+        stances=(Stance("", 0.0, 0.9, 0.0),) if passage.text.endswith("so") else (),
     )
 
 
@@ -188,12 +195,39 @@ class Oracle:
         parent = key in self.subjects and self.subjects[key].parent
         return [key, *(self.lineage(parent.lower()) if parent else [])] if key else []
 
+    def guess(self, key, results):
+        """The name that a comment's unnamed stance is filed by: the first of its thread's three most named subjects
+        that it does not name itself. Lots decide a tie and the spelling.
+        """
+        named = defaultdict(dict)
+        for other in sorted(results, key=lambda each: voice_of(each[1], "")):
+            for name in results[other].names if self.thread(other) == self.thread(key) else ():
+                named[self.subject_of(name)].setdefault(other, name)
+        leaders = sorted(named.values(), key=len, reverse=True)[:3]
+        return next((next(iter(names.values())) for names in leaders if key not in names), None)
+
+    def places(self, key, subject):
+        """The cells in which a comment's stance on a subject counts."""
+        declared, time = self.subjects.get(subject), self.rows[key].copy.created_at
+        yield "subject_totals", declared and declared.parent, bool(declared)
+        yield from [("subject_platforms", key[0]), ("subject_comments", *key)]
+        if is_sane(time):
+            yield from [("subject_days", f"{time:%F}"), ("subject_hours", f"{time:%F %H}")]
+
     def views(self):
         """The rows of each view, once nothing awaits analysis."""
         labels = {key: self.rows[key].label for key in self.keys("shown")}
         results = {key: label.analysis if label else reading(self.passage(key)) for key, label in labels.items()}
         opinions = [(key, opinion) for key, analysis in results.items() for opinion in analysis.opinions]
         spelt = Counter(name for _, each in opinions for name in (each.about, each.compared_to) if name)
+        against = {}
+        for key in (key for key, analysis in results.items() if analysis.stances):
+            against[key] = self.defaults.get(self.thread(key))
+            if not against[key] and (name := self.guess(key, results)):
+                against[key] = self.subject_of(name)
+                abouts = [self.subject_of(each.about) for each in results[key].opinions if each.about]
+                if not any(against[key] in self.lineage(subject) for subject in abouts):
+                    spelt[name] += 1
         commonest = {name.lower(): name for name in sorted(spelt, key=lambda name: (-spelt[name], name), reverse=True)}
         names = commonest | {key: subject.name for key, subject in self.subjects.items()}
 
@@ -213,20 +247,22 @@ class Oracle:
             said = (each.expression.text, each.meant, each.about, each.compared_to)
             views["opinion_facts"] += [(*key, *said, names.get(direct))]
             for subject in self.lineage(direct):
-                name, declared, time = names[subject], self.subjects.get(subject), self.rows[key].copy.created_at
-                rival = rivals[0] if rivals else None
+                name, rival = names[subject], rivals[0] if rivals else None
                 views["subject_opinions"] += [(name, *key, subject == direct, each.meant, each.about, rival)]
                 views["comparisons"] += [(name, rival, rivals[-1], each.meant)] if rivals else []
-                places = [("subject_totals", declared and declared.parent, bool(declared))]
-                places += [("subject_platforms", key[0]), ("subject_comments", *key)]
-                if is_sane(time):
-                    places += [("subject_days", f"{time:%F}"), ("subject_hours", f"{time:%F %H}")]
+                places = list(self.places(key, subject))
                 if each.meant != "neutral":
                     places += [("subject_themes", each.meant, each.expression.text[-3:])]
                 for view, *place in places:
                     cells[view, name, *place][key].append(each)
+        sided = defaultdict(set)
+        for key, direct in against.items():
+            for subject in self.lineage(direct):
+                for view, *place in self.places(key, subject):
+                    cells[view, names[subject], *place].setdefault(key, [])
+                    sided[view, names[subject], *place].add(key)
         for (view, *place), judged in cells.items():
-            counts = self._counts(judged, results)
+            counts = self._counts(judged, results, sided[view, *place])
             if view == "subject_comments":
                 counts = (WORDS[counts[1] - counts[2]], counts[6])
             views[view] += [(*place, *((counts[0], counts[3]) if view == "subject_themes" else counts))]
@@ -235,14 +271,15 @@ class Oracle:
         views["attribution"] = [(len(opinions), attributed[True], attributed[False], attributed[None])]
         return views
 
-    def _counts(self, judged, results):
-        """`COUNTS`, given each comment's opinions."""
+    def _counts(self, judged, results, against):
+        """`COUNTS`, given each comment's opinions, and the comments that the model finds `against` the subject."""
 
         def leaning(numbers):
             numbers = list(numbers)
             return sum(number > 0 for number in numbers), sum(number < 0 for number in numbers)
 
         meant = {key: sum(SIGNS[each.meant] for each in opinions) for key, opinions in judged.items()}
+        meant |= dict.fromkeys(against, -1)
         authors = Counter()
         for key, lean in meant.items():
             authors[key[0], self.rows[key].copy.author or key] += (lean > 0) - (lean < 0)
@@ -250,7 +287,7 @@ class Oracle:
         return (
             *(len(judged), positive, negative, len(authors), *leaning(authors.values())),
             sum(map(len, judged.values())),
-            *leaning(sum(SIGNS[each.polarity] for each in opinions) for opinions in judged.values()),
+            *leaning(sum(SIGNS[each.polarity] for each in some) if some else -1 for some in judged.values()),
             *(sum((getattr(results[key], flag) or 0) > 0.5 for key in judged) for flag in ("subtext", "sarcasm")),
             (positive - negative) / len(judged),
         )

@@ -14,6 +14,7 @@ from ..db.database import Database
 from ..db.sql import among
 from ..db.subject_tables import mentions, recounts, stale, stances, subjects
 from ..db.tables import comments, meta
+from .candidates import guess_names, rank_names
 from .labelled import with_labels
 from .spellings import count_spellings
 from .stances import Mention, Stance, derive
@@ -35,9 +36,10 @@ def recount(connection: Connection, pks: Collection[int]) -> None:
     if not pks:
         return
     rules = load_rules(connection)
-    new_mentions, new_stances = with_labels(
-        connection, pks, rules, *derive(connection, pks, rules, time_zone(connection))
-    )
+    # These are not queued, or a name that is erased here would live on in their rows.
+    pks = {*pks, *rank_names(connection, pks, rules)}
+    derived = derive(connection, pks, rules, time_zone(connection), guess_names(connection, pks, rules))
+    new_mentions, new_stances = with_labels(connection, pks, rules, *derived)
     left, taken, kept = _replace(connection, stances, Stance, pks, new_stances)
     tally_stances(connection, left, taken, kept)
     gone, come, others = _replace(connection, mentions, Mention, pks, new_mentions)

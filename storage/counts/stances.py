@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, date, datetime, tzinfo
 from hashlib import blake2b
 from typing import Any, Final, NamedTuple
@@ -9,7 +10,7 @@ from typing import Any, Final, NamedTuple
 from sqlalchemy import Connection, Row, func, select
 
 from ...core import analysis
-from ...core.analysis import POLARITIES, UNSURE
+from ...core.analysis import POLARITIES, UNNAMED, UNSURE
 from ...core.names import MAX_KEY_LENGTH, name_key
 from ...core.stances import Side, side_taken
 from ...core.subjects import Rules
@@ -84,9 +85,9 @@ class Stance(NamedTuple):
 
 
 def derive(
-    connection: Connection, pks: Collection[int], rules: Rules, zone: tzinfo
+    connection: Connection, pks: Collection[int], rules: Rules, zone: tzinfo, guesses: Mapping[int, str]
 ) -> tuple[set[Mention], set[Stance]]:
-    """The rows that these comments should have now."""
+    """The rows that these comments should have now. `guesses` has, for some, the name of the unnamed thing."""
     analysed = connection.execute(_ANALYSED, {"pks": pks}).all()
     found = defaultdict(list)
     result_pks = [comment.result_pk for comment in analysed]
@@ -96,7 +97,9 @@ def derive(
     mentions: set[Mention] = set()
     stances: set[Stance] = set()
     for comment in analysed:
-        sides = _sides(given[comment.result_pk], rules, comment.default_key)
+        guess = UNNAMED if comment.default_key else guesses.get(comment.pk, UNNAMED)
+        named = [each if each.name else replace(each, name=guess) for each in given[comment.result_pk]]
+        sides = _sides(named, rules, comment.default_key)
         _add_comment(comment, found[comment.result_pk], sides, rules, zone, mentions, stances)
     return mentions, stances
 
