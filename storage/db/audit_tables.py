@@ -1,9 +1,14 @@
 """The tables of stance labels, and of the audits that draw comments for them."""
 
+from typing import Final
+
 from sqlalchemy import Boolean, Column, Double, ForeignKey, Index, Integer, Table, Text
 
 from .sql import Json, Pk, Time
 from .tables import metadata
+
+TRUST: Final = 0.7
+"""The frame holds the model's chances times this. In full they would add more of its noise than they take away."""
 
 
 def _comment(*, primary_key: bool = True) -> Column[int]:

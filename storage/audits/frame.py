@@ -1,0 +1,116 @@
+"""The comments that an audit can draw, each with a weight and with what the model expected of it.
+
+No figure here can make an estimate wrong. A poor one only makes its interval wider.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from math import sqrt
+from typing import Final, NamedTuple
+
+from sqlalchemy import Connection, bindparam, exists, func, select
+
+from ...core.analysis import POLARITIES
+from ...core.batches import batched
+from ...core.stances import COUNTED_FROM
+from ..counts.recount import STALE_BATCH, load_rules
+from ..counts.stances import SIGNS
+from ..db.audit_tables import TRUST, audit_draws, audit_frame, stance_labels
+from ..db.bulk import insert_rows
+from ..db.database import Database
+from ..db.sql import among
+from ..db.subject_tables import WHOLE, stances, tally_threads
+from ..db.tables import comments, name_stances, pending, results
+
+_UNMOVED: Final = 0.3
+"""How much less often a stance is missed where the model sees no verdict on anything."""
+_EVEN: Final = 0.2
+"""About the share of a draw that ignores the model."""
+_PRIOR_COMMENTS, _PRIOR_STANCES = 5, 50
+
+_KEY = bindparam("key")
+_ON_SUBJECT = stances.c.subject_key == _KEY
+_AWAITED = exists().where(pending.c.comment_pk == comments.c.pk, pending.c.error.is_(None))
+_NEW = select(comments.c.pk).where(
+    ~comments.c.deleted,
+    ~_AWAITED | exists().where(results.c.comment_pk == comments.c.pk),
+    ~exists().where(audit_frame.c.subject_key == _KEY, audit_frame.c.comment_pk == comments.c.pk),
+)
+_BY_THREAD = (
+    select(*stances.c["platform", "thread_id"], func.count())
+    .where(_ON_SUBJECT)
+    .group_by(*stances.c["platform", "thread_id"])
+)
+_PLACES = (
+    select(*comments.c["pk", "platform", "thread"], func.coalesce(tally_threads.c.comments, 0))
+    .outerjoin(
+        tally_threads,
+        (tally_threads.c.thread_id == comments.c.thread) & (tally_threads.c.platform == comments.c.platform),
+    )
+    .where(among(comments.c.pk, "pks"), ~comments.c.deleted)
+)
+_COUNTED = select(*stances.c["comment_pk", "subject_key", "sign", "opinions"]).where(among(stances.c.comment_pk, "pks"))
+_CHANCES = (
+    select(results.c.comment_pk, *name_stances.c["name_key", *POLARITIES])
+    .join_from(results, name_stances)
+    .where(among(results.c.comment_pk, "pks"), results.c.is_current)
+)
+_LABELS = select(*stance_labels.c["comment_pk", "stance"]).where(
+    among(stance_labels.c.comment_pk, "pks"), stance_labels.c.subject_key.concat("") == _KEY, stance_labels.c.is_current
+)
+_LAST_DRAW = select(func.coalesce(func.max(audit_draws.c.pk), 0)).where(audit_draws.c.subject_key == _KEY)
+
+
+class _Spread(NamedTuple):
+    """Where a subject is judged: its share of all comments, and its stances in each thread."""
+
+    share: float
+    by_thread: Mapping[tuple[str, str], int]
+
+
+def extend_frame(db: Database, key: str) -> None:
+    """Add the comments that have come since the last draw. Those that await the model wait for the next."""
+    with db.read() as connection:
+        new = connection.scalars(_NEW.order_by(comments.c.pk), {"key": key}).all()
+        by_thread = {(row[0], row[1]): row[2] for row in connection.execute(_BY_THREAD, {"key": key})}
+        total = connection.execute(select(func.coalesce(func.sum(tally_threads.c.comments), 0))).scalar_one()
+    spread = _Spread((sum(by_thread.values()) + _PRIOR_STANCES) / (int(total) + _PRIOR_STANCES), by_thread)
+    for pks in batched(new, STALE_BATCH):
+        with db.write() as connection:
+            first_draw = connection.execute(_LAST_DRAW, {"key": key}).scalar_one() + 1
+            rows = [(key, pk, first_draw, *figures) for pk, figures in _expected(connection, key, pks, spread)]
+            insert_rows(connection, audit_frame, rows, "ON CONFLICT DO NOTHING")
+
+
+def _expected(
+    connection: Connection, key: str, pks: Collection[int], spread: _Spread
+) -> Iterator[tuple[int, tuple[float, ...]]]:
+    """Each comment's weight, and what it adds to the sums of each side.
+
+    The weight is the root of the chance of a stance, which is about how far the model may be off.
+    """
+    rules, given = load_rules(connection), {"key": key, "pks": pks}
+    chances: dict[int, list[float]] = defaultdict(lambda: [0.0] * len(POLARITIES))
+    judging = set()
+    for pk, name_key, *sides in connection.execute(_CHANCES, given):
+        if sum(sides) >= COUNTED_FROM:
+            judging.add(pk)
+        if key in rules.lineage(rules.subject_of(name_key)):
+            chances[pk] = max(chances[pk], sides, key=sum)
+    for pk, subject_key, sign, opinions in connection.execute(_COUNTED, given):
+        if subject_key == WHOLE and opinions:
+            judging.add(pk)
+        elif subject_key == key:
+            side = [SIGNS[each] for each in POLARITIES].index(sign)
+            chances[pk][side] = max(chances[pk][side], COUNTED_FROM)
+    labels = dict(connection.execute(_LABELS, given).all())
+    for pk, platform, thread, size in connection.execute(_PLACES, given):
+        nearby = (spread.by_thread.get((platform, thread), 0) + _PRIOR_COMMENTS * spread.share) / (
+            size + _PRIOR_COMMENTS
+        )
+        seen = min(sum(chances[pk]), 1)
+        weight = sqrt(seen + (1 - seen) * nearby * (1 if pk in judging else _UNMOVED))
+        if pk in labels:
+            yield pk, (_EVEN * spread.share, *(float(side == labels[pk]) for side in POLARITIES))
+        else:
+            yield pk, (weight + _EVEN * spread.share, *(TRUST * chance for chance in chances[pk]))
