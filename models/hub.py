@@ -1,6 +1,7 @@
 """Finding a network's base encoder, in a folder or on the Hugging Face hub."""
 
 import errno
+import json
 import logging
 from contextlib import suppress
 from functools import partial
@@ -13,6 +14,7 @@ from .spec import Spec
 from .text.tokens import WordTokenizer
 
 CONFIG, TOKENIZER, WEIGHTS = _FILES = ("config.json", "tokenizer.json", "model.safetensors")
+_BERTS: Final = ("bert", "roberta", "xlm-roberta")
 _OF_THE_DISK: Final = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOSPC, errno.EDQUOT, errno.ENOTDIR, errno.EEXIST)
 _REPORT_SECONDS: Final = 3
 
@@ -29,9 +31,20 @@ def encoder_folder(spec: Spec, encoders: Path | None = None) -> Path:
     return folder
 
 
+def is_bert(folder: Path) -> bool:
+    """Whether the encoder has BERT's layers, for which there are faster ways to train and to run."""
+    try:
+        config = json.loads((folder / CONFIG).read_bytes())
+        return config["model_type"] in _BERTS and config.get("hidden_act", "gelu") == "gelu"
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        raise damaged(folder / CONFIG, error) from error
+
+
 def read_tokenizer(folder: Path) -> WordTokenizer:
     try:
         return WordTokenizer(folder / TOKENIZER)
+    except ModelError:
+        raise
     except Exception as error:  # tokenizers raises the base class.
         raise damaged(folder / TOKENIZER, error) from error
 
@@ -46,7 +59,7 @@ def damaged(file: Path, error: Exception) -> ModelError:
 def _from_hub(spec: Spec) -> Path:
     """The hub is asked only if its cache lacks a file."""
     from huggingface_hub import constants, get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
-    from huggingface_hub.errors import HfHubHTTPError
+    from huggingface_hub.errors import HfHubHTTPError, RemoteEntryNotFoundError
 
     try:
         paths = [try_to_load_from_cache(spec.encoder, name, revision=spec.revision) for name in _FILES]
@@ -58,6 +71,11 @@ def _from_hub(spec: Spec) -> Path:
             paths = list(
                 map(partial(hf_hub_download, spec.encoder, revision=spec.revision, tqdm_class=_lines()), _FILES)
             )
+    except RemoteEntryNotFoundError as error:
+        raise ModelError(
+            f"The encoder {spec.encoder} lacks one of {', '.join(_FILES)} on the Hugging Face hub.\n"
+            "Load it and its tokenizer with transformers, write both to a folder with save_pretrained, and name that."
+        ) from error
     except Exception as error:  # The hub's client lets its HTTP library's errors through.
         reason = str(error).partition("\n")[0]
         of_the_disk = getattr(error, "errno", None) in _OF_THE_DISK or "(os error " in reason

@@ -11,10 +11,9 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 
 from ...core.errors import ModelError
-from ..hub import CONFIG, WEIGHTS, damaged
+from ..hub import CONFIG, WEIGHTS, damaged, is_bert
 from ..spec import ADAPTER_GAIN, MISFIT, Arrays
 
-_ARCHITECTURES: Final = ("bert", "roberta", "xlm-roberta")
 _TRAINED: Final = "encoder.transformer."
 # A checkpoint with a head has a prefix, and an old one has TensorFlow's names.
 _NAME: Final = re.compile(r"(?:bert\.|roberta\.)?((?:embeddings|encoder)\..+)\.(weight|bias|gamma|beta)")
@@ -34,14 +33,14 @@ class EncoderWeights:
 
 def read_encoder(base: Path, trained: Arrays, layers: int | None = None) -> EncoderWeights:
     """`trained` is a network's weights, or empty for the base encoder alone. The first `layers` are kept."""
+    if not is_bert(base):
+        raise ModelError(f"The int8 engine runs BERT and RoBERTa encoders with gelu, and {base} holds another kind.")
     try:
         config = json.loads((base / CONFIG).read_bytes())
-        kind, activation, heads = config["model_type"], config.get("hidden_act", "gelu"), config["num_attention_heads"]
+        kind, heads = config["model_type"], config["num_attention_heads"]
         layers = len(range(config["num_hidden_layers"])[:layers])
     except (OSError, ValueError, LookupError, TypeError) as error:
         raise damaged(base / CONFIG, error) from error
-    if kind not in _ARCHITECTURES or activation != "gelu":
-        raise ModelError(f"The int8 engine runs BERT and RoBERTa encoders with gelu, not {kind} with {activation}.")
     try:
         with safe_open(base / WEIGHTS, "numpy") as file:
             arrays = {

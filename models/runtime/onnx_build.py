@@ -1,4 +1,4 @@
-"""Writing the files that the int8 engine runs. It takes NumPy and ONNX, and no torch."""
+"""Writing the files that the CPU engine runs. For a BERT or RoBERTa encoder, that takes no torch."""
 
 import shutil
 from pathlib import Path
@@ -7,13 +7,14 @@ import numpy as np
 
 from ...core.analysis import Passage
 from ...core.errors import ModelError
-from ..hub import TOKENIZER, WEIGHTS, read_tokenizer
-from ..spec import read_spec, read_weights
+from ..hub import CONFIG, TOKENIZER, WEIGHTS, is_bert, read_tokenizer
+from ..spec import Arrays, read_spec, read_weights
 from ..text.windows import readings_of
 from .bert_graph import TOKENS, bert_graph
 from .encoder_weights import read_encoder
 from .heads_graph import heads_graph
 from .onnx_files import ENCODER, HEADS, TOKEN_TABLE
+from .torch_encoder import NETWORK, open_torch_encoder
 
 # Any texts would do: the encoder's largest channels are the same for all.
 _SAMPLES = (
@@ -31,7 +32,25 @@ _SAMPLES = (
 def build(folder: Path, base: Path, path: Path | None = None) -> None:
     """For the network in `path`, or else for the base encoder alone."""
     spec, trained = (read_spec(path), read_weights(path)) if path else (None, {})
-    encoder = read_encoder(base, trained, spec.layers if spec else None)
+    if path and not is_bert(base):
+        _copy_for_torch(folder, base, path)
+    else:
+        _write_int8(folder, base, trained, spec.layers if spec else None)
+    shutil.copyfile(base / TOKENIZER, folder / TOKENIZER)
+    if spec:
+        (folder / HEADS).write_bytes(heads_graph(trained, spec.width))
+
+
+def _copy_for_torch(folder: Path, base: Path, path: Path) -> None:
+    # The cache would keep a copy of a damaged or wrong encoder, even after the original was mended.
+    open_torch_encoder(path, base)
+    read_tokenizer(base)
+    for name, source in {NETWORK: path, CONFIG: base / CONFIG, WEIGHTS: base / WEIGHTS}.items():
+        shutil.copyfile(source, folder / name)
+
+
+def _write_int8(folder: Path, base: Path, trained: Arrays, layers: int | None) -> None:
+    encoder = read_encoder(base, trained, layers)
     comments = readings_of(list(map(Passage, _SAMPLES)), read_tokenizer(base))
     try:
         graph = bert_graph(encoder, [reading.own.ids for readings in comments for reading in readings])
@@ -41,6 +60,3 @@ def build(folder: Path, base: Path, path: Path | None = None) -> None:
         ) from error
     (folder / ENCODER).write_bytes(graph)
     np.save(folder / TOKEN_TABLE, encoder.arrays[TOKENS])
-    shutil.copyfile(base / TOKENIZER, folder / TOKENIZER)
-    if spec:
-        (folder / HEADS).write_bytes(heads_graph(trained, spec.width))

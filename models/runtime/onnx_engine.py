@@ -1,7 +1,8 @@
 """Running a network on a CPU, in int8, with ONNX Runtime.
 
 Each window runs alone, on one of a thread for each core. So there is no padding, and int8 scales,
-which come from the input, cannot make a result depend on its batch.
+which come from the input, cannot make a result depend on its batch. An encoder of another kind than BERT's runs
+in torch, also a window at a time.
 """
 
 from collections import OrderedDict
@@ -24,6 +25,7 @@ from ..text.windows import WINDOW_TOKENS, Reading, Window
 from .cache import cached_folder
 from .engine import Outputs, gathered
 from .onnx_files import ENCODER, HEADS, TOKEN_TABLE, WEIGHTLESS_HEADS, open_graph
+from .torch_encoder import NETWORK, open_torch_encoder
 
 BUILD: Final = 6
 """Raise it when the encoder's graph changes, so that cached ones are built again."""
@@ -45,6 +47,10 @@ class OnnxEncoder:
         """[1, len(window), width]"""
         return self._session.run(None, {"tokens": self._table[window.ids][None], "firsts": window.firsts})[0]
 
+    def each(self, windows: Sequence[Window]) -> list[Vectors]:
+        # Copies, so that a cache does not hold on to pieces of ONNX Runtime's arena.
+        return on_all_cores(lambda window: self(window).copy(), windows)
+
     def every_token(self, ids: NDArray[np.int32]) -> Vectors:
         """[texts, tokens] to [texts, tokens, width]. The texts share int8 scales, which moves each a little."""
         firsts = np.arange(ids.shape[1], dtype=np.int32)
@@ -53,7 +59,8 @@ class OnnxEncoder:
 
 class OnnxEngine:
     def __init__(self, folder: Path) -> None:
-        self.encoder, self._heads = OnnxEncoder(folder), open_graph(folder / HEADS)
+        network, self._heads = folder / NETWORK, open_graph(folder / HEADS)
+        self._encode = open_torch_encoder(network, folder) if network.exists() else OnnxEncoder(folder).each
         self._recent: OrderedDict[bytes, Vectors] = OrderedDict()
         self._positions, self._lock = 0, Lock()
 
@@ -69,7 +76,7 @@ class OnnxEngine:
         with self._lock:
             vectors = {key: self._recent[key] for key in windows if key in self._recent}
         new = [window for key, window in windows.items() if key not in vectors]
-        vectors.update(zip((window.key for window in new), on_all_cores(self._encode, new), strict=True))
+        vectors.update(zip((window.key for window in new), self._encode(new), strict=True))
         with self._lock:
             for key, each in vectors.items():
                 self._positions += 0 if self._recent.pop(key, None) is not None else each.shape[1]
@@ -89,10 +96,6 @@ class OnnxEngine:
             return Outputs(*self._heads.run(Outputs._fields, inputs))
 
         return gathered(on_all_cores(answer, readings), np.arange(len(readings)))
-
-    def _encode(self, window: Window) -> Vectors:
-        # A copy, so that the cache does not hold on to pieces of ONNX Runtime's arena.
-        return self.encoder(window).copy()
 
 
 def built_folder(file: NetworkFile, encoders: Path | None) -> Path:

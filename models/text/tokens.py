@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Encoding, Tokenizer, normalizers
 
+from ...core.errors import ModelError
 from .cleaning import Cleaned, clean
 
 MAX_WORD_TOKENS: Final = 24
@@ -51,11 +52,13 @@ def shared_tokenizer(file: Path) -> Tokenizer:
 
 
 class WordTokenizer:
-    """Tokenises each distinct chunk once. No tokenizer of the BERT family joins tokens across a space."""
+    """Tokenises each distinct chunk once. No encoder's tokenizer joins words across a space."""
 
     def __init__(self, file: Path) -> None:
         self._tokenizer = shared_tokenizer(file)
-        self.opening, self.closing = self._tokenizer.encode("").ids
+        if not (marks := self._tokenizer.encode("").ids):
+            raise ModelError(f"{file} marks neither end of a text, so its model is no encoder. Name one such as BERT.")
+        self.opening, self.closing = marks[0], marks[-1]
         masks = (self._tokenizer.token_to_id(name) for name in ("[MASK]", "<mask>"))
         self.blank = next((token for token in masks if token is not None), self.closing)
         """What training puts in place of a token that it hides."""
