@@ -44,7 +44,7 @@ def analyses_of(connection: Connection, rows: Collection[Row[Any]]) -> list[Anal
 
 
 def _opinion(row: dict[str, Any]) -> Opinion:
-    fields = {name: row[name] for name in ("polarity", "meant", "about", "compared_to", "confidence")}
+    fields = {name: row[name] for name in ("polarity", "meant", "about", "compared_to", "confidence", "topic")}
     for role in ROLES:
         fields[role] = row[role] and Span(row[f"{role}_start"], row[f"{role}_end"], row[role])
     return Opinion(**fields)

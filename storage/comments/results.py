@@ -200,6 +200,8 @@ def _row(result_pk: int, opinion: Opinion) -> dict[str, Any]:
         "polarity": opinion.polarity,
         "meant": opinion.meant,
         "confidence": opinion.confidence,
+        "topic": opinion.topic and storable(opinion.topic),
+        "topic_code": opinion.topic_code,
     }
     for field, name in (("about", opinion.about), ("compared_to", opinion.compared_to)):
         row[field], row[f"{field}_key"] = (storable(name), name_key(storable(name))) if name else (None, None)

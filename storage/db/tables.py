@@ -134,6 +134,8 @@ opinions = Table(
     Column("expression", Text, nullable=False),
     Column("expression_start", Integer, nullable=False),
     Column("expression_end", Integer, nullable=False),
+    Column("topic", Text),
+    Column("topic_code", Text),
     Index("opinions_by_result", "result_pk"),
     Index("opinions_by_name", "about_key"),
     sqlite_autoincrement=True,

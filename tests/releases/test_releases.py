@@ -46,6 +46,9 @@ def lines(text):
 def assert_holds(now, then):
     """The same rows in any order. Later releases may add columns."""
     assert then
+    for row in now:
+        for opinion in row["opinions"] if isinstance(row.get("opinions"), list) else ():
+            assert opinion.pop("topic") is None
     assert sorted(json.dumps({name: row[name] for name in then[0]}) for row in now) == sorted(map(json.dumps, then))
 
 

@@ -26,6 +26,9 @@ def labelled(db, step):
 
 def test_a_label_comes_back_as_it_was_stored(db, labelled):
     assert load_tree(db, "r").nodes[0].analysis == LABEL
+    with_topic = replace(LABEL, opinions=(replace(LABEL.opinions[0], topic="taste"),))
+    save_label(db, "unknown", "r", with_topic, "labeller")
+    assert load_tree(db, "r").nodes[0].analysis == with_topic
 
 
 def test_a_label_outlasts_a_new_context(step, rows, labelled):
