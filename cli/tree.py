@@ -5,7 +5,8 @@ from typing import Final
 
 from rich.text import Text
 
-from ..core.analysis import FLAGS, UNSURE, Opinion
+from ..core.analysis import FLAGS, INTENTS, Opinion
+from ..core.flags import raised
 from ..core.stances import sides_taken
 from ..storage.comments.trees import Node, Tree
 from .terminal import console, literal
@@ -38,9 +39,8 @@ def _parts(node: Node) -> Iterator[Text]:
         yield heading.append("  (removed)" if node.removed else "  (deleted)" if node.deleted else "  (not analysed)")
         yield from [text] if text else []
         return
-    for flag in FLAGS:
-        if (probability := getattr(node.analysis, flag) or 0) > UNSURE:
-            heading.append(f"  [{flag} {probability:.0%}]", "not dim bold magenta")
+    for flag, probability in raised(node.analysis, (*FLAGS, *INTENTS)).items():
+        heading.append(f"  [{flag} {probability:.0%}]", "not dim bold magenta")
     for opinion in node.analysis.opinions:
         styles = (
             (opinion.holder, "cyan"),

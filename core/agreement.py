@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Final, NamedTuple
 
-from .analysis import FLAGS, Analysis
+from .analysis import FLAGS, INTENTS, Analysis
 
-LABELS: Final = ("opinion", "polarity", *FLAGS, "emotion", "attitude")
+LABELS: Final = ("opinion", "polarity", *FLAGS, "emotion", "attitude", *INTENTS)
 
 Votes = Sequence[Hashable]
 

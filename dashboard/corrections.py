@@ -11,6 +11,7 @@ from ..answers.cards import Card, load_cards
 from ..core.analysis import (
     ABSENT,
     FLAGS,
+    INTENTS,
     PRESENT,
     UNSURE,
     Analysis,
@@ -23,6 +24,7 @@ from ..core.analysis import (
 )
 from ..core.comments import MAX_LABEL_LENGTH, Text, storable
 from ..core.conflicts import ConflictError
+from ..core.flags import is_raised
 from ..core.spans import ROLES
 from ..core.stances import as_label
 from ..storage.comments.judged import BLIND
@@ -33,6 +35,7 @@ MAX_OPINIONS: Final = 1_000
 
 Pk = Annotated[int, Path(ge=0, lt=2**63)]
 _Offsets = tuple[int, int]
+_FlagName = Literal["subtext", "sarcasm", "metaphor", "exaggeration", "homophone", "request", "question", "problem"]
 _Flag = Literal["yes", "no", "unsure"] | None
 _FLAG_VALUES: Final = {"yes": PRESENT, "no": ABSENT, "unsure": UNSURE, None: None}
 
@@ -57,7 +60,7 @@ class Draft(BaseModel):
     seen: str
     person: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_LABEL_LENGTH)]
     opinions: Annotated[list[DraftOpinion], Field(max_length=MAX_OPINIONS)]
-    flags: dict[Literal["subtext", "sarcasm", "metaphor", "exaggeration", "homophone"], _Flag]
+    flags: dict[_FlagName, _Flag]
     emotion: Emotion | None = None
     attitude: Attitude | None = None
 
@@ -89,7 +92,7 @@ def draft_of(text: str, analysis: Analysis, over: Iterable[int] = ()) -> dict[st
             each | {role: each[role] and (each[role]["start"], each[role]["end"]) for role in ROLES}
             for each in public_fields(analysis)["opinions"]
         ],
-        "flags": {flag: _answer(getattr(analysis, flag)) for flag in FLAGS},
+        "flags": {flag: _answer(analysis, flag) for flag in (*FLAGS, *INTENTS)},
         "emotion": analysis.emotion,
         "attitude": analysis.attitude,
     }
@@ -120,10 +123,10 @@ def card_of(site: Site, pk: int, shown: int | None = None) -> Card:
     return card
 
 
-def _answer(probability: float | None) -> _Flag:
-    if probability is None:
+def _answer(analysis: Analysis, flag: str) -> _Flag:
+    if (probability := getattr(analysis, flag)) is None:
         return None
-    return "unsure" if probability == UNSURE else "yes" if probability > UNSURE else "no"
+    return "yes" if is_raised(flag, probability, analysis.network) else "unsure" if probability == UNSURE else "no"
 
 
 def _opinion(text: str, draft: DraftOpinion) -> Opinion:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Final
 
-from ..core.analysis import FLAGS, UNSURE, Analysis, Opinion, Span
+from ..core.analysis import FLAGS, INTENTS, Analysis, Opinion, Span
+from ..core.flags import raised
 from ..core.spans import ROLES
 from ..core.stances import Side, sides_taken
 
@@ -70,7 +71,11 @@ def focal_point(text: str, analysis: Analysis | None, starts: Collection[int] | 
 
 
 def raised_flags(analysis: Analysis) -> dict[str, float]:
-    return {flag: value for flag in FLAGS if (value := getattr(analysis, flag) or 0) > UNSURE}
+    return raised(analysis, FLAGS)
+
+
+def raised_intents(analysis: Analysis) -> dict[str, float]:
+    return raised(analysis, INTENTS)
 
 
 def shown_sides(analysis: Analysis | None) -> list[Side]:

@@ -7,10 +7,11 @@ from typing import Final
 
 import numpy as np
 
+from ..core.intervals import smoothed_net
 from ..storage.db.subject_tables import UNATTRIBUTED
 from .facts import NO_TIME, Array
 from .selection import Count, Selection, distinct
-from .trends import main_span, smoothed_net
+from .trends import main_span
 
 _DAY: Final = 86_400
 _FEWEST_TO_MOVE: Final = 5
@@ -170,5 +171,6 @@ def _movement(before: list[int], after: list[int], share: float) -> tuple[float,
     surge = (sum(after) - expected) / sqrt((sum(after) + sum(before)) * share + 1), "more of the talk"
     if sum(before) < _FEWEST_TO_MOVE:
         return surge
+    # The model's error on a subject is much the same in both periods, so only chance counts against a change.
     (was, error), (now, other_error) = (smoothed_net(sum(each), each[2], each[0]) for each in (before, after))
     return max(surge, (abs(now - was) / hypot(error, other_error), "mood up" if now > was else "mood down"))

@@ -11,7 +11,7 @@ from fastapi import Depends, Query, Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from ..core.analysis import ATTITUDES, EMOTIONS, FLAGS, POLARITIES, Analysis, Passage
+from ..core.analysis import ATTITUDES, EMOTIONS, FLAGS, INTENTS, POLARITIES, Analysis, Passage
 from ..core.settings.learning import LearningSettings
 from ..storage.db.database import Database
 from . import marking
@@ -100,5 +100,5 @@ _TEMPLATES.globals |= {
     "navigation": NAVIGATION,
     "shared_filters": SHARED,
     "marking": marking,
-    "labels": {"flags": FLAGS, "polarities": POLARITIES, "emotions": EMOTIONS, "attitudes": ATTITUDES},
+    "labels": {"flags": (*FLAGS, *INTENTS), "polarities": POLARITIES, "emotions": EMOTIONS, "attitudes": ATTITUDES},
 }

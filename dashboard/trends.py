@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
-from math import sqrt
 from typing import Final
 
 import numpy as np
 
+from ..core.intervals import MOOD_ERROR, SUBJECT_ERROR, net_interval
 from .facts import NO_TIME, Array
 from .selection import Selection
 
@@ -40,12 +40,8 @@ class Point:
     def net(self) -> float | None:
         return (self.positive - self.negative) / self.judging if self.judging else None
 
-    @property
-    def interval(self) -> tuple[float, float] | tuple[None, None]:
-        if self.net is None:
-            return None, None
-        centre, error = smoothed_net(self.judging, self.positive, self.negative)
-        return max(-1, min(self.net, centre - 1.96 * error)), min(1, max(self.net, centre + 1.96 * error))
+    def interval(self, error: float) -> tuple[float, float] | tuple[None, None]:
+        return net_interval(self.judging, self.positive, self.negative, 0, error) if self.judging else (None, None)
 
 
 @dataclass(frozen=True)
@@ -53,6 +49,8 @@ class Trend:
     step: str
     edges: list[int]
     points: list[Point]
+    error: float
+    """The model's, in each point's net."""
     left_out: int = 0
     """The comments that are in no period."""
 
@@ -61,18 +59,11 @@ class Trend:
         """In a thin period, one or two comments would throw the line from edge to edge."""
         return min(_ENOUGH_TO_DRAW, max(point.judging for point in self.points) / 4)
 
-    def drawn(self, number: int) -> tuple[float | None, float | None, float | None]:
-        """A period's net and its interval, unless it has few opinions, and far fewer than the busiest."""
+    def drawn(self, number: int) -> tuple[float | None, ...]:
+        """A period's net, its interval and that of chance, unless it has few opinions, far fewer than the busiest."""
         point = self.points[number]
-        low, high = point.interval
-        return (point.net, low, high) if point.judging >= self._fewest_drawn else (None, None, None)
-
-
-def smoothed_net(comments: int, positive: int, negative: int) -> tuple[float, float]:
-    """Net sentiment and its standard error, after adding one comment of each sign so that few give a wide interval."""
-    total = comments + 2
-    net = (positive - negative) / total
-    return net, sqrt(((positive + negative + 2) / total - net**2) / total)
+        enough = point.judging >= self._fewest_drawn
+        return (point.net, *point.interval(self.error), *point.interval(0)) if enough else (None,) * 5
 
 
 def trend(
@@ -99,7 +90,8 @@ def trend(
             cut, cut[1:], cells.reshape(-1, 4)[1:].tolist(), strict=False
         )
     ]
-    return Trend(step, edges, points, len(pks) - sum(point.comments for point in points))
+    error = SUBJECT_ERROR if judging is None else MOOD_ERROR
+    return Trend(step, edges, points, error, len(pks) - sum(point.comments for point in points))
 
 
 def main_span(times: Array) -> tuple[int, int]:

@@ -8,7 +8,7 @@ export function drawCharts() {
   for (const plot of plots) plot.destroy();
   const rows = [...document.querySelectorAll("[data-point]")];
   const table = rows.map((row) => JSON.parse(row.dataset.point).flat());
-  const [since, until, comments, ...nets] = [0, 1, 2, 3, 4, 5, 6].map((column) => table.map((row) => row[column]));
+  const [since = [], until, comments, ...nets] = Array.from(table[0] ?? [], (_, column) => table.map((row) => row[column]));
   const middles = since.map((start, index) => (start + until[index]) / 2);
   const points = nets.map((values) => values.map((net) => net && 100 * net));
   plots = [...document.querySelectorAll(".chart")].map((element) => {
@@ -54,8 +54,11 @@ function lines() {
   const unseen = { stroke: "transparent", points: { show: false }, spanGaps: true };
   const line = (stroke) => ({ stroke, width: 2, spanGaps: true, points: { show: true, size: 4, fill: stroke } });
   return {
-    series: [{}, line(colour("--ink")), unseen, unseen, { ...line(colour("--subtext")), dash: [6, 5] }],
-    bands: [{ series: [3, 2], fill: `${colour("--edge")}40` }],
+    series: [{}, line(colour("--ink")), unseen, unseen, unseen, unseen, { ...line(colour("--subtext")), dash: [6, 5] }],
+    bands: [
+      { series: [3, 2], fill: `${colour("--edge")}26` },
+      { series: [5, 4], fill: `${colour("--edge")}40` },
+    ],
   };
 }
 

@@ -13,7 +13,7 @@ from ..db.sql import among
 from ..db.tables import opinions, results
 from .result_names import names_of
 
-JUDGEMENTS: Final = (*FLAGS, "emotion", "attitude", *INTENTS)
+JUDGEMENTS: Final = (*FLAGS, "emotion", "attitude", *INTENTS, "network")
 
 _CURRENT = select(results).where(among(results.c.comment_pk, "pks"), results.c.is_current)
 _OPINIONS = select(opinions).where(among(opinions.c.result_pk, "pks")).order_by(opinions.c.pk)

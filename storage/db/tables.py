@@ -108,6 +108,7 @@ results = Table(
     Column("attitude", Text),
     Column("evidence", Json),
     *(Column(intent, Double) for intent in INTENTS),
+    Column("network", Text),
     Index("results_by_comment", "comment_pk"),
     Index("results_current", "comment_pk", unique=True, sqlite_where=_CURRENT, postgresql_where=_CURRENT),
     sqlite_autoincrement=True,

@@ -7,12 +7,13 @@ from typing import Final
 
 from sqlalchemy import Connection
 
+from .net_sql import NET, NET_HIGH, NET_LOW
 from .subject_tables import MEASURES
 
 _COUNTS = ", ".join(f"t.{name}" for name in MEASURES) + (
-    ", CAST(t.positive - t.negative AS DOUBLE PRECISION) / t.comments AS net"
-    ", CAST(t.positive_authors - t.negative_authors AS DOUBLE PRECISION) / t.authors AS net_by_author"
+    f", {NET} AS net, CAST(t.positive_authors - t.negative_authors AS DOUBLE PRECISION) / t.authors AS net_by_author"
 )
+_INTERVAL = f"{NET_LOW} AS net_low, {NET_HIGH} AS net_high"
 _PLACE = "c.platform, c.id AS comment_id, c.thread_id, c.parent_id, c.community, c.author, c.tag, c.score"
 _COMMENT = f"{_PLACE}, c.url, c.extra"
 
@@ -32,7 +33,10 @@ def _typical_phrase(row: str) -> str:
 
 
 def _by_subject(table: str, column: str) -> str:
-    return f"SELECT s.name AS subject, t.{column}, {_COUNTS} FROM {table} t JOIN subjects s ON s.key = t.subject_key"
+    return f"""
+        SELECT s.name AS subject, t.{column}, {_COUNTS}, {_INTERVAL}
+        FROM {table} t JOIN subjects s ON s.key = t.subject_key
+    """
 
 
 VIEWS: Final = {
@@ -42,7 +46,7 @@ VIEWS: Final = {
                o.expression, o.expression_start, o.expression_end, o.polarity, o.meant,
                o.about, o.about_key, o.compared_to, o.compared_to_key, o.confidence,
                r.subtext, r.sarcasm, r.source, r.made_by, c.pk AS comment_pk, o.pk AS opinion_pk,
-               s.name AS subject, m.theme_pk AS theme_id, c.thread
+               s.name AS subject, m.theme_pk AS theme_id, c.thread, r.request, r.question, r.problem, r.network
         FROM opinions o
         JOIN results r ON r.pk = o.result_pk AND r.is_current
         JOIN comments c ON c.pk = r.comment_pk
@@ -52,7 +56,7 @@ VIEWS: Final = {
     "comment_facts": f"""
         SELECT {_PLACE}, c.created_at, c.url, c.extra, COALESCE(c.title, t.title) AS title, c.text,
                r.subtext, r.sarcasm, r.metaphor, r.exaggeration, r.homophone, r.emotion, r.attitude, r.evidence,
-               r.source, r.made_by, c.pk AS comment_pk, c.thread, r.request, r.question, r.problem
+               r.source, r.made_by, c.pk AS comment_pk, c.thread, r.request, r.question, r.problem, r.network
         FROM comments c
         LEFT JOIN results r ON r.comment_pk = c.pk AND r.is_current
         LEFT JOIN threads t ON t.id = c.thread AND t.platform = c.platform
@@ -103,7 +107,7 @@ VIEWS: Final = {
     """,
     "subject_totals": f"""
         SELECT s.name AS subject, (SELECT name FROM subjects WHERE key = s.parent_key) AS parent, s.declared,
-               {_COUNTS}, t.subject_key
+               {_COUNTS}, t.subject_key, {_INTERVAL}
         FROM tally_subjects t JOIN subjects s ON s.key = t.subject_key
     """,
     "subject_hours": _by_subject("tally_hours", "hour"),
@@ -139,7 +143,10 @@ VIEWS: Final = {
 }
 
 # What each `{name}` in a view stands for.
-_SPELLINGS: Final = {"sqlite": {"bytewise": ""}, "postgresql": {"bytewise": 'COLLATE "C"'}}
+_SPELLINGS: Final = {
+    "sqlite": {"bytewise": "", "least": "MIN", "greatest": "MAX"},
+    "postgresql": {"bytewise": 'COLLATE "C"', "least": "LEAST", "greatest": "GREATEST"},
+}
 
 
 def create_views(connection: Connection) -> None:

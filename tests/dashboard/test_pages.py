@@ -100,14 +100,14 @@ def test_a_subject_shows_its_themes_and_its_rivals_from_either_side(client, laun
 
 def test_few_comments_give_a_wide_interval():
     now = datetime.now()
-    assert Point(now, now, 1, 1, 1, 0).interval == pytest.approx((-0.73, 1), abs=0.01)
-    assert Point(now, now, 1000, 1000, 600, 400).interval == pytest.approx((0.139, 0.260), abs=0.001)
+    assert Point(now, now, 1, 1, 1, 0).interval(0) == pytest.approx((-0.73, 1), abs=0.01)
+    assert Point(now, now, 1000, 1000, 600, 400).interval(0) == pytest.approx((0.139, 0.260), abs=0.001)
 
 
 @pytest.mark.parametrize(("sizes", "drawn"), [((80, 5, 4, 0), [1, 1, None, None]), ((3, 1, 0), [1, 1, None])])
 def test_the_line_skips_a_thin_period_only_beside_busy_ones(sizes, drawn):
     now = datetime.now()
-    trend = Trend("hour", [], [Point(now, now, size, size, size, 0) for size in sizes])
+    trend = Trend("hour", [], [Point(now, now, size, size, size, 0) for size in sizes], 0)
     assert [trend.drawn(number)[0] for number in range(len(sizes))] == drawn
 
 
