@@ -15,10 +15,10 @@ def test_more_comments_never_take_the_models_error_away():
     )
 
 
-def test_labels_narrow_it_to_that_of_chance():
-    intervals = [net_interval(1000, 600, 400, labelled) for labelled in (0, 500, 1000)]
-    assert sorted(intervals) == intervals
-    assert intervals[-1] == pytest.approx((0.139, 0.260), abs=0.001)
+def test_labels_narrow_it_but_for_the_comments_that_were_missed():
+    unread, half, whole = (net_interval(1000, 600, 400, labelled)[0] for labelled in (0, 500, 1000))
+    assert unread < half < whole < net_interval(1000, 600, 400, error=0)[0]
+    assert 0.2 - whole < (0.2 - unread) / 2
 
 
 def test_sql_gives_the_same_interval(db, rows):
