@@ -15,7 +15,7 @@ SYNC := $(if $(filter output-sync,$(.FEATURES)),--output-sync --no-print-directo
 install: .venv/installed
 
 # The demo needs no extra. What has them all has what the demo needs.
-.venv/installed: EXTRAS := [dev,kafka,postgres,torch]
+.venv/installed: EXTRAS := [dev,judge,kafka,postgres,torch]
 .venv/installed .venv/installed-plain: pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable ".$(EXTRAS)"

@@ -6,8 +6,9 @@ from typing import Final, Literal
 
 from .errors import ThreadtoneError
 
-Extra = Literal["kafka", "torch"]
+Extra = Literal["judge", "kafka", "torch"]
 _MODULES: Final[dict[Extra, tuple[str, ...]]] = {
+    "judge": ("openai",),
     "kafka": ("faust", "kafka", "jmespath", "prometheus_client"),
     "torch": ("torch", "transformers", "peft", "pooch", "scipy"),
 }

@@ -14,7 +14,7 @@ RUN case "$DEVICE" in \
     esac
 COPY . .
 # With torch, since Airflow's tasks and `docker compose run` retrain in this image.
-RUN pip install --constraint constraints.txt ".[kafka,postgres,torch]"
+RUN pip install --constraint constraints.txt ".[judge,kafka,postgres,torch]"
 
 FROM python:3.11-slim-bookworm AS threadtone
 COPY --from=build /opt/threadtone /opt/threadtone

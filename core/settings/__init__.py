@@ -17,12 +17,15 @@ from ..comments import explain
 from ..errors import ThreadtoneError
 from .alerts import AlertSettings
 from .answers import AnswerSettings
+from .judge import JudgeSettings
 from .learning import LearningSettings
 from .sources import SourceSettings
 from .streams import StreamSettings
 
 
-class Settings(BaseSettings, StreamSettings, SourceSettings, AnswerSettings, AlertSettings, LearningSettings):
+class Settings(
+    BaseSettings, StreamSettings, SourceSettings, AnswerSettings, AlertSettings, LearningSettings, JudgeSettings
+):
     model_config = SettingsConfigDict(
         env_prefix="THREADTONE_", env_nested_delimiter="__", env_ignore_empty=True, toml_file="threadtone.toml"
     )

@@ -23,9 +23,9 @@ def _key(secret: SecretStr) -> SecretStr:
     return SecretStr(key)
 
 
-_Http = Annotated[str, AfterValidator(_address("http"))]
-_Key = Annotated[SecretStr, AfterValidator(_key)] | None
-_Seconds = Annotated[float, Field(gt=0, le=86_400)]
+Http = Annotated[str, AfterValidator(_address("http"))]
+Key = Annotated[SecretStr, AfterValidator(_key)] | None
+Seconds = Annotated[float, Field(gt=0, le=86_400)]
 
 
 class SourceSettings(BaseModel):
@@ -34,20 +34,20 @@ class SourceSettings(BaseModel):
     collect_publish: bool = False
     collect_thread_requests: Annotated[int, Field(gt=0)] = 500
     collect_requests_per_second: Annotated[float, Field(ge=0.001)] = 2.5
-    collect_timeout_seconds: _Seconds = 30
-    collect_retry_seconds: _Seconds = 1
-    watch_seconds: _Seconds = 300
+    collect_timeout_seconds: Seconds = 30
+    collect_retry_seconds: Seconds = 1
+    watch_seconds: Seconds = 300
     watch_days: Annotated[float, Field(gt=0, le=3_650)] = 3
 
-    hackernews_url: _Http = "https://hn.algolia.com/api/v1"
-    hackernews_firebase_url: _Http = "https://hacker-news.firebaseio.com/v0"
-    bluesky_url: _Http = "https://public.api.bsky.app"
+    hackernews_url: Http = "https://hn.algolia.com/api/v1"
+    hackernews_firebase_url: Http = "https://hacker-news.firebaseio.com/v0"
+    bluesky_url: Http = "https://public.api.bsky.app"
     bluesky_jetstream_url: Annotated[str, AfterValidator(_address("ws"))] = "wss://jetstream1.us-east.bsky.network"
-    mastodon_url: _Http = "https://mastodon.social"
-    mastodon_token: _Key = None
-    reddit_url: _Http = "https://oauth.reddit.com"
-    reddit_login_url: _Http = "https://www.reddit.com"
-    reddit_client_id: _Key = None
-    reddit_client_secret: _Key = None
-    youtube_url: _Http = "https://www.googleapis.com/youtube/v3"
-    youtube_key: _Key = None
+    mastodon_url: Http = "https://mastodon.social"
+    mastodon_token: Key = None
+    reddit_url: Http = "https://oauth.reddit.com"
+    reddit_login_url: Http = "https://www.reddit.com"
+    reddit_client_id: Key = None
+    reddit_client_secret: Key = None
+    youtube_url: Http = "https://www.googleapis.com/youtube/v3"
+    youtube_key: Key = None

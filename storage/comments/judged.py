@@ -9,6 +9,7 @@ from sqlalchemy import Connection, Row, delete, exists, insert, select, update
 from ...core.analysis import CONTEXT_LENGTH, Passage
 from ...core.copies import Copy
 from ..db.audit_tables import stance_labels
+from ..db.judge_tables import judge_entries
 from ..db.learning_tables import labels
 from ..db.sql import among
 from ..db.tables import comments, results
@@ -32,12 +33,14 @@ _STILL_SAID = exists().where(
 _COMPARE = (
     update(labels).where(labels.c.result_pk.in_(select(results.c.pk).where(_OF_COMMENTS))).values(outdated=~_STILL_SAID)
 )
-_RESTORE = (
-    update(results)
-    .where(_OF_COMMENTS, ~IS_VOTE, _IS_LABEL.where(STANDS, ~labels.c.outdated))
-    .values(is_current=True)
-    .returning(results.c.comment_pk)
+_DECIDED = (
+    select(results.c.comment_pk, results.c.pk)
+    .join(labels)
+    .where(_OF_COMMENTS, ~IS_VOTE, STANDS, ~labels.c.outdated)
+    .order_by(results.c.source == "person")
 )
+_RESTORE = update(results).where(among(results.c.pk, "pks")).values(is_current=True)
+_UNASK = delete(judge_entries).where(among(judge_entries.c.comment_pk, "pks"))
 _PLACES = select(*comments.c["platform", "id", "parent_id", "thread"])
 _posts = comments.alias()
 _HAS_POST = exists().where(_posts.c.id == labels.c.thread_id, _posts.c.platform == comments.c.platform)
@@ -57,6 +60,9 @@ def retire_results(connection: Connection, changed: Collection[int], erased: Col
     context that each remaining label lost.
     """
     lost = {}
+    if changed or erased:
+        # An answer that is still on its way is then for no comment.
+        connection.execute(_UNASK, {"pks": {*changed, *erased}})
     if erased:
         connection.execute(delete(results).where(_OF_COMMENTS), {"pks": erased})
         erase_stances(connection, erased)
@@ -70,9 +76,14 @@ def retire_results(connection: Connection, changed: Collection[int], erased: Col
 
 
 def restore_labels(connection: Connection, pks: Collection[int]) -> list[int]:
-    """Make each comment's decided label of its present text current, and nothing else. Return those that have one."""
+    """Make each comment's decided label of its present text current, and nothing else. Return those that have one.
+
+    A person's goes before a judge's.
+    """
     connection.execute(update(results).where(_OF_COMMENTS).values(is_current=False), {"pks": pks})
-    return list(connection.scalars(_RESTORE, {"pks": pks}))
+    if best := dict(connection.execute(_DECIDED, {"pks": pks}).all()):
+        connection.execute(_RESTORE, {"pks": best.values()})
+    return list(best)
 
 
 def keep_passage(connection: Connection, result_pk: int, comment_pk: int, passage: Passage, *, outdated: bool) -> None:

@@ -37,7 +37,11 @@ _FINGERPRINTS = select(results.c.comment_pk, results.c.fingerprint).where(_BY_MO
 _WITH_CURRENT = select(results.c.comment_pk).where(_OF_COMMENTS, results.c.is_current)
 _PKS = select(results.c.comment_pk, results.c.pk).where(_BY_MAKER).order_by(results.c.pk)
 _INSERT_RESULTS, _INSERT_OPINIONS = insert(results), insert(opinions)
-_STANDING = select(results.c.pk, results.c.made_by, IS_VOTE.label("is_vote")).join(labels).where(STANDS)
+_STANDING = (
+    select(results.c.pk, results.c.made_by, IS_VOTE.label("is_vote"))
+    .join(labels)
+    .where(STANDS, results.c.source == PERSON)
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +76,7 @@ def save_if_current(db: Database, version: str, outcomes: Mapping[Task, Analysis
         connection.execute(_DROP_MODELS, {"pks": [task.pk for task in held if before.get(task.pk) != task.fingerprint]})
         labelled = set(connection.scalars(_WITH_CURRENT, {"pks": pks}))
         current = {task.pk for task in analyses} - labelled
-        _insert(connection, MODEL, version, analyses, current)
+        insert_results(connection, MODEL, version, analyses, current)
         clear_pending(connection, pks)
         mark_failed(connection, errors)
         mark_for_output(connection, current)
@@ -114,15 +118,15 @@ def add_label(
         changed = next((f"{name.removesuffix(BLIND)} has labelled this comment" for name in replaced.values()), changed)
         state = state_of([row.pk for row in standing] if seen.with_votes else replaced)
         check_seen(seen.labels, state, f"{changed} meanwhile.")
-    pk = _insert(connection, PERSON, person, {task: label}, ())[task.pk]
+    pk = insert_results(connection, PERSON, person, {task: label}, ())[task.pk]
     connection.execute(update(labels).where(labels.c.result_pk.in_(replaced)).values(overruled_by=pk))
     keep_passage(connection, pk, task.pk, task.passage, outdated=outdated)
     if not (voting or outdated):
-        _choose_current(connection, task.pk)
+        choose_current(connection, task.pk)
 
 
 def withdraw_label(db: Database, platform: str, id_: str, *, seen: int | None = None) -> None:
-    """Delete a comment's current label, and bring back the one that it overruled, or else the model's result.
+    """Delete a comment's current label, and bring back the one that it overruled, or else the judge's or the model's.
 
     Refused if `seen` is not that label's `pk`.
     """
@@ -135,7 +139,7 @@ def withdraw_label(db: Database, platform: str, id_: str, *, seen: int | None = 
         if label:
             connection.execute(delete(results).where(results.c.pk == label.pk))
             connection.execute(update(labels).where(labels.c.overruled_by == label.pk).values(overruled_by=None))
-            _choose_current(connection, task.pk)
+            choose_current(connection, task.pk)
 
 
 def _task_of(connection: Connection, platform: str, id_: str) -> Task:
@@ -145,7 +149,7 @@ def _task_of(connection: Connection, platform: str, id_: str) -> Task:
     raise ThreadtoneError(f"There is no comment {id_} on {platform}. It may have been deleted.")
 
 
-def _choose_current(connection: Connection, pk: int) -> None:
+def choose_current(connection: Connection, pk: int) -> None:
     models = update(results).where(_BY_MODEL).values(is_current=True)
     if not restore_labels(connection, [pk]) and not connection.execute(models, {"pks": [pk]}).rowcount:
         mark_pending(connection, {pk: NO_CAUSE})
@@ -153,7 +157,7 @@ def _choose_current(connection: Connection, pk: int) -> None:
     recount(connection, [pk])
 
 
-def _insert(
+def insert_results(
     connection: Connection, source: str, made_by: str, analyses: Mapping[Task, Analysis], current: Collection[int]
 ) -> dict[int, int]:
     """Returns the new result's `pk` for each comment's."""

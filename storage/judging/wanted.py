@@ -1,0 +1,95 @@
+"""Which comments the judge should read next. It follows from the results and the labels, and keeps no state."""
+
+from collections.abc import Callable, Collection, Iterator
+from typing import Final, Literal
+
+from sqlalchemy import Connection, bindparam, exists, func, select
+
+from ..audits.picks import unanswered
+from ..db.audit_tables import stance_labels
+from ..db.sql import among
+from ..db.subject_tables import mentions, stances
+from ..db.tables import comments, results
+from .doubts import most_doubted
+
+Why = Literal["audit", "alert", "quote", "doubt", "all"]
+
+TOPICS_SHOWN, QUOTES_SHOWN = 10, 2
+"""For each side of a subject, and for each of those topics."""
+_WEIGHED: Final = 20_000
+
+_LABELS = select(func.count()).where(
+    stance_labels.c.comment_pk == comments.c.pk, stance_labels.c.is_current, among(stance_labels.c.subject_key, "keys")
+)
+_READABLE = select(comments.c.pk).where(~comments.c.deleted, comments.c.text != "")
+_LACKS_STANCE = _LABELS.scalar_subquery() < bindparam("subjects")
+_LACKS_LABEL = ~exists().where(results.c.comment_pk == comments.c.pk, results.c.is_current, results.c.source != "model")
+_IS_LABELLED = exists().where(
+    stance_labels.c.comment_pk == stances.c.comment_pk,
+    stance_labels.c.subject_key == stances.c.subject_key,
+    stance_labels.c.is_current,
+)
+_UNCHECKED = (
+    select(stances.c.comment_pk)
+    .join(results, (results.c.comment_pk == stances.c.comment_pk) & results.c.is_current)
+    .where(stances.c.subject_key == bindparam("key"), among(stances.c.comment_pk, "pks"))
+    .where(results.c.source != "person", ~_IS_LABELLED)
+)
+_OF_SIDE = (mentions.c.subject_key == bindparam("key")) & (mentions.c.sign == bindparam("sign"))
+_LARGEST_TOPICS = (
+    select(mentions.c.theme_pk)
+    .where(_OF_SIDE, mentions.c.theme_pk.is_not(None))
+    .group_by(mentions.c.theme_pk)
+    .order_by(func.count(mentions.c.comment_pk.distinct()).desc(), mentions.c.theme_pk)
+    .limit(TOPICS_SHOWN)
+)
+_TYPICAL = (
+    select(mentions.c.comment_pk)
+    .where(_OF_SIDE, mentions.c.theme_pk == bindparam("theme"), mentions.c.closeness.is_not(None))
+    .order_by(mentions.c.closeness.desc(), mentions.c.opinion_pk)
+    .limit(10 * QUOTES_SHOWN)
+)
+
+Find = Callable[[Connection, Collection[str], bool], list[int]]
+"""From the keys of the subjects in use, and whether full labels are wanted, to comments, the most wanted first."""
+
+
+def drawn(connection: Connection, keys: Collection[str], full: bool) -> list[int]:
+    return list(dict.fromkeys(pick.comment_pk for pick in unanswered(connection) if pick.subject_key in keys))
+
+
+def quoted(connection: Connection, keys: Collection[str], full: bool) -> list[int]:
+    """The typical comments of each subject's largest topics, those of the very largest first."""
+    ranked = []
+    for key in keys:
+        shown = list(_quotes(connection, key))
+        lacking = set(unchecked(connection, key, [pk for _, pk in shown]))
+        ranked += [(rank, pk) for rank, pk in shown if pk in lacking]
+    return list(dict.fromkeys(pk for _, pk in sorted(ranked)))
+
+
+def doubted(connection: Connection, keys: Collection[str], full: bool) -> list[int]:
+    newest = _READABLE.where(_LACKS_LABEL, full or _LACKS_STANCE).order_by(comments.c.pk.desc()).limit(_WEIGHED)
+    pks = connection.scalars(newest, {"keys": keys, "subjects": len(keys)}).all()
+    return most_doubted(connection, pks, keys, again=full)
+
+
+def unjudged(connection: Connection, keys: Collection[str], full: bool) -> list[int]:
+    """Every comment, since one can judge a subject that neither it nor its thread names."""
+    chosen = _READABLE.where(_LACKS_STANCE | _LACKS_LABEL if full else _LACKS_STANCE)
+    ordered = chosen.order_by(*comments.c["platform", "thread", "pk"])
+    return list(connection.scalars(ordered, {"keys": keys, "subjects": len(keys)}))
+
+
+def unchecked(connection: Connection, key: str, pks: Collection[int]) -> list[int]:
+    """Those of `pks` that count under a subject on the model's word alone."""
+    found = set(connection.scalars(_UNCHECKED, {"key": key, "pks": pks}))
+    return [pk for pk in pks if pk in found]
+
+
+def _quotes(connection: Connection, key: str) -> Iterator[tuple[int, int]]:
+    """Each comment after the rank of its topic."""
+    for side in ({"key": key, "sign": -1}, {"key": key, "sign": 1}):
+        for rank, theme in enumerate(connection.scalars(_LARGEST_TOPICS, side).all()):
+            typical = dict.fromkeys(connection.scalars(_TYPICAL, side | {"theme": theme}))
+            yield from ((rank, pk) for pk in list(typical)[:QUOTES_SHOWN])
