@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Final
 import typer
 
 from ..core.extras import need_extra
-from . import labels, registry
+from . import audits, labels, registry
 from .labels import JsonOption
 from .options import DbOption, DeviceOption, EncodersOption, ModelOption, open_database, settings_from
 from .registry import BaseOption, print_figures
@@ -20,6 +20,7 @@ DRIFTED: Final = 3
 _MOST_DAYS: Final = 3_650
 
 commands = typer.Typer()
+commands.add_typer(audits.commands)
 commands.add_typer(labels.commands, name="labels")
 commands.add_typer(registry.commands, name="models")
 
@@ -126,7 +127,7 @@ def drift(
     as_json: JsonOption = False,
     db: DbOption = None,
 ) -> None:
-    """Compare recent confidence, opinion rate and subtext rate with those of a reference window."""
+    """Compare recent confidence, rates of opinion and subtext, and audited errors with a reference window."""
     from ..learning.drift import check_drift
 
     with open_database(settings_from(db=db)) as database:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any, Final
 
-from sqlalchemy import Connection, Row, case, func, select
+from sqlalchemy import Connection, Row, case, column, func, select, table
 
 from ..core.analysis import UNSURE
 from ..storage.comments.results import MODEL
@@ -12,6 +12,7 @@ from ..storage.db.tables import comments, opinions, results
 
 _TIME: Final = func.coalesce(comments.c.created_at, comments.c.observed_at)
 _ANALYSED: Final = select().select_from(comments.join(results)).where(results.c.source == MODEL)
+_CHECKS: Final = table("subject_checks", *map(column, ("comment_pk", "stance", "expected", "chance", "asked")))
 
 
 def latest_time(connection: Connection) -> datetime | None:
@@ -50,3 +51,18 @@ def thread_sums(
         func.count(case((each.c.subtext > UNSURE, 1))).label("with_subtext"),
     )
     return connection.execute(sums.group_by(each.c.platform, each.c.thread)).all()
+
+
+def audit_sums(connection: Connection, since: datetime, until: datetime) -> Sequence[Row[*tuple[Any, ...]]]:
+    """For each thread, of the audits' checks in which the reader or the model saw a stance: how many were `checked`,
+    how many `stances` of the feed they stand for, and on how many of those the model is `wrong`."""
+    stance, expected, weight = _CHECKS.c.stance, _CHECKS.c.expected, 1.0 / _CHECKS.c.chance
+    sums = select(
+        func.count().label("checked"),
+        func.sum(weight).label("stances"),
+        func.sum(case((stance != expected, weight), else_=0.0)).label("wrong"),
+    )
+    chosen = sums.join_from(_CHECKS, comments, comments.c.pk == _CHECKS.c.comment_pk).where(
+        _CHECKS.c.asked, (stance != "none") | (expected != "none"), since < _TIME, until >= _TIME
+    )
+    return connection.execute(chosen.group_by(comments.c.platform, comments.c.thread)).all()

@@ -31,7 +31,7 @@ _Answer = Annotated[Answer, BeforeValidator(lambda value: value.strip().lower() 
 
 
 class _Line(BaseModel):
-    stances: Annotated[dict[str, _Answer], Field(min_length=1, max_length=MAX_SUBJECTS)]
+    stances: Annotated[dict[str, _Answer | None], Field(min_length=1, max_length=MAX_SUBJECTS)]
     topics: dict[str, tuple[str, ...]] | None = None
     parent: Text | None = None
     person: _Name | None = None
@@ -56,6 +56,7 @@ def is_stance_line(record: Mapping[str, Any]) -> bool:
 
 
 def stance_entry(record: Mapping[str, Any], platform: str) -> StanceEntry:
+    """A stance that is null, as `audit` prints it, has not been answered."""
     try:
         line = _Line.model_validate(record)
     except ValidationError as error:
@@ -65,7 +66,7 @@ def stance_entry(record: Mapping[str, Any], platform: str) -> StanceEntry:
         raise ThreadtoneError("topics: names a subject that is not in stances")
     if line.person and line.judge:
         raise ThreadtoneError("names both a person and a judge; keep the one who made the label")
-    labels = tuple(StanceLabel(name, stance, topics.get(name)) for name, stance in line.stances.items())
+    labels = tuple(StanceLabel(name, stance, topics.get(name)) for name, stance in line.stances.items() if stance)
     if len({label.key for label in labels}) < len(labels):
         raise ThreadtoneError("stances: names one subject twice")
     comment = comment_from({**record, "platform": record.get("platform") or platform, "text": record.get("text") or ""})
@@ -77,7 +78,7 @@ def stance_entry(record: Mapping[str, Any], platform: str) -> StanceEntry:
 
 def import_stances(db: Database, entries: Sequence[StanceEntry], person: str) -> tuple[Counter[str], list[Comment]]:
     """How many labels were `new`, `unchanged` or `erased`, and the comments that are neither stored nor given."""
-    whole = (each for each in entries if each.comment.text)
+    whole = (each for each in entries if each.comment.text and each.labels)
     store_comments_of(db, [Entry(e.comment, Analysis(), parent=e.parent, outdated=e.outdated) for e in whole])
     by_subject, unknown = defaultdict(list), []
     for batch in batched(entries, _BATCH):

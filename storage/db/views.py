@@ -7,6 +7,7 @@ from typing import Final
 
 from sqlalchemy import Connection
 
+from .estimate_sql import AUDITED, checks, estimates, topic_estimates
 from .net_sql import NET, NET_HIGH, NET_LOW
 from .subject_tables import MEASURES
 
@@ -130,6 +131,28 @@ VIEWS: Final = {
                (SELECT title FROM threads WHERE id = t.thread_id AND platform = t.platform) AS title, {_COUNTS}
         FROM tally_threads t
     """,
+    "subject_estimates": f"""
+        SELECT s.name AS subject, COALESCE(e.net, u.net) AS net, COALESCE(e.low, u.net_low) AS low,
+               COALESCE(e.high, u.net_high) AS high, COALESCE(e.audited, 0) AS audited,
+               COALESCE(e.waiting, 0) AS waiting, e.net IS NOT NULL AS corrected,
+               COALESCE(e.comments, u.comments, 0) AS comments, e.comments_low, e.comments_high, e.unchecked_share,
+               u.net AS counted_net, COALESCE(u.comments, 0) AS counted_comments, s.declared, s.key AS subject_key
+        FROM subjects s
+        LEFT JOIN subject_totals u ON u.subject_key = s.key
+        LEFT JOIN ({estimates(AUDITED)}) e ON e.subject_key = s.key
+        WHERE u.comments > 0 OR e.audited IS NOT NULL
+    """,
+    "subject_topic_estimates": f"""
+        SELECT s.name AS subject, e.topic, e.meant, e.share, e.low, e.high, e.found, e.audited
+        FROM ({topic_estimates(AUDITED)}) e JOIN subjects s ON s.key = e.subject_key
+    """,
+    "subject_checks": f"""
+        SELECT s.name AS subject, c.platform, c.id AS comment_id, k.stance, k.expected, k.chance, k.asked,
+               k.comment_pk
+        FROM ({checks(AUDITED)}) k
+        JOIN subjects s ON s.key = k.subject_key
+        JOIN comments c ON c.pk = k.comment_pk
+    """,
     "attribution": """
         SELECT opinions, declared, opinions - declared - unattributed AS undeclared, unattributed
         FROM (
@@ -144,9 +167,18 @@ VIEWS: Final = {
 
 # What each `{name}` in a view stands for.
 _SPELLINGS: Final = {
-    "sqlite": {"bytewise": "", "least": "MIN", "greatest": "MAX"},
-    "postgresql": {"bytewise": 'COLLATE "C"', "least": "LEAST", "greatest": "GREATEST"},
+    "sqlite": {"bytewise": "", "least": "MIN", "greatest": "MAX", "elements": "json_each"},
+    "postgresql": {
+        "bytewise": 'COLLATE "C"',
+        "least": "LEAST",
+        "greatest": "GREATEST",
+        "elements": "jsonb_array_elements_text",
+    },
 }
+
+
+def in_dialect(query: str, connection: Connection) -> str:
+    return query.format_map(_SPELLINGS[connection.dialect.name])
 
 
 def create_views(connection: Connection) -> None:
@@ -155,5 +187,5 @@ def create_views(connection: Connection) -> None:
         if dialect == "sqlite":
             connection.exec_driver_sql(f"DROP VIEW IF EXISTS {name}")
         create = "CREATE" if dialect == "sqlite" else "CREATE OR REPLACE"
-        statement = f"{create} VIEW {name} AS {query.format_map(_SPELLINGS[dialect])}"
+        statement = f"{create} VIEW {name} AS {in_dialect(query, connection)}"
         connection.exec_driver_sql(statement, execution_options={"no_parameters": True})

@@ -2,14 +2,17 @@ import json
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from audited import KINDS, answer, feed, pks_of
 
 from threadtone import Comment
 from threadtone.pipeline.batch import BatchStep
+from threadtone.storage.audits.drawing import draw
 from threadtone.storage.versions.checks import list_drifts
 
 from fake import FakeModel
 
 END = datetime(2026, 3, 1, tzinfo=UTC)
+PLAIN = [*KINDS[:2], KINDS[3], KINDS[3], *[KINDS[-1]] * 6]
 
 
 def comments(name, days_ago, judging, threads=40, size=400):
@@ -58,3 +61,12 @@ def test_one_loud_thread_is_no_drift(step, drift):
 def test_a_change_of_model_is_not_taken_for_a_change_of_the_feed(db, drift):
     BatchStep(db, lambda: FakeModel("fake-2")).process(comments("new", 0, judging=9))
     assert drift()["reason"].startswith("Too few")
+
+
+@pytest.mark.parametrize(("old", "new", "drifted"), [(PLAIN, KINDS, True), (KINDS, PLAIN, False)])
+def test_audits_show_a_model_that_is_now_more_often_wrong(db, step, cli, db_url, old, new, drifted):
+    step.process(feed("old", 200, kinds=old) + feed("new", 200, day=10, kinds=new))
+    answer(db, pks_of(draw(db, "foldo", 200, seed=1)))
+    found = json.loads(cli("drift", "--json", "--fail", "--db", db_url, code=3 * drifted).stdout)["measures"][-1]
+    assert (found["name"], found["drifted"]) == ("error_rate", drifted)
+    assert sorted((found["reference"], found["recent"])) == pytest.approx([0, 0.5], abs=0.12)
