@@ -1,11 +1,12 @@
 """Declaring subjects. A change applies to the stored opinions at once, and runs no model."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from difflib import get_close_matches
 
-from sqlalchemy import Connection, bindparam, delete, insert, select, union, update
+from sqlalchemy import Connection, delete, insert, select, update
 
 from ..core.comments import storable
 from ..core.conflicts import check_seen
@@ -13,26 +14,12 @@ from ..core.errors import ThreadtoneError
 from ..core.names import name_key
 from ..core.subjects import Rules, Subject, check_subject
 from ..storage.comments.trees import find_thread
-from ..storage.counts.candidates import SWAYED
-from ..storage.counts.labelled import LABELLED
+from ..storage.counts.declarations import store_rules
 from ..storage.counts.recount import finish_recount, load_rules, mark_stale
-from ..storage.counts.spellings import name_undeclared
-from ..storage.db.candidate_tables import unnamed_stances
 from ..storage.db.database import Database
-from ..storage.db.sql import among
-from ..storage.db.subject_tables import mentions, spellings, stances, subjects, tally_subjects, thread_subjects
-from ..storage.db.tables import comments, name_stances, result_names, results
-from .cards import default_subject
-
-_NAMING = select(mentions.c.comment_pk).where(
-    among(mentions.c.about_key, "keys") | among(mentions.c.compared_to_key, "keys")
-)
-_JUDGING = select(results.c.comment_pk).join(name_stances).where(among(name_stances.c.name_key, "keys"))
-_BY_DEFAULT = select(stances.c.comment_pk).where(among(stances.c.subject_key, "keys"))
-_KEYS = union(
-    *map(select, (spellings.c.key, name_stances.c.name_key, result_names.c.name_key, unnamed_stances.c.community_key))
-)
-_REFILE = update(spellings).where(spellings.c.key == bindparam("moved")).values(subject_key=bindparam("to"))
+from ..storage.db.subject_tables import subjects, tally_subjects, thread_subjects
+from ..storage.db.tables import comments
+from .cards import default_subject, subject_names
 
 
 def declared_subjects(db: Database) -> list[Subject]:
@@ -48,6 +35,10 @@ def find_subject(connection: Connection, name: str) -> tuple[str, str]:
     key = load_rules(connection).subject_of(name_key(storable(name)))
     if found := connection.scalar(select(subjects.c.name).filter_by(key=key)):
         return key, found
+    if not key and name.strip():
+        raise ThreadtoneError(
+            f"{name} is no subject, since it is a common noun or is ignored. `threadtone subjects add` makes it one."
+        )
     largest = select(subjects.c.name).join(tally_subjects, tally_subjects.c.subject_key == subjects.c.key)
     near = get_close_matches(
         name[:100], connection.scalars(largest.order_by(-tally_subjects.c.comments).limit(500)).all()
@@ -62,50 +53,107 @@ def subject_state(rules: Rules, key: str) -> str:
     """What stands for this subject now, in words. A page sends it back with a change, as what it has `seen`."""
     subject = rules.declared.get(key)
     if subject is None:
-        taker = rules.declared.get(rules.subject_of(key))
+        taker = rules.declared.get(rules.taker(key) or key)
         return f"is a spelling of {taker.name}" if taker else "is not declared"
     matched, excluded = (json.dumps(each, ensure_ascii=False) for each in (subject.patterns, subject.exclusions))
     parent = rules.declared[subject.parent].name if subject.parent else "no other subject"
+    matched += "" if subject.exact else " with their families"
     return f"matches {matched}, excludes {excluded} and counts towards {parent}"
 
 
-def save_subject(db: Database, subject: Subject, *, adding: bool = False, seen: str | None = None) -> None:
+def save_subject(
+    db: Database, subject: Subject, *, adding: bool = False, exact: bool | None = None, seen: str | None = None
+) -> None:
     """Declare a subject, in place of any of the same name. A parent that is not declared yet becomes so.
 
-    With `adding`, it keeps the patterns that it has, and its parent unless one is given: "" stands for none.
+    With `adding`, it keeps the patterns that it has, its parent unless one is given ("" stands for none), and whether
+    it takes families unless `exact` says.
     """
     name, parent = storable(subject.name).strip(), subject.parent and storable(subject.parent).strip()
-    with db.write() as connection:
+    with _changing(db) as connection:
         old = load_rules(connection)
         _check_seen(old, name, seen)
-        was = old.declared.get(name_key(name), Subject(name)) if adding else Subject(name)
+        was = Subject(name, exact=subject.exact)
+        was = old.declared.get(was.key, was) if adding else was
         patterns, exclusions = _tidy(was.patterns + subject.patterns), _tidy(was.exclusions + subject.exclusions)
-        subject = Subject(name, patterns, exclusions, was.parent if parent is None else parent or None)
-        declaring = [*([Subject(subject.parent)] if subject.parent else []), subject]
-        for each in declaring:
-            check_subject(each)
-        _apply(connection, old, Rules([declaring[0], *old.declared.values(), subject]))
-    finish_recount(db)
+        parent = was.parent if parent is None else parent or None
+        subject = Subject(name, patterns, exclusions, parent, was.exact if exact is None else exact)
+        parents = [Subject(parent)] if parent and name_key(parent) not in old.declared else []
+        _declare(connection, old, [*parents, subject])
+
+
+def split_name(db: Database, name: str) -> None:
+    """Make a name and its family a subject of their own. The subject that they leave is declared too."""
+    subject = Subject(storable(name).strip())
+    with _changing(db) as connection:
+        old = load_rules(connection)
+        key = old.subject_of(subject.key)
+        # It may be the longer name of the two, which the shorter would otherwise take in its turn.
+        left = subject_names(connection, {key} - old.declared.keys()).values()
+        _declare(connection, old, [*map(Subject, left), old.declared.get(subject.key, subject)])
+
+
+def join_names(db: Database, name: str, into: str) -> str:
+    """File a name and its family under the subject of `into`, whose name is returned.
+
+    If the name is a declared subject's, that subject's patterns, children and threads go with it.
+    """
+    name, into = storable(name).strip(), storable(into).strip()
+    with _changing(db) as connection:
+        old, key = load_rules(connection), name_key(name)
+        check_subject(Subject(name))
+        if name_key(into) == key:
+            raise ThreadtoneError(f"{name} and {into} are one name already. Give the subject that it is to join.")
+        found = old.subject_of(name_key(into))
+        into = subject_names(connection, {found} - {key}).get(found, into)
+        taker, gone = old.declared.get(name_key(into), Subject(into)), old.declared.get(key, Subject(name))
+        taker = replace(
+            taker,
+            patterns=_tidy((*taker.patterns, name, *gone.patterns)),
+            exclusions=_tidy((*_without(taker.exclusions, key), *gone.exclusions)),
+            parent=gone.parent if key in old.lineage(taker.key) else taker.parent,
+        )
+        if Rules([taker]).taker(key) is None:
+            raise ThreadtoneError(f"A pattern of {into} excludes {name}. Drop it with `subjects add --replace`.")
+        others = (
+            replace(each, patterns=_without(each.patterns, key)) for each in old.declared.values() if each != gone
+        )
+        moved = [replace(each, parent=taker.key) if each.parent == key else each for each in others]
+        connection.execute(update(thread_subjects).filter_by(subject_key=key).values(subject_key=taker.key))
+        check_subject(taker)
+        store_rules(connection, Rules([*moved, taker], _without(old.ignored.values(), key, taker.key)))
+    return into
+
+
+def ignore_name(db: Database, name: str) -> None:
+    """Treat a name and its family as a common noun, which is no subject."""
+    check_subject(ignored := Subject(storable(name).strip()))
+    with _changing(db) as connection:
+        old = load_rules(connection)
+        if ignored.key in old.declared:
+            raise ThreadtoneError(f"{ignored.name} is a declared subject. Remove it first, and then ignore its name.")
+        store_rules(connection, Rules(old.declared.values(), [*old.ignored.values(), ignored.name]))
 
 
 def remove_subject(db: Database, name: str, *, seen: str | None = None) -> None:
-    """Its names become subjects of their own again, and its children move up to its parent."""
-    with db.write() as connection:
+    """Take back a declaration, or the ignoring of a name. A subject's children move up to its parent."""
+    key = name_key(storable(name))
+    with _changing(db) as connection:
         old = load_rules(connection)
-        if not (gone := old.declared.get(name_key(storable(name)))):
+        if key not in old.declared and key not in old.ignored:
             raise ThreadtoneError(f"{name} is not a declared subject. `threadtone subjects list` shows those that are.")
+        gone = old.declared.get(key, Subject(name))
         _check_seen(old, gone.name, seen)
-        kept = [each for each in old.declared.values() if each != gone]
-        connection.execute(delete(thread_subjects).filter_by(subject_key=gone.key))
-        _apply(connection, old, Rules(replace(s, parent=gone.parent) if s.parent == gone.key else s for s in kept))
-    finish_recount(db)
+        kept = (replace(s, parent=gone.parent) if s.parent == key else s for s in old.declared.values() if s != gone)
+        connection.execute(delete(thread_subjects).filter_by(subject_key=key))
+        store_rules(connection, Rules(kept, _without(old.ignored.values(), key)))
 
 
 def set_default_subject(
     db: Database, thread: str, name: str | None, platform: str | None = None, *, seen: str | None = None
 ) -> None:
     """File under this subject those of a thread's opinions that name nothing. None takes the default away."""
-    with db.write() as connection:
+    with _changing(db) as connection:
         platform, thread_id = find_thread(connection, thread, platform)
         inside = select(comments.c.pk).filter_by(thread=thread_id, platform=platform)
         if connection.scalar(inside.limit(1)) is None:
@@ -117,10 +165,28 @@ def set_default_subject(
             check_subject(subject := Subject(storable(name).strip()))
             rules = load_rules(connection)
             if (key := rules.subject_of(subject.key)) not in rules.declared:
-                _apply(connection, rules, Rules([*rules.declared.values(), subject]))
+                _declare(connection, rules, [subject])
+                key = subject.key
             connection.execute(insert(thread_subjects).values(thread_id=thread_id, platform=platform, subject_key=key))
         mark_stale(connection, inside)
+
+
+@contextmanager
+def _changing(db: Database) -> Iterator[Connection]:
+    with db.write() as connection:
+        yield connection
     finish_recount(db)
+
+
+def _declare(connection: Connection, old: Rules, declaring: Sequence[Subject]) -> None:
+    for subject in declaring:
+        check_subject(subject)
+    ignored = _without(old.ignored.values(), *(subject.key for subject in declaring))
+    store_rules(connection, Rules([*old.declared.values(), *declaring], ignored))
+
+
+def _without(names: Iterable[str], *keys: str) -> tuple[str, ...]:
+    return tuple(name for name in names if "*" in name or name_key(name) not in keys)
 
 
 def _check_seen(rules: Rules, name: str, seen: str | None) -> None:
@@ -130,31 +196,3 @@ def _check_seen(rules: Rules, name: str, seen: str | None) -> None:
 
 def _tidy(patterns: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(storable(pattern).strip() for pattern in patterns if pattern.strip()))
-
-
-def _apply(connection: Connection, old: Rules, new: Rules) -> None:
-    """Store `new`, and queue the comments that it files differently."""
-    lineages = {key: new.lineage(key) for key in new.declared}
-    declared = {*old.declared, *new.declared}
-    connection.execute(delete(subjects).where(among(subjects.c.key, "keys")), {"keys": declared})
-    if rows := [
-        {"key": key, "name": each.name, "patterns": each.patterns, "exclusions": each.exclusions, "declared": True}
-        | {"family": lineages[key][-1], "parent_key": each.parent and lineages[key][1]}
-        for key, each in new.declared.items()
-    ]:
-        connection.execute(insert(subjects), rows)
-
-    if moved := [key for key in connection.scalars(_KEYS) if key and _filing(old, key) != _filing(new, key)]:
-        connection.execute(_REFILE, [{"moved": key, "to": new.subject_of(key)} for key in moved])
-        mark_stale(connection, _NAMING, keys=moved)
-        mark_stale(connection, _JUDGING, keys=moved)
-        mark_stale(connection, SWAYED, keys=moved)
-    mark_stale(connection, LABELLED)
-    name_undeclared(connection, new, {*moved, *declared})
-    mark_stale(connection, _BY_DEFAULT, keys=[key for key in declared if old.lineage(key) != lineages.get(key)])
-
-
-def _filing(rules: Rules, key: str) -> tuple[tuple[str, ...], bool]:
-    """Only a declared subject makes a candidate of a community or a common noun."""
-    subject = rules.subject_of(key)
-    return rules.lineage(subject), subject in rules.declared

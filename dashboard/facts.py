@@ -12,7 +12,9 @@ from typing import Any, Final, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core.subjects import Filed
 from ..storage.counts.facts import Changes, Rows, changes_after
+from ..storage.counts.filing import Families
 from ..storage.counts.recount import load_rules, time_zone
 from ..storage.db.database import Database
 
@@ -110,12 +112,16 @@ class Facts:
                     self._apply(changes)
                     if len(changes.pks) < _BATCH:
                         break
-                self.rules, self.zone = load_rules(connection), time_zone(connection)
+                self.rules, self.zone = load_rules(connection).with_families(self._filed), time_zone(connection)
             yield self
 
     def refresh(self) -> int:
         with self.current():
             return self.version
+
+    def _filed(self, key: str) -> Filed | None:
+        with self._db.read() as connection:
+            return Families(connection).filed(key)
 
     def _apply(self, changes: Changes) -> None:
         pks = np.array(changes.pks)

@@ -45,7 +45,7 @@ class Selection:
         return self.key_of(self.filters.subject) if self.filters.subject else None
 
     def key_of(self, name: str) -> str:
-        return self.facts.rules.subject_of(name_key(name))
+        return self.facts.rules.key_of(name)
 
     @cached_property
     def bounds(self) -> tuple[int | None, int | None]:

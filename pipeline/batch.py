@@ -77,10 +77,11 @@ class BatchStep:
         A `live` batch has others waiting behind it. If it has more than a few dependants, it leaves them queued.
         """
         stored = [self._store(batch) for batch in batched(items, STORE_BATCH, weight)]
+        outdated = outdated_by(self.db, [pk for _, pks in stored for pk in pks], LIVE_DEPENDANTS if live else None)
+        analysed = self.analyze(outdated)
         if not live:
             finish_recount(self.db)
-        outdated = outdated_by(self.db, [pk for _, pks in stored for pk in pks], LIVE_DEPENDANTS if live else None)
-        return sum((tally for tally, _ in stored), self.analyze(outdated))
+        return sum((tally for tally, _ in stored), analysed)
 
     def find_themes(self, size: int = LARGEST_MODEL_BATCH) -> int:
         """Give themes to at most `size` of the opinions that await them, and return how many got one."""
@@ -96,7 +97,6 @@ class BatchStep:
 
     def catch_up(self) -> Iterator[Tally]:
         """Analyse all that awaits it, whoever stored it, with a commit for each batch, made as the next one runs."""
-        finish_recount(self.db)
         last, began = 0, time.monotonic()
         saving: list[Future[Tally]] = []
         with ThreadPoolExecutor(1, "threadtone-save") as writer:
@@ -109,6 +109,7 @@ class BatchStep:
                 earlier, saving, last = saving, [writer.submit(save)], pks[-1]
                 yield from map(Future.result, earlier)
             yield from map(Future.result, saving)
+        finish_recount(self.db)
         if time.monotonic() - began >= THEMES_AFTER_SECONDS:
             self._with_themes(lambda themes: themes.catch_up())
 

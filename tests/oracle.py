@@ -39,6 +39,7 @@ VIEWS = {
     "attribution": "opinions, declared, undeclared, unattributed",
 }
 """The columns that `Oracle.views` gives."""
+FAMILY_TABLES = ("name_uses", "tally_names", "tally_name_threads", "families", "name_terms", "name_witnesses")
 
 
 def markers(*texts):
@@ -57,6 +58,16 @@ def reading(passage):
         names=tuple(o.about for o in analysis.opinions if o.about != "it"),
         stances=(Stance("", 0.0, 0.9, 0.0),) if passage.text.endswith("so") else (),
     )
+
+
+def spellings_in(analysis):
+    """One for each name: the first in the alphabet, and if it can be, from the comment's own text."""
+    judged = {name for each in analysis.opinions for name in (each.about, each.compared_to) if name}
+    return {name.lower(): name for name in reversed([*sorted(analysis.names), *sorted(judged)])}.values()
+
+
+def commonest(counts):
+    return {name.lower(): name for name in sorted(counts, key=lambda name: (-counts[name], name), reverse=True)}
 
 
 def is_sane(time):
@@ -228,8 +239,8 @@ class Oracle:
                 abouts = [self.subject_of(each.about) for each in results[key].opinions if each.about]
                 if not any(against[key] in self.lineage(subject) for subject in abouts):
                     spelt[name] += 1
-        commonest = {name.lower(): name for name in sorted(spelt, key=lambda name: (-spelt[name], name), reverse=True)}
-        names = commonest | {key: subject.name for key, subject in self.subjects.items()}
+        used = Counter(name for analysis in results.values() for name in spellings_in(analysis))
+        names = commonest(used) | {key: subject.name for key, subject in self.subjects.items()}
 
         views = {view: [] for view in VIEWS}
         cells = defaultdict(lambda: defaultdict(list))
@@ -242,11 +253,13 @@ class Oracle:
             cells["thread_totals", *thread, self.shown(thread, "title")][key] += analysis.opinions
         for key, each in opinions:
             direct = self.subject_of(each.about) if each.about else self.defaults.get(self.thread(key))
-            rivals = [names[one] for one in self.lineage(each.compared_to and self.subject_of(each.compared_to))]
+            others = self.lineage(each.compared_to and self.subject_of(each.compared_to))
             attributed[direct and direct in self.subjects] += 1
             said = (each.expression.text, each.meant, each.about, each.compared_to)
             views["opinion_facts"] += [(*key, *said, names.get(direct))]
             for subject in self.lineage(direct):
+                are_kin = others and (subject in others or others[0] in self.lineage(direct))
+                rivals = [] if are_kin else [names[one] for one in others]
                 name, rival = names[subject], rivals[0] if rivals else None
                 views["subject_opinions"] += [(name, *key, subject == direct, each.meant, each.about, rival)]
                 views["comparisons"] += [(name, rival, rivals[-1], each.meant)] if rivals else []
@@ -266,7 +279,9 @@ class Oracle:
             if view == "subject_comments":
                 counts = (WORDS[counts[1] - counts[2]], counts[6])
             views[view] += [(*place, *((counts[0], counts[3]) if view == "subject_themes" else counts))]
-        views["names"] = [(name, sum(spelt[s] for s in spelt if s.lower() == key)) for key, name in commonest.items()]
+        views["names"] = [
+            (name, sum(spelt[s] for s in spelt if s.lower() == key)) for key, name in commonest(spelt).items()
+        ]
         views["subject_spellings"] = [(names[self.subject_of(name)], name, count) for name, count in spelt.items()]
         views["attribution"] = [(len(opinions), attributed[True], attributed[False], attributed[None])]
         return views

@@ -7,7 +7,6 @@ from typing import Final
 
 from sqlalchemy import Connection, bindparam, delete, func, insert, select, text
 
-from ...core.names import name_key
 from ...storage.counts.recount import load_rules
 from ...storage.db.database import Database
 from ...storage.db.schema import read_meta
@@ -49,7 +48,7 @@ def arrivals(connection: Connection, rule: str, subject: str, now: datetime) -> 
     if seen == newest:
         return [], None
     since = datetime.fromisoformat(written)
-    key, start = load_rules(connection).subject_of(name_key(subject)), max(since - _BEFORE_WATCHING, now - NEWS_FOR)
+    key, start = load_rules(connection).key_of(subject), max(since - _BEFORE_WATCHING, now - NEWS_FOR)
     return list(connection.scalars(_WRITTEN, {"key": key, "start": start, "seen": seen})), Watch(since, newest)
 
 

@@ -6,7 +6,6 @@ from typing import Any, Final
 
 from sqlalchemy import Connection, CursorResult, bindparam, text
 
-from ...core.names import name_key
 from ...storage.counts.recount import load_rules
 from ...storage.db.sql import Time
 
@@ -70,7 +69,7 @@ class Authors:
 
     def __init__(self, connection: Connection, name: str) -> None:
         self._connection = connection
-        self._key = load_rules(connection).subject_of(name_key(name))
+        self._key = load_rules(connection).key_of(name)
 
     def count(self, start: datetime, end: datetime) -> Count:
         return Count(*self._run(_COUNT, start, end).one())

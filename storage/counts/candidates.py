@@ -60,11 +60,11 @@ _HAS_ANY = select(_WAITING.exists())
 
 SWAYED: Final = select(
     union(
-        select(results.c.comment_pk).join(result_names).where(among(result_names.c.name_key, "keys")),
-        select(unnamed_stances.c.comment_pk).where(among(unnamed_stances.c.community_key, "keys")),
+        select(results.c.comment_pk).join(result_names).where(among(result_names.c.name_key, "swaying")),
+        select(unnamed_stances.c.comment_pk).where(among(unnamed_stances.c.community_key, "swaying")),
     ).subquery()
 )
-"""The comments to recount when the names with these `keys` move to another subject. Their threads follow."""
+"""The comments to recount when the names with the keys in `swaying` enter or leave a declared subject."""
 
 
 class _Naming(NamedTuple):

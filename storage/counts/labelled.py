@@ -67,7 +67,7 @@ def _subjects_of(label: _Label, rules: Rules) -> Iterator[str]:
     return (
         key
         for key in rules.lineage(rules.subject_of(label.subject_key))
-        if label.stance != "none" or key == label.subject_key
+        if key and (label.stance != "none" or key == label.subject_key)
     )
 
 

@@ -6,36 +6,54 @@ from functools import lru_cache
 from typing import Final, TypeVar
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import Connection, Select, Table, delete, insert, select
+from sqlalchemy import Connection, Select, Table, delete, insert, select, union
 
 from ...core.subjects import Rules, Subject
+from ..db.audit_tables import stance_labels
 from ..db.bulk import insert_rows
 from ..db.database import Database
+from ..db.family_tables import ignored_names
 from ..db.sql import among
 from ..db.subject_tables import mentions, recounts, stale, stances, subjects
 from ..db.tables import comments, meta
-from .candidates import guess_names, rank_names
-from .labelled import with_labels
-from .spellings import count_spellings
+from .candidates import SWAYED, guess_names, rank_names
+from .filing import Families
+from .grouping import follow_uses
+from .labelled import LABELLED, with_labels
+from .name_uses import KEYS_USED, USING, count_uses
+from .spellings import count_spellings, refile_spellings
 from .stances import Mention, Stance, derive
 from .tallies import tally_mentions, tally_stances
 
 STALE_BATCH: Final = 2_000
+MOVED_AT_ONCE: Final = 500
+"""If a change takes more comments to another subject, they are queued, and its own transaction stays short."""
 
 _Row = TypeVar("_Row", Mention, Stance)
 
-_DECLARED = select(*subjects.c["name", "patterns", "exclusions", "parent_key"]).where(subjects.c.declared)
+_DECLARED = select(*subjects.c["name", "patterns", "exclusions", "parent_key", "exact"]).where(subjects.c.declared)
+_IGNORED = select(ignored_names.c.name)
 _ZONE = select(meta.c.value).where(meta.c.name == "time_zone")
 _NEXT_STALE = select(stale.c.comment_pk).order_by(stale.c.comment_pk)
 _UNMARK = delete(recounts).where(among(recounts.c.comment_pk, "pks"))
 _MARK = insert(recounts).from_select(["comment_pk"], select(comments.c.pk).where(among(comments.c.pk, "pks")))
+
+AFFECTED: Final = select(
+    union(
+        USING,
+        SWAYED,
+        LABELLED.where(among(stance_labels.c.subject_key, "keys")),
+        select(mentions.c.comment_pk).where(among(mentions.c.subject_key, "keys"), mentions.c.compared_to_key != ""),
+    ).subquery()
+)
+"""The comments to recount when the names with these `keys` move to another subject, or get another maker."""
 
 
 def recount(connection: Connection, pks: Collection[int]) -> None:
     """Call after changing these comments, their current results or their themes. Safe to repeat."""
     if not pks:
         return
-    rules = load_rules(connection)
+    rules, pks = _regroup(connection, pks)
     # These are not queued, or a name that is erased here would live on in their rows.
     pks = {*pks, *rank_names(connection, pks, rules)}
     derived = derive(connection, pks, rules, time_zone(connection), guess_names(connection, pks, rules))
@@ -47,6 +65,25 @@ def recount(connection: Connection, pks: Collection[int]) -> None:
     count_spellings(connection, rules, [*gone, *left], [*come, *taken])
     connection.execute(_UNMARK, {"pks": pks})
     connection.execute(_MARK, {"pks": pks})
+
+
+def _regroup(connection: Connection, pks: Collection[int]) -> tuple[Rules, set[int]]:
+    """Count these comments' names. Gives the rules that then hold, and the comments to recount now."""
+    stored = Families(connection)
+    rules, pks = load_rules(connection).with_families(stored.filed), set(pks)
+    if moves := follow_uses(connection, stored, rules, count_uses(connection, pks)):
+        refile_spellings(connection, rules, moves)
+        swaying = [
+            key for key, was in moves.items() if was in rules.declared or rules.subject_of(key) in rules.declared
+        ]
+        most = len(pks) + MOVED_AT_ONCE
+        affected = connection.scalars(AFFECTED.limit(most + 1), {"keys": moves, "swaying": swaying}).all()
+        if len(affected) > most:
+            mark_stale(connection, AFFECTED, keys=moves, swaying=swaying)
+        else:
+            pks.update(affected)
+    stored.load(connection.scalars(KEYS_USED, {"pks": pks}).all())
+    return rules, pks
 
 
 def mark_stale(connection: Connection, pks: Select[int], /, **parameters: object) -> None:
@@ -62,14 +99,17 @@ def has_stale(connection: Connection) -> bool:
 def recount_stale(connection: Connection, size: int = STALE_BATCH) -> int:
     """Recount one batch of the queue, and return its size."""
     if pks := connection.scalars(_NEXT_STALE.limit(size)).all():
-        recount(connection, pks)
+        # First, since a recount may queue more.
         connection.execute(delete(stale).where(stale.c.comment_pk <= pks[-1]))
+        recount(connection, pks)
     return len(pks)
 
 
 def load_rules(connection: Connection) -> Rules:
+    """They look up a name's family through `connection`, so use them while it is open."""
     rows = connection.execute(_DECLARED)
-    return _rules(frozenset(Subject(name, tuple(yes), tuple(no), parent) for name, yes, no, parent in rows))
+    declared = frozenset(Subject(name, tuple(yes), tuple(no), *rest) for name, yes, no, *rest in rows)
+    return _rules(declared, frozenset(connection.scalars(_IGNORED))).with_families(Families(connection).filed)
 
 
 def time_zone(connection: Connection) -> ZoneInfo:

@@ -133,11 +133,12 @@ def _add_comment(
     for _, opinion_pk, polarity, meant, confidence, about_key, about, other_key, other, holder, *theme in rows:
         judgement = (SIGNS[meant], SIGNS[polarity], confidence)
         judged[WHOLE].append(judgement)
-        rival_key = rules.subject_of(other_key) if other_key else None
-        details = (SIGNS[meant], confidence, about_key, _cut(about), other_key, _cut(other), rival_key, _cut(holder))
-        subject_key = rules.subject_of(about_key) if about_key else default_key or UNATTRIBUTED
+        names = (about_key, _cut(about), other_key, _cut(other))
+        subject_key = (about_key and rules.subject_of(about_key)) or default_key or UNATTRIBUTED
         for step, key in enumerate(rules.lineage(subject_key)):
             judged[key].append(judgement)
+            rival_key = rules.rival_of(subject_key, other_key, within=key)
+            details = (SIGNS[meant], confidence, *names, rival_key, _cut(holder))
             mentions.add(Mention(opinion_pk, step, pk, key, voice_of(writer, key), *details, *theme))
 
     place = (platform, thread_id, created_at, *_hour_and_day(created_at, zone))

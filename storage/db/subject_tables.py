@@ -20,6 +20,8 @@ from sqlalchemy import (
     text,
 )
 
+from .columns import key as _key
+from .columns import required as _required
 from .sql import Json, Pk, Time
 from .tables import metadata
 
@@ -32,20 +34,12 @@ MEASURES: Final = (
 )
 
 
-def _required(kind: Any, *names: str) -> list[Column[Any]]:
-    return [Column(name, kind, nullable=False) for name in names]
-
-
-def _key(name: str, kind: Any = Text) -> Column[Any]:
-    return Column(name, kind, primary_key=True, autoincrement=False)
-
-
 def _partial(name: str, *columns: str) -> Index:
     known = text(f"{columns[1]} IS NOT NULL")
     return Index(name, *columns, sqlite_where=known, postgresql_where=known)
 
 
-# A subject that is not declared has a row for as long as an opinion names it. `family` is the key of its top ancestor.
+# A subject that is not declared has a row for as long as a comment names it. `family` is the key of its top ancestor.
 subjects = Table(
     "subjects",
     metadata,
@@ -55,6 +49,7 @@ subjects = Table(
     Column("parent_key", Text),
     Column("patterns", Json),
     Column("exclusions", Json),
+    Column("exact", Boolean),
     Index("subjects_by_name", "name"),
     Index("subjects_declared", "key", sqlite_where=text("declared = 1"), postgresql_where=text("declared")),
 )

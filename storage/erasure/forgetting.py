@@ -16,6 +16,7 @@ from ..comments.judged import erase_displaced
 from ..comments.merging import erase
 from ..comments.trees import thread_named, under
 from ..comments.unreadable import erase_unreadable, rivals_among
+from ..counts.recount import finish_recount
 from ..db.audit_tables import audit_frame, audit_picks, stance_labels
 from ..db.database import Database
 from ..db.sql import among
@@ -100,6 +101,7 @@ def forget(db: Database, selection: Selection) -> Found:
         for batch in batched(ids, _BATCH):
             with db.write() as connection:
                 erase(connection, platform, batch)
+    finish_recount(db)
     _blank_empty_themes(db)
     return found
 

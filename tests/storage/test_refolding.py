@@ -5,6 +5,7 @@ from importlib import import_module
 import regex
 from alembic.migration import MigrationContext
 from alembic.operations import Operations
+from oracle import FAMILY_TABLES
 
 from threadtone import Analysis, Comment, Opinion, Span
 from threadtone.answers.subjects import save_subject, set_default_subject
@@ -55,5 +56,9 @@ def test_the_migration_parts_names_keeps_declared_subjects_and_drops_wrong_days(
 
     with db.write() as connection, Operations.context(MigrationContext.configure(connection)):
         import_module("threadtone.storage.db.migrations.versions.0010_names_and_dates").upgrade()
+        # As the later migration that brings families leaves it.
+        for table in (*FAMILY_TABLES, "stale"):
+            connection.exec_driver_sql(f"DELETE FROM {table}")
+        connection.exec_driver_sql("INSERT INTO stale SELECT pk FROM comments")
     recount.finish_recount(db)
     assert contents(db) == wanted

@@ -1,6 +1,7 @@
 from datetime import date
 
 import pytest
+from oracle import FAMILY_TABLES
 
 from threadtone import Analysis, Comment, Opinion, Span, ThreadtoneError
 from threadtone.answers.subjects import remove_subject, save_subject, set_default_subject
@@ -121,14 +122,14 @@ def test_only_a_new_database_takes_the_zone_of_the_settings(cli, db_url, rows, j
 def test_a_deletion_leaves_no_name_behind(step, rows):
     step.process([Comment(id="1", text="Secret is bad")])
     step.process([Comment(id="1", deleted=True)])
-    for table in ("subjects", "spellings", "mentions", "stances", "tally_subjects", "tally_platforms"):
+    for table in ("subjects", "spellings", "mentions", "stances", "tally_subjects", "tally_platforms", *FAMILY_TABLES):
         assert rows(f"SELECT * FROM {table}") == []
 
 
 def test_an_upgrade_counts_what_awaits_it(db, db_url, rows, launch):
     before = rows(TOTALS)
     with db.write() as connection:
-        for table in ("subjects", "spellings", "mentions", "stances", "tally_subjects"):
+        for table in ("subjects", "spellings", "mentions", "stances", "tally_subjects", *FAMILY_TABLES):
             connection.exec_driver_sql(f"DELETE FROM {table}")
         connection.exec_driver_sql("INSERT INTO stale SELECT pk FROM comments")
         connection.exec_driver_sql("UPDATE meta SET value = 'older' WHERE name = 'schema'")

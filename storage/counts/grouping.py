@@ -1,0 +1,138 @@
+"""Keeping the families true to the comments. Only the decisions that a change can alter are made again."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from functools import cache, partial
+from typing import Final
+
+from sqlalchemy import Connection, bindparam, case, delete, func, select, union
+
+from ...core.families import FEWEST_USES, MISTYPED, RAREST, Kin, Name, terms_of
+from ...core.name_forms import outline
+from ...core.subjects import Filed, Rules
+from ..db.bulk import insert_rows
+from ..db.family_tables import families, name_terms, name_witnesses, tally_name_threads
+from ..db.sql import among
+from .filing import Families, Member, Moves, refile
+from .name_uses import Changes
+
+_THREADS_READ: Final = 32
+"""So many of a name's threads stand for them all. A new thread is seldom among them, so a decision settles."""
+
+_WITH_TERMS = select(name_terms.c.key).where(among(name_terms.c.term, "terms"))
+_LEAST = case((families.c.uses > FEWEST_USES * RAREST, families.c.uses // RAREST), else_=FEWEST_USES)
+_ALIKE = union(
+    select(*name_terms.c["term", "key"]).where(
+        among(families.c.key, "keys"), name_terms.c.term == families.c.key, name_terms.c.uses >= _LEAST
+    ),
+    select(*name_terms.c["term", "key"]).where(among(name_terms.c.term, "outlines"), name_terms.c.uses >= MISTYPED),
+)
+_MADE = select(families.c.key).where(among(families.c.maker, "keys"))
+
+_places = tally_name_threads
+_sample = select(_places.c.thread).filter_by(key=bindparam("key")).order_by("thread").limit(_THREADS_READ).subquery()
+_SHARED = select(func.count(_places.c.key), func.count()).outerjoin_from(
+    _sample, _places, (_places.c.key == bindparam("other")) & (_places.c.thread == _sample.c.thread)
+)
+_WATCHING = union(
+    select(name_witnesses.c.key).where(among(name_witnesses.c.key, "keys")),
+    select(name_witnesses.c.key).where(
+        among(name_witnesses.c.witness, "keys"),
+        _places.c.key == name_witnesses.c.key,
+        among(_places.c.thread, "threads"),
+    ),
+)
+
+
+def follow_uses(connection: Connection, stored: Families, rules: Rules, changes: Changes) -> Moves:
+    """Regroup after some comments' names have changed."""
+    old = stored.load(changes.names)
+    gone = {key: each.filed.subject_key for key, each in old.items() if not changes.names[key]}
+    counted = [_counted(name, old.get(key), rules) for key, name in changes.names.items() if name]
+    counted = [each for each in counted if each != old.get(each.name.key)]
+    changed = gone.keys() | {each.name.key for each in counted}
+    stored.save(counted)
+    stored.drop(gone)
+    doubted = set[str]()
+    if changed:
+        connection.execute(delete(name_terms).where(among(name_terms.c.key, "keys")), {"keys": changed})
+        terms = [(term, name.uses, name.key) for name, *_ in counted for term in terms_of(name)]
+        insert_rows(connection, name_terms, sorted(terms))
+        versions = [*counted, *(old[key] for key in changed & old.keys())]
+        doubted = changed | _near(connection, stored, [each.name for each in versions])
+    if changes.places:
+        keys, threads = map(set, zip(*changes.places, strict=True))
+        doubted.update(connection.scalars(_WATCHING, {"keys": keys, "threads": threads}))
+    if not doubted:
+        return {}
+    return gone | refile(connection, stored, rules, changed | _decide(connection, stored, rules, doubted))
+
+
+def follow_rules(connection: Connection, stored: Families, old: Rules, new: Rules) -> Moves:
+    """Regroup after a user's change."""
+    spelt = old.spelt_out | new.spelt_out
+    doubted = {*connection.scalars(_WITH_TERMS, {"terms": spelt}), *connection.scalars(_MADE, {"keys": spelt})}
+    _decide(connection, stored, new, doubted)
+    return refile(connection, stored, new, connection.scalars(select(families.c.key)).all())
+
+
+def _counted(name: Name, old: Member | None, rules: Rules) -> Member:
+    if old:
+        return old._replace(name=old.name._replace(spelling=name.spelling, uses=name.uses, nouns=name.nouns))
+    return Member(name, None, Filed(rules.subject_of(name.key)))
+
+
+def _near(connection: Connection, stored: Families, names: Collection[Name]) -> set[str]:
+    """The keys of the names whose decisions read these ones."""
+    telling = [(name, terms_of(name)) for name in names if name.uses >= FEWEST_USES]
+    shorter = stored.load({term for _, terms in telling for term in terms})
+    near = {t for name, terms in telling for t in terms if t in shorter and name.uses >= shorter[t].name.uses // RAREST}
+    outlines = (term for name in names if name.uses >= MISTYPED for term in outline(name.key))
+    return near | set(connection.scalars(_WITH_TERMS, {"terms": {*(name.key for name in names), *outlines}}))
+
+
+def _decide(connection: Connection, stored: Families, rules: Rules, keys: Collection[str]) -> set[str]:
+    """Decide anew on these names, and on those that read what changes. Returns the keys of all that changed."""
+    witnesses: dict[str, set[str]] = {}
+
+    @cache
+    def share_threads(key: str, other: str) -> bool:
+        shared, threads = connection.execute(_SHARED, {"key": key, "other": other}).one()
+        return bool(3 * shared >= threads)
+
+    def occurs_with(key: str, other: str) -> bool:
+        witnesses[key].add(other)
+        return share_threads(key, other)
+
+    changed = set[str]()
+    while keys:
+        witnesses |= {key: set() for key in keys}
+        members = stored.load(keys)
+        known, alike = _neighbours(connection, stored, [each.name for each in members.values()])
+        decided, replaced = [], []
+        for key, each in members.items():
+            like = [name for term in (key, *outline(key)) for name in alike[term]]
+            kin = Kin(each.name, known, like, rules, partial(occurs_with, key))
+            if (new := each._replace(name=kin.placed, head=kin.head())) != each:
+                decided.append(new)
+                replaced += [new.name] * (new.name != each.name)
+        stored.save(decided)
+        changed |= {each.name.key for each in decided}
+        keys = _near(connection, stored, replaced) if replaced else ()
+    connection.execute(delete(name_witnesses).where(among(name_witnesses.c.key, "keys")), {"keys": witnesses})
+    insert_rows(connection, name_witnesses, [(key, other) for key, others in witnesses.items() for other in others])
+    return changed
+
+
+def _neighbours(
+    connection: Connection, stored: Families, names: Collection[Name]
+) -> tuple[dict[str, Name], dict[str, list[Name]]]:
+    """The names among these ones' terms, by key, and those that have these ones as terms, by term."""
+    chosen = {"keys": [name.key for name in names], "outlines": {term for name in names for term in outline(name.key)}}
+    pairs = connection.execute(_ALIKE, chosen).all()
+    keys = {key for _, key in pairs}.union(*map(terms_of, names))
+    known = {key: each.name for key, each in stored.load(keys).items()}
+    alike = defaultdict(list)
+    for term, key in pairs:
+        alike[term].append(known[key])
+    return known, alike
