@@ -15,6 +15,7 @@ from ..core.comments import Text
 from ..core.subjects import Subject
 from ..storage.counts.themes import next_unthemed, rename_theme, theme_states
 from . import rankings
+from .audits import audit_of, part_of
 from .marking import excerpt
 from .selection import Selection
 from .site import TheFilters, TheSite
@@ -43,7 +44,7 @@ def subject(site: TheSite, filters: TheFilters) -> HTMLResponse:
     with site.select(filters) as selection:
         key, rules = selection.key or "", selection.facts.rules
         versus = selection.key_of(filters.versus) if filters.versus else None
-        values = _figures(selection, key, versus)
+        values, part = _figures(selection, key, versus), part_of(selection)
         themes = rankings.themes(selection, key, _THEMES)
     with site.db.read() as connection:
         names = cards.subject_names(connection, [key, *rules.lineage(key), *values["counts"], *values["others"]])
@@ -56,6 +57,7 @@ def subject(site: TheSite, filters: TheFilters) -> HTMLResponse:
             "theme_states": theme_states(connection, [theme.pk for theme in shown]),
             "titles": cards.thread_titles(connection, [id_ for _, id_ in values["threads"]]),
             "spellings": cards.commonest_spellings(connection, key),
+            **audit_of(connection, key, part),
         }
     return site.render(
         "subject.html",

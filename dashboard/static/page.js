@@ -77,5 +77,6 @@ draw();
 document.querySelector(".chosen")?.scrollIntoView();
 if (document.querySelector("#live")) keepLive(document.querySelector("#overview"));
 if (document.querySelector("#editor")) await import("./editor.js");
+if (document.querySelector("#audit")) await import("./audit.js");
 document.documentElement.dataset.listening = "";
 if (document.querySelector("[data-follow]")) location.replace(document.querySelector("[data-follow]").href);
