@@ -34,8 +34,8 @@ class LabelledStance:
     """None where the writer takes no stance on it."""
     is_name: bool = True
     """False for a common noun."""
-    topics: tuple[tuple[Polarity, str], ...] = ()
-    """The reasons that the writer gives, each with its own side."""
+    topics: tuple[tuple[Polarity, str], ...] | None = ()
+    """The reasons that the writer gives, each with its own side. None where they are not labelled."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +55,8 @@ class Example:
     intents: tuple[float, ...] | None = None
     topical: bool = False
     """Whether the opinions' topics are labelled, so that None there means "none"."""
+    unasked: tuple[str, ...] | None = None
+    """Where `stances` covers only some things: the names of others, and `UNNAMED` if its stance is not labelled."""
 
 
 def one_of(task: str, label: str) -> tuple[float, ...]:

@@ -49,7 +49,7 @@ def topics_for(examples: Iterable[Example], known: Topics) -> Topics:
 
 def _labels(example: Example) -> Iterator[str]:
     yield from (opinion.topic for opinion in example.opinions or () if opinion.topic)
-    yield from (topic for stance in example.stances or () for _, topic in stance.topics)
+    yield from (topic for stance in example.stances or () for _, topic in stance.topics or ())
 
 
 def _vector_for(name: str, topics: Mapping[str, tuple[int, str]]) -> str:

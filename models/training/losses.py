@@ -77,7 +77,7 @@ def _stance_loss(heads: Heads, scores: Scores, kinds: Tensor, votes: Votes, want
         0, wanted.groups, torch.cat([weights * sides[:, :-1], weights], 1)
     )
     stances = -(wanted.sides * (sums[:, :-1] / sums[:, -1:]).log_softmax(-1)).sum()
-    tagged = (wanted.tagged[:, None] & (kinds != PADDING))[..., None]
+    tagged = (wanted.known & (kinds != PADDING))[..., None]
     tags = binary_loss(scores.tags, wanted.tags, tagged, reduction="sum")
     window, first, _ = wanted.mentions.unbind(1)
     things, own = wanted.things[window], wanted.things[window, first][:, None]

@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ...core.analysis import INTENTS, POLARITIES
+from ...core.analysis import INTENTS, POLARITIES, UNNAMED
 from ...core.names import name_key
-from ..corpora.examples import Example, LabelledStance
+from ..corpora.examples import Example
 from ..network.details import NAME_WORDS
 from ..network.stances import SIDES
 from ..text.windows import Reading
@@ -24,7 +24,9 @@ class StanceTargets(NamedTuple):
     tags: Tensor
     """[batch, m, 2]"""
     tagged: Tensor
-    """[batch]: the readings whose names are labelled."""
+    """[batch]: the readings that have stances."""
+    known: Tensor
+    """[batch, m]: the positions whose tags are labelled."""
     things: Tensor
     """[batch, m]: the number, from 1, of the thing whose name starts here."""
     mentions: Tensor
@@ -43,13 +45,17 @@ def stance_targets(examples: Sequence[Example], comments: Sequence[Sequence[Read
     readings = [(owner, reading) for owner, each in enumerate(comments) for reading in each]
     shape = len(readings), max(sum(map(len, filter(None, reading))) for _, reading in readings)
     tags, things = np.zeros((*shape, 2), np.float32), np.zeros(shape, np.int64)
+    known = np.zeros(shape, np.bool_)
     # One mention of no weight, so that no tensor is empty.
     mentions, groups, sides = [[0, 0, 0]], [0], [[0.0] * SIDES]
     numbers: dict[tuple[int, str], int] = {}
     for number, (owner, reading) in enumerate(readings):
-        stances = examples[owner].stances or ()
-        for thing, first, last in _mentions(stances, reading):
-            things[number, first] = thing + 1
+        stances, unasked = examples[owner].stances or (), examples[owner].unasked
+        known[number] = examples[owner].stances is not None and unasked is None
+        for thing, first, last in _mentions([*(each.spellings for each in stances), unasked or ()], reading):
+            if thing == len(stances):
+                continue
+            things[number, first], known[number, first : last + 1] = thing + 1, True
             if stances[thing].is_name:
                 tags[number, first, 0] = tags[number, first + 1 : last + 1, 1] = 1
             if (key := (owner, name_key(reading.name(first, last)))) not in numbers:
@@ -58,6 +64,8 @@ def stance_targets(examples: Sequence[Example], comments: Sequence[Sequence[Read
             mentions.append([number, first, last])
             groups.append(numbers[key])
     for owner in sorted({owner for owner, _ in readings if examples[owner].stances is not None}):
+        if UNNAMED in (examples[owner].unasked or ()):
+            continue
         rows, stances = [n for n, (each, _) in enumerate(readings) if each == owner], examples[owner].stances or ()
         seen = set(things[rows].flat)
         unnamed = [
@@ -72,15 +80,13 @@ def stance_targets(examples: Sequence[Example], comments: Sequence[Sequence[Read
         for each, own in zip(examples, comments, strict=True)
     ]
     lists = (mentions, groups, sides, [owner for owner, _ in readings], intents)
-    return StanceTargets(
-        torch.from_numpy(tags), torch.tensor(tagged), torch.from_numpy(things), *map(torch.tensor, lists)
-    )
+    return StanceTargets(*map(torch.tensor, (tags, tagged, known, things, *lists)))
 
 
-def _mentions(stances: Sequence[LabelledStance], reading: Reading) -> Iterator[tuple[int, int, int]]:
-    """Each mention's stance, and its first and last position in the row. The longest spelling takes its words."""
+def _mentions(things: Sequence[Sequence[str]], reading: Reading) -> Iterator[tuple[int, int, int]]:
+    """Each mention's thing, and its first and last position in the row. The longest spelling takes its words."""
     spellings = sorted(
-        ((name, n) for n, each in enumerate(stances) for name in each.spellings), key=lambda pair: -len(pair[0])
+        ((name, n) for n, names in enumerate(things) for name in names if name), key=lambda pair: -len(pair[0])
     )
     offset = 0
     for window in filter(None, reading):

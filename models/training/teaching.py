@@ -7,7 +7,7 @@ from ...core.batches import batched
 from ..corpora.examples import Example, example_from
 from ..runtime.analyses import Answers
 from ..runtime.reader import Reader
-from ..spec import Calibration
+from ..spec import Calibration, Spec
 from ..tasks import TASKS
 
 
@@ -29,9 +29,8 @@ def softened(teacher: Reader, examples: Sequence[Example]) -> list[Example]:
     """With the teacher's shares in place of each flag, emotion, attitude and intent.
 
     A rare flag has only a few positives in a short run. Shares hold it in place on every comment.
-    Nor is a short run enough to teach stances to a network that has none.
     """
-    found = [each if "stances" in teacher.spec.outputs else replace(each, stances=None) for each in examples]
+    found = [teachable(teacher.spec, each) for each in examples]
     answers, numbers = teacher.answers([example.passage for example in examples])
     shares = _shares(teacher, answers) if answers else {}
     intents = answers.intents(teacher.spec) if answers else []
@@ -43,6 +42,16 @@ def softened(teacher: Reader, examples: Sequence[Example]) -> list[Example]:
             found[number], labels=labels, intents=None if None in intents[row] else tuple(intents[row])
         )
     return found
+
+
+def teachable(spec: Spec, example: Example) -> Example:
+    """Without the labels of heads that the network was never taught. A short run cannot teach them from nothing."""
+    example = replace(example, **{name: None for name in ("stances", "intents") if name not in spec.outputs})
+    if spec.topics:
+        return example
+    opinions = example.opinions and tuple(replace(each, topic=None) for each in example.opinions)
+    stances = example.stances and tuple(replace(each, topics=None) for each in example.stances)
+    return replace(example, opinions=opinions, stances=stances, topical=False)
 
 
 def _shares(teacher: Reader, answers: Answers) -> dict[str, list[list[float]]]:

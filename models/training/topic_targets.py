@@ -39,11 +39,12 @@ def topic_targets(examples: Sequence[Example], comments: Sequence[Sequence[Readi
     opinions, reasons, given = [unlabelled], [(0, 0)], [unlabelled]
     for owner, (example, readings) in enumerate(zip(examples, comments, strict=True)):
         for opinion in (o for each in readings for o in example.opinions or () if word_tuple(o, each.own).expression):
-            wanted = right(opinion.topic) if example.topical else unlabelled
+            wanted = right(opinion.topic) if example.topical or opinion.topic is not None else unlabelled
             if opinion.topic and _names_its_topic(opinion, example.passage.text, usual_name(opinion.topic) in numbers):
                 wanted = (classes == OWN_WORDS) | (wanted if usual_name(opinion.topic) in numbers else False)
             opinions.append(wanted)
-        for stance in (each for each in example.stances or () if each.is_name and not example.topical):
+        reasoned = () if example.topical else example.stances or ()
+        for stance in (each for each in reasoned if each.is_name and each.topics is not None):
             for side, topic in stance.topics or ([(stance.polarity, None)] if stance.polarity else ()):
                 reasons.append((owner, POLARITIES.index(side)))
                 given.append(right(topic))

@@ -41,7 +41,8 @@ model_files = Table(
     Column("content", LargeBinary, nullable=False),
 )
 
-# `last_label` is the highest `results.pk` among the labels that existed when training began.
+# `last_label` is the highest `results.pk` among the labels that existed when training began, and `last_reading`
+# the highest `stance_labels.pk`.
 model_versions = Table(
     "model_versions",
     metadata,
@@ -53,6 +54,7 @@ model_versions = Table(
     Column("recipe", Json),
     Column("last_label", BigInteger, nullable=False),
     Column("created_at", Time, nullable=False),
+    Column("last_reading", BigInteger, nullable=False, server_default="0"),
 )
 
 # Rows are only added, and the last one holds. `versions` is the promoted model, then those that rollbacks return to.

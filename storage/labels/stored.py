@@ -67,6 +67,8 @@ class Label:
     """Whether nobody is known to have said that it was `sampled`."""
     outdated: bool
     """Whether the comment has another text now."""
+    source: str
+    """`person` or `judge`."""
 
     @property
     def random(self) -> bool:
@@ -102,6 +104,7 @@ def load_labels(db: Database, pks: Collection[int] | None = None, *, overruled: 
             sampled=bool(row.sampled),
             assumed=bool(row.assumed),
             outdated=row.outdated,
+            source=row.source,
         )
         for row, analysis in zip(rows, analyses, strict=True)
         if row.pk in left

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from hashlib import sha256
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import Connection, Row, func, insert, select, update
 
@@ -13,6 +13,13 @@ from ..db.database import Database
 from ..db.learning_tables import model_files, model_versions, promotions
 
 Origin = Literal["base", "retrained", "imported"]
+
+
+class Learnt(NamedTuple):
+    """The latest whole label and the latest stance label that there were when a training began."""
+
+    last_label: int = 0
+    last_reading: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +32,7 @@ class Version:
     data_fingerprint: str | None = None
     recipe: dict[str, Any] | None = None
     last_label: int = 0
+    last_reading: int = 0
     created_at: datetime = field(default_factory=lambda: datetime.now(UTC))
 
 
@@ -32,8 +40,8 @@ def save_version(db: Database, version: Version, contents: Sequence[bytes]) -> s
     """Store a model, unless it is there or a twin is, trained alike on the same labels. Gives the stored one's name."""
     with db.write() as connection:
         if twin := next((each for each in _versions(connection) if _twins(each, version)), None):
-            seen = max(twin.last_label, version.last_label)
-            connection.execute(update(model_versions).filter_by(version=twin.version).values(last_label=seen))
+            seen = {name: max(getattr(twin, name), getattr(version, name)) for name in Learnt._fields}
+            connection.execute(update(model_versions).filter_by(version=twin.version).values(seen))
         else:
             connection.execute(insert(model_versions).values(asdict(version)))
         if twin is None or twin.version == version.version:
@@ -71,8 +79,14 @@ def read_files(db: Database, version: Version) -> dict[str, bytes]:
 
 
 def last_retrained_label(db: Database) -> int:
+    return learnt_by(db).last_label
+
+
+def learnt_by(db: Database, version: str | None = None) -> Learnt:
+    """By this model, or by any."""
+    latest = select(*(func.coalesce(func.max(model_versions.c[name]), 0) for name in Learnt._fields))
     with db.read() as connection:
-        return connection.scalar(select(func.max(model_versions.c.last_label))) or 0
+        return Learnt._make(connection.execute(latest.filter_by(version=version) if version else latest).one())
 
 
 def promoted_versions(db: Database) -> list[str]:

@@ -73,7 +73,7 @@ def test_a_label_is_a_known_topic_or_the_targets_words_or_else_any_topic(tokeniz
 def test_a_stance_teaches_its_reasons_where_the_opinions_have_no_topics(tokenizer):
     stance = LabelledStance(("kettle",), "negative", topics=(("negative", "speed"),))
     full = replace(judging("speed"), stances=(stance,))
-    examples = [full, replace(full, topical=False)]
+    examples = [full, replace(judging(None), stances=(stance,), topical=False)]
     targets = topic_targets(examples, readings_of([full.passage] * 2, tokenizer), dict.fromkeys(("price", "speed")))
     assert targets.reasons[1:].tolist() == [[1, 1]]
     assert targets.given[1].nonzero()[:, 0].tolist() == [FIRST_TOPIC + 1]
@@ -86,6 +86,24 @@ def test_a_stance_is_taught_as_unnamed_only_where_its_subject_is_out_of_sight(to
     targets = stance_targets([example], readings_of([example.passage], tokenizer))
     assert targets.mentions[-1].tolist() == [0, 0, 0]
     assert targets.sides[targets.groups[-1]].tolist() == sides
+
+
+def test_a_topic_that_nobody_was_asked_for_is_not_taught_as_none(tokenizer):
+    unasked = Example(Passage("bad"), stances=(LabelledStance(("kettle",), "negative", topics=None),))
+    examples = [unasked, *(replace(judging(topic), topical=False) for topic in (None, "", "speed"))]
+    targets = topic_targets(examples, readings_of([each.passage for each in examples], tokenizer), {"speed": ()})
+    assert targets.given.all()
+    assert targets.opinions[1:].int().tolist() == [[1, 1, 1], [1, 0, 0], [0, 0, 1]]
+
+
+@pytest.mark.parametrize(("unnamed", "mentions"), [((UNNAMED,), [[0, 1, 1]]), ((), [[0, 1, 1], [0, 0, 0]])])
+def test_names_that_nobody_was_asked_about_teach_nothing(tokenizer, unnamed, mentions):
+    stances = (LabelledStance(("kettle",), None),)
+    example = Example(Passage("kettle and editor and kettle screen"), stances=stances)
+    readings = readings_of([example.passage], tokenizer)
+    targets = stance_targets([replace(example, unasked=("kettle screen", *unnamed))], readings)
+    assert (targets.mentions[1:].tolist(), targets.known.nonzero().tolist()) == (mentions, [[0, 1]])
+    assert stance_targets([example], readings).known.all()
 
 
 def test_each_composed_span_lies_in_its_comment():
