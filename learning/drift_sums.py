@@ -6,7 +6,6 @@ from typing import Any, Final
 
 from sqlalchemy import Connection, Row, case, column, func, select, table
 
-from ..core.analysis import UNSURE
 from ..storage.comments.results import MODEL
 from ..storage.db.tables import comments, opinions, results
 
@@ -28,7 +27,10 @@ def commonest_version(connection: Connection, since: datetime, until: datetime) 
 def thread_sums(
     connection: Connection, version: str, since: datetime, until: datetime
 ) -> Sequence[Row[*tuple[Any, ...]]]:
-    """For each thread: `comments`, `opinions`, `confidence`, `with_opinion`, `judged` for subtext, `with_subtext`."""
+    """For each thread: `comments`, `opinions`, `confidence`, `with_opinion`, `judged` for subtext, `with_subtext`.
+
+    The last sums probabilities, so that it also moves when few comments are near the level from which they count.
+    """
     each = (
         _ANALYSED.add_columns(
             comments.c.platform,
@@ -48,7 +50,7 @@ def thread_sums(
         func.sum(each.c.confidence).label("confidence"),
         func.count(case((each.c.opinions > 0, 1))).label("with_opinion"),
         func.count(each.c.subtext).label("judged"),
-        func.count(case((each.c.subtext > UNSURE, 1))).label("with_subtext"),
+        func.coalesce(func.sum(each.c.subtext), 0).label("with_subtext"),
     )
     return connection.execute(sums.group_by(each.c.platform, each.c.thread)).all()
 
