@@ -2,9 +2,9 @@
 
     python benchmarks/answers.py --root FOLDER --scorer FILE [--model NAME] [--keep FOLDER] ANSWERS.json...
 
-An answer set has `feed` (files under --root), `subjects` (each with its patterns) and `comments` (for each id, its stance
-on each subject as `+`, `-` or `0`, then its reasons). The scorer is a script that takes an answer set and a database, and
-prints its figures. Each feed is analysed once, into NAME.db under --keep, and that file is used if it is there.
+An answer set has `feed` (files under --root), `subjects` (each with its patterns) and `comments` (for each id, its
+stance on each subject as `+`, `-` or `0`, then its reasons). The scorer is a script that takes an answer set and a
+database, and prints its figures. Each feed is analysed into NAME.db under --keep, unless that file is there already.
 Its subjects are then declared in two copies: by name alone, and with their patterns.
 """
 

@@ -12,6 +12,7 @@ from typing import Any, Final, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core.analysis import INTENTS
 from ..core.subjects import Filed
 from ..storage.counts.facts import Changes, Rows, changes_after
 from ..storage.counts.filing import Families
@@ -98,9 +99,11 @@ class Facts:
             confidence="f4",
             subtext="?",
             sarcastic="?",
+            labelled="?",
             time="i8",
         )
-        self.stances = Columns(**_JUDGED, worded="i1")
+        self.stances = Columns(**_JUDGED, worded="i1", labelled="?")
+        self.intents = Columns(comment="i8", subject="i4", intent="i1")
         self.mentions = Columns(**_JUDGED, direct="?", about="i4", rival="i4", opinion="i8", theme="i4", closeness="f4")
         self.refresh()
 
@@ -132,6 +135,7 @@ class Facts:
             changed[known] = True
             self.stances.drop(changed)
             self.mentions.drop(changed)
+            self.intents.drop(changed)
         self.comments.place[pks] = 0
         self._add_comments(changes.wholes)
         if changes.stances:
@@ -141,6 +145,9 @@ class Facts:
             pk, subject, sign, confidence, step, about, rival, *rest = zip(*changes.mentions, strict=True)
             subjects, names, rivals = map(self.subjects.encode, (subject, about, rival))
             self.mentions.append(pk, subjects, sign, confidence, np.equal(step, 0), names, rivals, *rest)
+        if changes.intents:
+            pk, subject, intent = zip(*changes.intents, strict=True)
+            self.intents.append(pk, self.subjects.encode(subject), list(map(INTENTS.index, intent)))
         self.version = changes.through
 
     def _add_comments(self, rows: Rows) -> None:

@@ -11,7 +11,18 @@ from ..core.comments import storable
 
 PERIODS: Final = {"hour": 3_600, "day": 86_400, "week": 7 * 86_400, "month": 30 * 86_400}
 # These follow the reader from page to page. The others say what one page or one number is about.
-SHARED: Final = ("last", "since", "until", "platform", "community", "tag", "polarity", "subtext", "confidence")
+SHARED: Final = (
+    "last",
+    "since",
+    "until",
+    "platform",
+    "community",
+    "tag",
+    "polarity",
+    "subtext",
+    "intent",
+    "confidence",
+)
 
 # A trend's table repeats each of its times in several links.
 _quoted = lru_cache(maxsize=1_000)(quote_plus)
@@ -25,6 +36,7 @@ def _in_range(time: datetime) -> datetime:
 
 Words = Annotated[str, Field(max_length=1_000), BeforeValidator(lambda value: storable(str(value)))]
 _Time = Annotated[datetime, AfterValidator(_in_range)]
+_Intent = Literal["request", "question", "problem"]
 _Number = Annotated[int, Field(ge=0, lt=2**31)]
 
 
@@ -40,6 +52,7 @@ class Filters(BaseModel):
     tag: Words | None = None
     polarity: Literal["positive", "negative", "neutral", "any"] | None = None
     subtext: Literal["yes", "no", "sarcasm"] | None = None
+    intent: _Intent | None = None
     confidence: Annotated[float, Field(ge=0, le=1)] | None = None
 
     subject: Words | None = None
@@ -48,6 +61,8 @@ class Filters(BaseModel):
     rival: Words | None = None
     winner: Literal["subject", "rival"] | None = None
     theme: _Number | None = None
+    voicing: _Intent | None = None
+    """Unlike `intent`, this also takes the comments that name the subject without a stance on it."""
     spelling: Words | None = None
     thread: Words | None = None
     on: Words | None = None

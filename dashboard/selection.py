@@ -6,9 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
+from ..core.analysis import INTENTS
 from ..core.names import name_key
 from ..storage.counts.stances import SIGNS
-from ..storage.db.subject_tables import UNATTRIBUTED
+from ..storage.db.subject_tables import UNATTRIBUTED, WHOLE
 from .facts import NO_TIME, Array, Columns, Facts
 from .filters import PERIODS, Filters
 
@@ -59,7 +60,7 @@ class Selection:
 
     @cached_property
     def passing(self) -> Array:
-        """For each `pk`, whether it passes the filters that are about a comment's place, time and subtext."""
+        """For each `pk`, whether it passes the filters that are about a comment's place, time, subtext and intent."""
         filters, comments = self.filters, self.facts.comments
         wanted = (filters.platform, filters.community, filters.tag)
         places = [
@@ -75,6 +76,8 @@ class Selection:
             passing &= (
                 comments.sarcastic if filters.subtext == "sarcasm" else comments.subtext == (filters.subtext == "yes")
             )
+        if filters.intent:
+            passing &= np.isin(np.arange(len(passing)), self._having(filters.intent, WHOLE), kind="table")
         if filters.thread:
             passing &= comments.thread == self.facts.threads[filters.on or "", filters.thread]
         return passing
@@ -100,6 +103,13 @@ class Selection:
 
     def on(self, table: Columns, key: str) -> Array:
         return self.rows(table, table.subject == self.facts.subjects[key])
+
+    def voicing(self, intent: str, key: str) -> Array:
+        """The comments with this intent that count for a subject. Under a filter on stances, only those with one."""
+        pks, stances = self._having(intent, key), self.facts.stances
+        if self.filters.polarity or self.filters.confidence:
+            return np.intersect1d(pks, stances.comment[self.on(stances, key)])
+        return np.sort(pks[self.passing[pks]])
 
     def duels(self, key: str) -> tuple[Array, Array, Array]:
         """The comparisons of a subject, from either side: comments, the rivals' codes, and 1 where it is preferred.
@@ -128,6 +138,8 @@ class Selection:
         filters, mentions, stances = self.filters, self.facts.mentions, self.facts.stances
         if self.key is None:
             return self.wholes()
+        if filters.voicing:
+            return self.voicing(filters.voicing, self.key)
         if filters.rival:
             pks, rivals, signs = self.duels(self.key)
             won = signs != 0 if filters.winner is None else (signs > 0) == (filters.winner == "subject")
@@ -151,6 +163,10 @@ class Selection:
 
     def local(self, seconds: int) -> datetime:
         return datetime.fromtimestamp(seconds, self.facts.zone)
+
+    def _having(self, intent: str, key: str) -> Array:
+        rows = self.facts.intents
+        return rows.comment[(rows.subject == self.facts.subjects[key]) & (rows.intent == INTENTS.index(intent))]
 
     def _seconds(self, time: datetime) -> int:
         return int((time if time.tzinfo else time.replace(tzinfo=self.facts.zone)).timestamp())

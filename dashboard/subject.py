@@ -11,7 +11,9 @@ from sqlalchemy import Connection
 
 from ..answers import cards
 from ..answers.subjects import declared_subjects, remove_subject, save_subject, set_default_subject, subject_state
+from ..core.analysis import INTENTS
 from ..core.comments import Text
+from ..core.intervals import net_interval
 from ..core.subjects import Subject
 from ..storage.counts.themes import next_unthemed, rename_theme, theme_states
 from . import rankings
@@ -78,19 +80,22 @@ def subject(site: TheSite, filters: TheFilters) -> HTMLResponse:
 def _figures(selection: Selection, key: str, versus: str | None) -> dict[str, Any]:
     facts, stances = selection.facts, selection.facts.stances
 
-    def stances_on(key: str) -> tuple[Any, Any, Any]:
+    def stances_on(key: str) -> tuple[Any, Any, Any, Any]:
         rows = selection.on(stances, key)
-        return stances.comment[rows], stances.sign[rows], stances.worded[rows]
+        return stances.comment[rows], stances.sign[rows], stances.labelled[rows], stances.worded[rows]
 
-    pks, signs, worded = stances_on(key)
-    own_trend = trend(selection, pks, signs)
+    pks, signs, labelled, worded = stances_on(key)
+    total, own_trend = selection.count(pks, signs), trend(selection, pks, signs, labelled=labelled)
     rivals = rankings.rivals(selection, key, _RIVALS)
     children = [each.key for each in facts.rules.declared.values() if each.parent == key]
     related = {*(rival for rival, _, _ in rivals), *children, *([versus] if versus else [])}
     sizes = np.bincount(stances.subject, minlength=1)
     others = [facts.subjects.values[code] for code in rankings.top(sizes, _CHOICES)]
     return {
-        "total": selection.count(pks, signs),
+        "total": total,
+        "interval": total.comments
+        and net_interval(total.comments, total.positive, total.negative, int(labelled.sum())),
+        "intents": {intent: len(selection.voicing(intent, key)) for intent in INTENTS},
         "worded_net": float(worded.mean()) if len(pks) else None,
         "sarcastic": int(np.count_nonzero(facts.comments.sarcastic[pks])),
         "trend": own_trend,

@@ -35,13 +35,16 @@ class Point:
     judging: int
     positive: int
     negative: int
+    labelled: int = 0
 
     @property
     def net(self) -> float | None:
         return (self.positive - self.negative) / self.judging if self.judging else None
 
     def interval(self, error: float) -> tuple[float, float] | tuple[None, None]:
-        return net_interval(self.judging, self.positive, self.negative, 0, error) if self.judging else (None, None)
+        if not self.judging:
+            return None, None
+        return net_interval(self.judging, self.positive, self.negative, self.labelled, error)
 
 
 @dataclass(frozen=True)
@@ -67,9 +70,17 @@ class Trend:
 
 
 def trend(
-    selection: Selection, pks: Array, signs: Array, judging: Array | None = None, like: Trend | None = None
+    selection: Selection,
+    pks: Array,
+    signs: Array,
+    judging: Array | None = None,
+    like: Trend | None = None,
+    labelled: Array | None = None,
 ) -> Trend | None:
-    """None if no comment has a time. With `like`, the periods are those of another trend."""
+    """None if no comment has a time. With `like`, the periods are those of another trend.
+
+    Whole comments come with `judging`, and stances on a subject with `labelled`.
+    """
     times = selection.facts.comments.time.take(pks)
     if not len(dated := times[times != NO_TIME]):
         return None
@@ -77,7 +88,10 @@ def trend(
     base = len(pks) if judging is None else int(np.count_nonzero(judging))
     step, edges = (like.step, like.edges) if like else _periods(selection, first, last, base)
     kinds = signs + 1 if judging is None else np.where(judging, signs + 1, 3)
-    cells = np.bincount(np.searchsorted(edges, times, "right") * 4 + kinds, minlength=4 * len(edges) + 4)
+    periods = np.searchsorted(edges, times, "right")
+    cells = np.bincount(periods * 4 + kinds, minlength=4 * len(edges) + 4).reshape(-1, 4)
+    labelled = selection.facts.comments.labelled.take(pks) if labelled is None else labelled
+    read = np.bincount(periods[labelled & (kinds < 3)], minlength=len(cells))
     # The outer periods are cut to the filters, so that their links lead to the same comments.
     since, until = selection.bounds
     cut = [
@@ -85,10 +99,8 @@ def trend(
         for edge in edges
     ]
     points = [
-        Point(start, end, negative + neutral + positive + silent, negative + neutral + positive, positive, negative)
-        for start, end, (negative, neutral, positive, silent) in zip(
-            cut, cut[1:], cells.reshape(-1, 4)[1:].tolist(), strict=False
-        )
+        Point(start, end, sum(row), sum(row[:3]), row[2], row[0], labels)
+        for start, end, row, labels in zip(cut, cut[1:], cells[1:].tolist(), read[1:].tolist(), strict=False)
     ]
     error = SUBJECT_ERROR if judging is None else MOOD_ERROR
     return Trend(step, edges, points, error, len(pks) - sum(point.comments for point in points))

@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from fnmatch import fnmatch
 
 from threadtone import Analysis, Comment, Passage, Stance
+from threadtone.core.flags import is_raised
 from threadtone.storage.counts.stances import voice_of
 
 from fake import answer
@@ -303,6 +304,6 @@ class Oracle:
             *(len(judged), positive, negative, len(authors), *leaning(authors.values())),
             sum(map(len, judged.values())),
             *leaning(sum(SIGNS[each.polarity] for each in some) if some else -1 for some in judged.values()),
-            *(sum((getattr(results[key], flag) or 0) > 0.5 for key in judged) for flag in ("subtext", "sarcasm")),
+            *(sum(is_raised(f, getattr(results[key], f)) for key in judged) for f in ("subtext", "sarcasm")),
             (positive - negative) / len(judged),
         )

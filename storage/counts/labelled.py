@@ -56,6 +56,7 @@ def with_labels(
             sign=decided,
             worded_sign=row.worded_sign if row.opinions else decided,
             confidence=1.0,
+            labelled=1,
             spelling=row.spelling or (None if row.opinions else spelling),
         )
     kept = {row for row in mentions if (row.comment_pk, row.subject_key) not in cleared}

@@ -19,6 +19,7 @@ from ..db.tables import comments, meta
 from .candidates import SWAYED, guess_names, rank_names
 from .filing import Families
 from .grouping import follow_uses
+from .intents import file_intents
 from .labelled import LABELLED, with_labels
 from .name_uses import KEYS_USED, USING, count_uses
 from .spellings import count_spellings, refile_spellings
@@ -63,6 +64,7 @@ def recount(connection: Connection, pks: Collection[int]) -> None:
     gone, come, others = _replace(connection, mentions, Mention, pks, new_mentions)
     tally_mentions(connection, gone, come, others)
     count_spellings(connection, rules, [*gone, *left], [*come, *taken])
+    file_intents(connection, pks, rules, new_stances)
     connection.execute(_UNMARK, {"pks": pks})
     connection.execute(_MARK, {"pks": pks})
 

@@ -10,7 +10,8 @@ from typing import Any, Final, NamedTuple
 from sqlalchemy import Connection, Row, func, select
 
 from ...core import analysis
-from ...core.analysis import POLARITIES, UNNAMED, UNSURE
+from ...core.analysis import POLARITIES, UNNAMED
+from ...core.flags import is_raised
 from ...core.names import MAX_KEY_LENGTH, name_key
 from ...core.stances import Side, side_taken
 from ...core.subjects import Rules
@@ -23,7 +24,7 @@ SIGNS: Final = {"positive": 1, "neutral": 0, "negative": -1}
 
 _ANALYSED = (
     select(*comments.c["pk", "platform", "author", "created_at", "thread"])
-    .add_columns(*results.c["subtext", "sarcasm", "attitude"], results.c.pk.label("result_pk"))
+    .add_columns(*results.c["subtext", "sarcasm", "attitude", "network", "source"], results.c.pk.label("result_pk"))
     .add_columns(thread_subjects.c.subject_key.label("default_key"))
     .join_from(comments, results, (results.c.comment_pk == comments.c.pk) & results.c.is_current)
     .outerjoin(
@@ -82,6 +83,8 @@ class Stance(NamedTuple):
     opposing: int
     confidence: float
     spelling: str | None
+    labelled: int
+    """1 where the stance is a person's or a judge's."""
 
 
 def derive(
@@ -127,7 +130,7 @@ def _add_comment(
     mentions: set[Mention],
     stances: set[Stance],
 ) -> None:
-    pk, platform, author, created_at, thread_id, subtext, sarcasm, attitude, _, default_key = comment
+    pk, platform, author, created_at, thread_id, subtext, sarcasm, attitude, network, source, _, default_key = comment
     writer = writer_of(pk, platform, author)
     judged: dict[str, list[tuple[int, int, float]]] = defaultdict(list, {key: [] for key in (WHOLE, *sides)})
     for _, opinion_pk, polarity, meant, confidence, about_key, about, other_key, other, holder, *theme in rows:
@@ -142,7 +145,8 @@ def _add_comment(
             mentions.add(Mention(opinion_pk, step, pk, key, voice_of(writer, key), *details, *theme))
 
     place = (platform, thread_id, created_at, *_hour_and_day(created_at, zone))
-    flags = (int((subtext or 0) > UNSURE), int((sarcasm or 0) > UNSURE), int(attitude == "oppose"))
+    hidden, sarcastic = is_raised("subtext", subtext, network), is_raised("sarcasm", sarcasm, network)
+    flags = (int(hidden), int(sarcastic), int(attitude == "oppose"))
     for key, judgements in judged.items():
         meant, worded, confidences = zip(*judgements, strict=True) if judgements else ((), (), (0.0,))
         voice = voice_of(writer, f"\0{thread_id}" if key == WHOLE else key)
@@ -151,9 +155,8 @@ def _add_comment(
         taken, confidence = (SIGNS[side.polarity], side.chance) if side else (sign(sum(meant)), max(confidences))
         leaning = (len(judgements), taken, sign(sum(worded)) if judgements else taken)
         direct = side and not judgements and rules.subject_of(name_key(side.name)) == key
-        stances.add(
-            Stance(pk, key, voice, *place, *leaning, *flags, confidence, _cut(side.name) if side and direct else None)
-        )
+        spelling = _cut(side.name) if side and direct else None
+        stances.add(Stance(pk, key, voice, *place, *leaning, *flags, confidence, spelling, int(source != "model")))
 
 
 def _cut(name: str | None) -> str | None:

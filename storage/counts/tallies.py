@@ -79,7 +79,7 @@ def _measure(stances: Collection[Stance]) -> tuple[int, ...]:
     """What one author's comments add to a cell, in the order of `MEASURES`."""
     if not stances:
         return _NOTHING
-    positive = negative = opinions = worded_positive = worded_negative = subtext = sarcastic = opposing = 0
+    positive = negative = opinions = worded_positive = worded_negative = subtext = sarcastic = opposing = labelled = 0
     for stance in stances:
         positive += stance.sign > 0
         negative += stance.sign < 0
@@ -89,7 +89,8 @@ def _measure(stances: Collection[Stance]) -> tuple[int, ...]:
         subtext += stance.subtext
         sarcastic += stance.sarcastic
         opposing += stance.opposing
+        labelled += stance.labelled
     return (
         *(len(stances), positive, negative, 1, int(positive > negative), int(negative > positive)),
-        *(opinions, worded_positive, worded_negative, subtext, sarcastic, opposing),
+        *(opinions, worded_positive, worded_negative, subtext, sarcastic, opposing, labelled),
     )

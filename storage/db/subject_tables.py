@@ -30,7 +30,7 @@ UNATTRIBUTED, WHOLE = "", " "
 
 MEASURES: Final = (
     *("comments", "positive", "negative", "authors", "positive_authors", "negative_authors"),
-    *("opinions", "worded_positive", "worded_negative", "subtext", "sarcastic", "opposing"),
+    *("opinions", "worded_positive", "worded_negative", "subtext", "sarcastic", "opposing", "labelled"),
 )
 
 
@@ -118,8 +118,19 @@ stances = Table(
     *_required(Integer, "opinions", "sign", "worded_sign", "subtext", "sarcastic", "opposing"),
     *_required(Double, "confidence"),
     Column("spelling", Text),
+    *_required(Integer, "labelled"),
     Index("stances_by_voice", "voice"),
     Index("stances_by_subject", "subject_key", "created_at"),
+)
+
+# A row for each intent of a comment as a whole, and for each subject that it counts for.
+intents = Table(
+    "intents",
+    metadata,
+    _key("comment_pk", Pk),
+    _key("subject_key"),
+    _key("intent"),
+    Index("intents_by_subject", "subject_key", "intent"),
 )
 
 spellings = Table(

@@ -11,10 +11,10 @@ from .estimate_sql import AUDITED, checks, estimates, topic_estimates
 from .net_sql import NET, NET_HIGH, NET_LOW
 from .subject_tables import MEASURES
 
-_COUNTS = ", ".join(f"t.{name}" for name in MEASURES) + (
+_COUNTS = ", ".join(f"t.{name}" for name in MEASURES if name != "labelled") + (
     f", {NET} AS net, CAST(t.positive_authors - t.negative_authors AS DOUBLE PRECISION) / t.authors AS net_by_author"
 )
-_INTERVAL = f"{NET_LOW} AS net_low, {NET_HIGH} AS net_high"
+_INTERVAL = f"{NET_LOW} AS net_low, {NET_HIGH} AS net_high, t.labelled"
 _PLACE = "c.platform, c.id AS comment_id, c.thread_id, c.parent_id, c.community, c.author, c.tag, c.score"
 _COMMENT = f"{_PLACE}, c.url, c.extra"
 
@@ -79,7 +79,7 @@ VIEWS: Final = {
     "subject_comments": f"""
         SELECT s.name AS subject, {_polarity("t.sign")} AS stance, {_polarity("t.worded_sign")} AS worded_stance,
                t.opinions, t.confidence, t.subtext, t.sarcastic, t.opposing, t.created_at, t.hour, t.day,
-               {_COMMENT}, c.text, t.comment_pk, t.subject_key, c.thread
+               {_COMMENT}, c.text, t.comment_pk, t.subject_key, c.thread, t.labelled
         FROM stances t
         JOIN subjects s ON s.key = t.subject_key
         LEFT JOIN comments c ON c.pk = t.comment_pk
@@ -121,6 +121,17 @@ VIEWS: Final = {
         JOIN subjects s ON s.key = t.subject_key
         JOIN tally_subjects a ON a.subject_key = t.subject_key
         JOIN themes h ON h.pk = t.theme_pk
+    """,
+    "subject_intents": """
+        SELECT s.name AS subject, i.intent, COUNT(*) AS comments
+        FROM intents i JOIN subjects s ON s.key = i.subject_key
+        GROUP BY s.name, s.key, i.intent
+    """,
+    "intent_comments": f"""
+        SELECT s.name AS subject, i.intent, c.created_at, {_COMMENT}, c.text, i.comment_pk, c.thread
+        FROM intents i
+        JOIN subjects s ON s.key = i.subject_key
+        JOIN comments c ON c.pk = i.comment_pk
     """,
     "subject_spellings": """
         SELECT s.name AS subject, p.name AS spelling, p.mentions

@@ -28,7 +28,7 @@ def test_sql_gives_the_same_interval(db, rows):
         for key, each in zip(map(str, range(len(counts))), counts, strict=True):
             connection.execute(insert(subjects).values(key=key, name=key, family=key, declared=True))
             connection.execute(insert(tally_subjects).values(dict.fromkeys(MEASURES, 1) | each | {"subject_key": key}))
-    found = rows("SELECT net_low, net_high, comments, positive, negative FROM subject_totals")
+    found = rows("SELECT net_low, net_high, comments, positive, negative, labelled FROM subject_totals")
     assert len(found) == len(counts)
     for low, high, *counted in found:
         assert (low, high) == pytest.approx(net_interval(*counted))
