@@ -1,5 +1,6 @@
 """`threadtone judge`: a large language model reads the comments where that counts most."""
 
+import shlex
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Final
@@ -36,26 +37,32 @@ def judge(
     again: Annotated[
         bool, typer.Option("--again", help="Also ask for comments that were refused, or whose file is unanswered.")
     ] = False,
+    proposals: Annotated[
+        bool, typer.Option("--proposals", help="Print the judge's proposals for names and topics, and send nothing.")
+    ] = False,
     db: DbOption = None,
 ) -> None:
     """Have a large language model label the comments that matter most. It fails if none could be judged."""
     from ..learning.judge.server import check_configured
     from ..learning.judge.spending import Spending
 
-    if read_answers and (write_requests or dry_run or budget or everything or full or again):
-        raise ThreadtoneError("--read-answers takes no other option but --db. Run it by itself.")
+    given = (read_answers, proposals, write_requests, dry_run, budget, everything, full, again)
+    if (read_answers or proposals) and sum(map(bool, given)) > 1:
+        raise ThreadtoneError("--read-answers and --proposals take no other option but --db. Run each by itself.")
     if dry_run and (write_requests or again):
         raise ThreadtoneError("--dry-run changes nothing, so it cannot go with --write-requests or --again.")
     settings = settings_from(db=db)
-    if not (dry_run or write_requests or read_answers):
+    if not (dry_run or write_requests or read_answers or proposals):
         check_configured(settings)
     with open_database(settings, create=False) as database:
         if read_answers:
             _read(database, read_answers)
-            return
-        budget = budget or (sys.maxsize if everything else _BUDGET)
-        spending = Spending(database, settings, "file" if write_requests else "command", budget, full, dry_run)
-        _spend(spending, write_requests, everything=everything, again=again)
+        elif proposals:
+            _print_proposals(database)
+        else:
+            budget = budget or (sys.maxsize if everything else _BUDGET)
+            spending = Spending(database, settings, "file" if write_requests else "command", budget, full, dry_run)
+            _spend(spending, write_requests, everything=everything, again=again)
 
 
 def _spend(spending: "Spending", file: Path | None, *, everything: bool, again: bool) -> None:
@@ -63,7 +70,7 @@ def _spend(spending: "Spending", file: Path | None, *, everything: bool, again: 
 
     from ..learning.judge import asking, files
     from ..learning.judge.server import Server
-    from ..learning.judge.spending import EVERYTHING, USUAL
+    from ..learning.judge.spending import EVERYTHING
     from ..storage.counts.recount import finish_recount, load_rules
     from ..storage.judging.ledger import start_afresh
 
@@ -74,7 +81,7 @@ def _spend(spending: "Spending", file: Path | None, *, everything: bool, again: 
     if again:
         with database.write() as connection:
             start_afresh(connection)
-    questions = spending.questions(EVERYTHING if everything else USUAL)
+    questions = spending.questions(EVERYTHING) if everything else spending.usual()
     if spending.dry:
         for question in questions:
             print_json(files.request_line(question))
@@ -116,6 +123,23 @@ def _read(database: "Database", path: Path) -> None:
     _finish(report)
 
 
+def _print_proposals(database: "Database") -> None:
+    from ..storage.judging.proposals import open_proposals
+
+    with database.read() as connection:
+        joins, renamings = open_proposals(connection)
+    for name, into in joins:
+        say(f"threadtone subjects join -- {_quoted(name)} {_quoted(into)}")
+    for id_, name, better in renamings:
+        say(f"threadtone themes rename -- {id_} {_quoted(better)}  # now {_quoted(name)}")
+    if not (joins or renamings):
+        say("The judge has no open proposal.")
+
+
+def _quoted(name: str) -> str:
+    return shlex.quote(" ".join(name.split()))
+
+
 def _tell_of_those_left_out(spending: "Spending") -> None:
     from ..learning.judge.spending import MOST_REFUSALS
 
@@ -135,6 +159,8 @@ def _finish(report: "Report") -> None:
         say(f"{report.copied:,} more read the same as judged ones, and took their labels.")
     if report.known:
         say(f"{report.known:,} had their answers already.")
+    if report.proposals:
+        say("The judge has proposals for names and topics. `threadtone judge --proposals` prints them.")
     say(f"Tokens: {report.input_tokens:,} in, {report.output_tokens:,} out.")
     for reason, number in report.unjudged.most_common():
         warn(f"{number:,} not judged: {reason}.")
@@ -142,5 +168,5 @@ def _finish(report: "Report") -> None:
         warn(f"The server said: {report.failure.detail}")
     if report.stopped:
         warn("The run stopped early. The next one goes on from here.")
-    if not (judged or report.known or report.proposals or (report.copied and not report.requests)):
+    if not (judged or report.known) and (report.unjudged or not (report.requests or report.copied)):
         raise typer.Exit(1)

@@ -12,6 +12,7 @@ from .assembly import alerts_from
 from .backlog import analyze_arrivals, analyze_leftovers, recount_queued
 from .batch import BatchStep
 from .chores import Chores
+from .judging import JUDGING_SECONDS, Judging
 from .rollout import Rollout
 
 
@@ -37,7 +38,9 @@ def supervise(
             raise error
         warn(str(error))
 
-    chores, alerts = Chores(wait_out, rest_seconds=5), alerts_from(settings, live=True)
+    judging = Judging(settings)
+    chores, alerts = Chores(wait_out, rest_seconds=5), alerts_from(settings, judging)
+    chores.every(JUDGING_SECONDS, judging)
     chores.every(settings.rollout_seconds, Rollout(settings))
     chores.in_slices(0.2, analyze_arrivals, slice_seconds=1)
     chores.in_slices(1, analyze_leftovers)

@@ -6,6 +6,7 @@ from ..core.settings import Settings
 from ..pipeline.assembly import alerts_from
 from ..pipeline.backlog import analyze_leftovers, recount_queued
 from ..pipeline.batch import BatchStep
+from ..pipeline.judging import JUDGING_SECONDS, Judging
 from ..pipeline.rollout import Rollout
 from .broker import Broker, broker_from
 from .decoding import MessageReader, message_reader
@@ -21,7 +22,8 @@ def make_worker(settings: Settings, broker: Broker | None = None, read: MessageR
     rollout = Rollout(settings)
     worker.every(settings.rollout_seconds, rollout)
     worker.monitor.refusal = lambda: rollout.refusal
-    alerts = alerts_from(settings, live=True)
+    worker.every(JUDGING_SECONDS, judging := Judging(settings))
+    alerts = alerts_from(settings, judging)
     worker.every(settings.alert_seconds, lambda step: alerts.check_and_log(step.db))
 
     def analyze_queued(step: BatchStep, size: int) -> int:

@@ -24,6 +24,7 @@ _COUNT: Final = f"""
     ) authors
 """
 _NEXT: Final = f"SELECT c.created_at FROM subject_comments c WHERE {_WITHIN} ORDER BY c.created_at LIMIT 1"
+_NEWEST: Final = f"SELECT c.comment_pk FROM subject_comments c WHERE {_WITHIN} ORDER BY c.created_at DESC LIMIT 100"
 _COMMENTS: Final = f"""
     SELECT c.comment_pk, c.subject, {_AUTHOR} AS author, c.platform, c.thread,
            (SELECT title FROM comment_facts WHERE comment_pk = c.comment_pk) AS title, c.url
@@ -69,13 +70,16 @@ class Authors:
 
     def __init__(self, connection: Connection, name: str) -> None:
         self._connection = connection
-        self._key = load_rules(connection).key_of(name)
+        self.key = load_rules(connection).key_of(name)
 
     def count(self, start: datetime, end: datetime) -> Count:
         return Count(*self._run(_COUNT, start, end).one())
 
     def first_time(self, start: datetime, end: datetime) -> datetime | None:
         return self._run(_NEXT, start, end, created_at=Time).scalar()
+
+    def newest(self, start: datetime, end: datetime) -> list[int]:
+        return list(self._run(_NEWEST, start, end).scalars())
 
     def remarks(self, measure: str, start: datetime, end: datetime) -> list[Remark]:
         """The opinions in the newest comments that count towards `measure`, the surest first."""
@@ -92,4 +96,4 @@ class Authors:
 
     def _run(self, query: str, start: datetime, end: datetime, **types: Any) -> CursorResult[*tuple[Any, ...]]:
         statement = text(query).bindparams(bindparam("start", type_=Time), bindparam("end", type_=Time))
-        return self._connection.execute(statement.columns(**types), {"key": self._key, "start": start, "end": end})
+        return self._connection.execute(statement.columns(**types), {"key": self.key, "start": start, "end": end})

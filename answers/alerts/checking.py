@@ -1,7 +1,7 @@
 """Checking the rules, and sending their alerts through Apprise."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
@@ -14,14 +14,17 @@ from ...core.errors import ThreadtoneError
 from ...core.logs import log
 from ...core.settings.alerts import AlertRule, AlertSettings
 from ...storage.db.database import Database
-from .arrivals import arrivals, save_watch
-from .episodes import Episode, advance_episode, claim, owed_deliveries, release
+from .arrivals import Watch, arrivals, save_watch
+from .authors import Authors
+from .episodes import Episode, advance_episode, claim, latest, owed_deliveries, release
 from .messages import Message, compose
-from .rules import Gauge, advance, moments_covering
+from .rules import Gauge, Reading, advance, moments_covering
 
 _SEND_SECONDS: Final = 30
 
 FindThemes = Callable[[Database], object]
+Vet = Callable[[Database, AlertRule, str, Sequence[int]], bool]
+"""Is given a subject's key and the comments that are about to fire a rule, if any. False puts the alert off."""
 
 
 class Target:
@@ -70,8 +73,8 @@ class Alerts:
     causes a repeat.
     """
 
-    def __init__(self, settings: AlertSettings, find_themes: FindThemes | None = None) -> None:
-        self._settings, self._find_themes = settings, find_themes
+    def __init__(self, settings: AlertSettings, find_themes: FindThemes | None = None, vet: Vet | None = None) -> None:
+        self._settings, self._find_themes, self._vet = settings, find_themes, vet
         self.targets = {rule.name: _targets(rule, settings) for rule in settings.alerts}
 
     def check(self, db: Database, now: datetime | None = None) -> list[Outcome]:
@@ -98,11 +101,15 @@ class Alerts:
 
     def _check(self, db: Database, rule: AlertRule, clock: Callable[[], datetime]) -> Outcome:
         now, key = clock(), _key(rule)
-        with db.read() as connection:
-            written, watch = arrivals(connection, key, rule.subject, now)
-            gauge = Gauge(connection, rule)
-            readings = {moment: gauge.read(moment) for moment in (*moments_covering(written, rule.window, now), now)}
-        summary, fired = readings[now].summary, False
+        readings, watch = _read(db, rule, now)
+        summary, fired, episode = readings[now].summary, False, None
+        if self._vet:
+            subject, pks = _about_to_fire(db, rule, readings)
+            if not self._vet(db, rule, subject, pks):
+                readings, watch, summary = {}, None, f"{summary} The judge is reading these comments."
+            elif pks:
+                readings, watch = _read(db, rule, now)
+                summary = readings[now].summary
         for moment, reading in readings.items():
             episode, new = advance_episode(db, key, partial(advance, rule, reading, moment), self.targets[rule.name])
             if new:
@@ -125,6 +132,24 @@ class Alerts:
                 failure = targets[delivery.target].send(messages[delivery.episode_pk])
                 release(db, delivery, None if failure else clock())
                 yield failure
+
+
+def _read(db: Database, rule: AlertRule, now: datetime) -> tuple[dict[datetime, Reading], Watch | None]:
+    with db.read() as connection:
+        written, watch = arrivals(connection, _key(rule), rule.subject, now)
+        gauge = Gauge(connection, rule)
+        return {moment: gauge.read(moment) for moment in (*moments_covering(written, rule.window, now), now)}, watch
+
+
+def _about_to_fire(db: Database, rule: AlertRule, readings: dict[datetime, Reading]) -> tuple[str, list[int]]:
+    """The subject's key, and its newest comments in each window that would start an episode."""
+    with db.read() as connection:
+        subject, (_, last), pks = Authors(connection, rule.subject), latest(connection, _key(rule)), []
+        for moment, reading in readings.items():
+            before, last = last, advance(rule, reading, moment, last)
+            if last and last.started_at != (before and before.started_at):
+                pks += subject.newest(moment - rule.window, moment)
+    return subject.key, pks
 
 
 def _key(rule: AlertRule) -> str:

@@ -42,11 +42,11 @@ def advance_episode(db: Database, rule: str, advance: Advance, targets: Collecti
     While an episode lasts, each of `targets` is owed one message of it.
     """
     with db.read() as connection:
-        _, last = _latest(connection, rule)
+        _, last = latest(connection, rule)
     if advance(last) == last and (last is None or last.ended_at):
         return last, False
     with db.write() as connection:
-        pk, last = _latest(connection, rule)
+        pk, last = latest(connection, rule)
         if (episode := advance(last)) is None:
             return None, False
         values = {column.name: getattr(episode, column.name) for column in _FIELDS}
@@ -87,7 +87,7 @@ def release(db: Database, delivery: Delivery, sent_at: datetime | None) -> None:
         connection.execute(row.values(held_until=None, sent_at=sent_at))
 
 
-def _latest(connection: Connection, rule: str) -> tuple[int | None, Episode | None]:
+def latest(connection: Connection, rule: str) -> tuple[int | None, Episode | None]:
     query = select(episodes.c.pk, *_FIELDS).filter_by(rule=rule).order_by(episodes.c.pk.desc()).limit(1)
     row = connection.execute(query).first()
     return (row.pk, Episode(*row[1:])) if row else (None, None)

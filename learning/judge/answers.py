@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Final
 
 from sqlalchemy import Connection, Row
 
@@ -13,10 +13,13 @@ from ...storage.comments.pending import Task, load_tasks
 from ...storage.db.database import Database
 from ...storage.judging import ledger
 from ...storage.labels.stances import Reading, add_readings, load_readings
+from .proposals import store_proposals
 from .questions import NO_MODEL, Asked
 from .server import Failure
 from .shapes import RefusedError, answer_in, tokens_in
 from .verdicts import Verdict, verdict_from
+
+_GONE: Final = "the comment was edited or erased meanwhile"
 
 
 @dataclass(slots=True)
@@ -53,15 +56,23 @@ def settle(db: Database, request_id: str, reply: Any, report: Report) -> bool:
         report.known += len(entries) - len(waiting)
         if entries and not waiting:
             return True
+        # A request for proposals has no comments, and is counted as one.
+        size = len(waiting) + (asked.kind == "proposals")
         if isinstance(reply, Failure):
             report.failure = reply
-            report.unjudged[reply.reason] += len(waiting)
+            report.unjudged += Counter({reply.reason: size})
             outcomes = {each.comment_pk: "refused" for each in waiting if reply.rejected}
             ledger.close_request(connection, request_id, outcomes, (0, 0) if reply.billed else None)
             return False
-        if gone := len({*asked.entries} - {each.entry for each in entries}):
-            report.unjudged["the comment was edited or erased meanwhile"] += gone
-        outcomes = _store_answer(connection, reply, asked, waiting, _maker(request.model, reply), report)
+        try:
+            if asked.kind == "proposals":
+                report.proposals, outcomes = report.proposals + store_proposals(connection, reply, asked), {}
+            else:
+                report.unjudged += Counter({_GONE: len({*asked.entries} - {each.entry for each in entries})})
+                outcomes = _store_answer(connection, reply, asked, waiting, _maker(request.model, reply), report)
+        except RefusedError as error:
+            report.unjudged += Counter({str(error): size})
+            outcomes = {each.comment_pk: "refused" for each in waiting}
         ledger.close_request(connection, request_id, outcomes, tokens := tokens_in(reply))
     report.input_tokens += tokens[0]
     report.output_tokens += tokens[1]
@@ -81,12 +92,7 @@ def copy_labels(connection: Connection, original: int, pk: int, why: str) -> Non
 def _store_answer(
     connection: Connection, reply: Any, asked: Asked, entries: Sequence[Row[Any]], made_by: str, report: Report
 ) -> dict[int, str]:
-    outcomes = {each.comment_pk: "refused" for each in entries}
-    try:
-        answer = answer_in(reply, asked.entries)
-    except RefusedError as error:
-        report.unjudged[str(error)] += len(entries)
-        return outcomes
+    answer, outcomes = answer_in(reply, asked.entries), {each.comment_pk: "refused" for each in entries}
     tasks = {task.pk: task for task in load_tasks(connection, outcomes)}
     readings: list[Reading] = []
     for each in entries:

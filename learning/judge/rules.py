@@ -72,3 +72,17 @@ FULL_RULES: Final = (
     f"{_OPENING}{_STANCES}{_OPINIONS}{_SHAPE}Each value has `opinions`, `stances`, `intents`, `flags`, `unsure`, "
     f"`emotion` and `attitude`. A stance is written as {_STANCE}."
 )
+
+PROPOSAL_RULES: Final = f"""\
+You tidy a report on social media comments. The next message is JSON with the `names` that are discussed most, and the \
+`topics` on which they are judged, each numbered by `n`.
+{DATA_ONLY}
+
+NAMES. List each name that is only another spelling, an abbreviation, a translation or a version of another listed \
+name, with the number of the one that it `belongs_to`. A maker is not its product, and rivals stay apart. Leave out \
+what you doubt.
+
+TOPICS. List each topic whose name does not fit its `phrases`, with a better `name`: a neutral English noun phrase of \
+one to three lower-case words, never a product or a word of praise or blame. Topics that are the same get one name.
+
+Answer with one JSON object: {{"names": [{{"n": 3, "belongs_to": 0}}], "topics": [{{"n": 9, "name": "NAME"}}]}}."""

@@ -60,12 +60,27 @@ class Full(Shape):
     attitude: Attitude | None
 
 
+class Join(Shape):
+    n: int
+    belongs_to: int
+
+
+class Renaming(Shape):
+    n: int
+    name: Topic
+
+
+class Proposals(Shape):
+    names: Annotated[list[Join], _advised(maxItems=60)]
+    topics: Annotated[list[Renaming], _advised(maxItems=25)]
+
+
 STANCES: Final = TypeAdapter(list[Stance])
 
 
 def schema_of(entries: Collection[str], subjects: Collection[str], *, full: bool) -> dict[str, Any]:
     """One required key for each comment, so that a server which enforces it can neither skip one nor add one."""
-    entry = _untitled(Full.model_json_schema() if full else STANCES.json_schema())
+    entry = untitled(Full.model_json_schema() if full else STANCES.json_schema())
     parts = entry.pop("$defs")
     if subjects:
         parts["Stance"]["properties"]["subject"]["enum"] = list(subjects)
@@ -112,8 +127,8 @@ def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
-def _untitled(schema: Any) -> Any:
+def untitled(schema: Any) -> Any:
     """Titles only cost tokens."""
     if not isinstance(schema, dict):
         return schema
-    return {key: _untitled(value) for key, value in schema.items() if key != "title"}
+    return {key: untitled(value) for key, value in schema.items() if key != "title"}

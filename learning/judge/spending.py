@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from itertools import groupby, islice
 from operator import itemgetter
 from secrets import token_hex
@@ -19,11 +19,13 @@ from ...storage.judging.wanted import Find, Why
 from ...storage.labels.splits import threads_of
 from .answers import Report, copy_labels
 from .brief import subjects_in_use, topics_in_use
+from .proposals import PROPOSAL_COST, proposals_question
 from .questions import NO_MODEL, Asked, Listed, Question, comments_body, fitting, new_entries
 
 MOST_REFUSALS: Final = 3
 ROUTINE_SHARE: Final = 0.8
 """Of the daily budget. The rest is kept for audits and alerts."""
+_ROOM_FOR_PROPOSALS: Final = 100
 _ROUND: Final = 1_000
 _SHRINK: Final = 5
 """After a refusal a comment goes in a request this many times smaller, so that it cannot spoil others' for good."""
@@ -50,12 +52,20 @@ class Spending:
     awaited: set[int] = field(default_factory=set)
     """The comments that it wanted, and left to a request that is still out."""
     given_up: set[int] = field(default_factory=set)
+    _spent: int = 0
+    """On proposals."""
     _tried: set[int] = field(default_factory=set)
     _digests: set[str] = field(default_factory=set)
 
     @property
     def model(self) -> str:
         return self.settings.judge_model or NO_MODEL
+
+    def usual(self) -> Iterator[Question]:
+        """Audits, quotes, proposals, and then the doubts, of which a large feed has no end."""
+        yield from self.questions({why: USUAL[why] for why in USUAL if why != "doubt"})
+        yield from self._proposals()
+        yield from self.questions({"doubt": USUAL["doubt"]})
 
     def questions(self, finders: Mapping[Why, Find]) -> Iterator[Question]:
         """Each is in the ledger before it is yielded. No comment comes twice."""
@@ -79,12 +89,33 @@ class Spending:
     def left(self, connection: Connection, why: Why) -> int:
         """How many more comments may be sent for this reason."""
         if self.way != "background":
-            return self.budget - self.report.sent
+            return self.budget - self.report.sent - self._spent
         now = datetime.now(UTC)
         spent = ledger.spent_since(connection, now.replace(hour=0, minute=0, second=0, microsecond=0), self.way)
         # Hour by hour, or the night's comments would take all, and the day's get nothing.
         routine = math.ceil(ROUTINE_SHARE * self.budget * (now.hour + 1) / 24)
-        return (self.budget if why in ("audit", "alert") else routine) - spent.comments
+        return (self.budget if why in ("audit", "alert") else routine) - spent
+
+    def _proposals(self) -> Iterator[Question]:
+        """Once a day at most."""
+
+        def is_due(connection: Connection) -> bool:
+            if self.budget < _ROOM_FOR_PROPOSALS or self.left(connection, "doubt") < PROPOSAL_COST:
+                return False
+            return "proposals" not in ledger.kinds_since(connection, datetime.now(UTC) - timedelta(days=1))
+
+        with self.db.read() as connection:
+            if not (found := is_due(connection) and proposals_question(connection, self.settings)):
+                return
+        id_, (asked, body) = _new_id(), found
+        if not self.dry:
+            with self.db.write() as connection:
+                if not is_due(connection):
+                    return
+                ledger.record_request(connection, id_, self.model, self.way, asked.stored(), PROPOSAL_COST)
+        self.report.requests += 1
+        self._spent += PROPOSAL_COST
+        yield Question(id_, body)
 
     def _free(self, pks: Sequence[int], held: set[int], refusals: Mapping[int, int]) -> Iterator[int]:
         for pk in (pk for pk in pks if pk not in self._tried):
@@ -122,7 +153,7 @@ class Spending:
         if self.dry:
             distinct = {digest: distinct[digest] for digest in distinct if digest not in self._digests}
             self._digests |= distinct.keys()
-        id_, names = f"threadtone-{token_hex(10)}", dict(zip(distinct, new_entries(len(distinct)), strict=True))
+        id_, names = _new_id(), dict(zip(distinct, new_entries(len(distinct)), strict=True))
         if names and not self.dry:
             asked = Asked(wish.kind, wish.subjects, list(names.values()))
             ledger.record_request(connection, id_, self.model, self.way, asked.stored(), len(names))
@@ -140,3 +171,7 @@ class Spending:
             else:
                 ledger.record_entry(connection, same[0].request_id, same[0].entry, branch, why)
         return bool(same)
+
+
+def _new_id() -> str:
+    return f"threadtone-{token_hex(10)}"

@@ -38,8 +38,8 @@ judge_entries = Table(
     Index("judge_entries_by_digest", "digest"),
 )
 
-# What the judge proposes. For a `name`, `thing` and `proposal` are digests of subjects' keys. For a `topic`, they are
-# its id and a name. With no `proposal`, the judge saw it and would change nothing.
+# What the judge proposes for a name or a topic: another name to join, or what to call the topic. With no `proposal`,
+# the judge saw it and would change nothing.
 judge_proposals = Table(
     "judge_proposals",
     metadata,

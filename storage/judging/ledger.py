@@ -1,7 +1,6 @@
 """Who is asking for which comments, and what was spent. Writers take turns, so no two processes pay for one comment."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any, Final, Literal
 
@@ -32,13 +31,6 @@ _ALIKE = (
     .join(requests)
     .where(entries.c.digest == bindparam("digest"), (entries.c.outcome == "judged") | _IS_HELD)
 )
-
-
-@dataclass(frozen=True, slots=True)
-class Spent:
-    comments: int
-    input_tokens: int
-    output_tokens: int
 
 
 def record_request(connection: Connection, id_: str, model: str, way: Way, asked: Mapping[str, Any], cost: int) -> None:
@@ -109,10 +101,14 @@ def drop_requests(connection: Connection, ids: Collection[str]) -> None:
     connection.execute(delete(requests).where(among(requests.c.id, "ids")), {"ids": ids})
 
 
-def spent_since(connection: Connection, start: datetime, way: Way | None = None) -> Spent:
-    sums = select(*(func.coalesce(func.sum(each), 0) for each in requests.c["cost", "input_tokens", "output_tokens"]))
-    sums = sums.where(requests.c.made_at >= start)
-    return Spent(*map(int, connection.execute(sums.filter_by(way=way) if way else sums).one()))
+def spent_since(connection: Connection, start: datetime, way: Way) -> int:
+    """In comments."""
+    costs = select(func.sum(requests.c.cost)).where(requests.c.made_at >= start, requests.c.way == way)
+    return connection.scalar(costs) or 0
+
+
+def kinds_since(connection: Connection, start: datetime) -> set[str]:
+    return set(connection.scalars(select(requests.c.asked["kind"].as_string()).where(requests.c.made_at >= start)))
 
 
 def _hold(way: Way) -> timedelta:

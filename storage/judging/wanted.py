@@ -23,7 +23,8 @@ _LABELS = select(func.count()).where(
 )
 _READABLE = select(comments.c.pk).where(~comments.c.deleted, comments.c.text != "")
 _LACKS_STANCE = _LABELS.scalar_subquery() < bindparam("subjects")
-_LACKS_LABEL = ~exists().where(results.c.comment_pk == comments.c.pk, results.c.is_current, results.c.source != "model")
+_RESULT = exists().where(results.c.comment_pk == comments.c.pk, results.c.is_current)
+_BY_MODEL, _LACKS_LABEL = _RESULT.where(results.c.source == "model"), ~_RESULT.where(results.c.source != "model")
 _IS_LABELLED = exists().where(
     stance_labels.c.comment_pk == stances.c.comment_pk,
     stance_labels.c.subject_key == stances.c.subject_key,
@@ -33,7 +34,7 @@ _UNCHECKED = (
     select(stances.c.comment_pk)
     .join(results, (results.c.comment_pk == stances.c.comment_pk) & results.c.is_current)
     .where(stances.c.subject_key == bindparam("key"), among(stances.c.comment_pk, "pks"))
-    .where(results.c.source != "person", ~_IS_LABELLED)
+    .where(results.c.source == "model")
 )
 _OF_SIDE = (mentions.c.subject_key == bindparam("key")) & (mentions.c.sign == bindparam("sign"))
 _LARGEST_TOPICS = (
@@ -63,15 +64,15 @@ def quoted(connection: Connection, keys: Collection[str], full: bool) -> list[in
     ranked = []
     for key in keys:
         shown = list(_quotes(connection, key))
-        lacking = set(unchecked(connection, key, [pk for _, pk in shown]))
+        lacking = set(unchecked(connection, key, [pk for _, pk in shown], full))
         ranked += [(rank, pk) for rank, pk in shown if pk in lacking]
     return list(dict.fromkeys(pk for _, pk in sorted(ranked)))
 
 
 def doubted(connection: Connection, keys: Collection[str], full: bool) -> list[int]:
-    newest = _READABLE.where(_LACKS_LABEL, full or _LACKS_STANCE).order_by(comments.c.pk.desc()).limit(_WEIGHED)
+    newest = _READABLE.where(_BY_MODEL, full or _LACKS_STANCE).order_by(comments.c.pk.desc()).limit(_WEIGHED)
     pks = connection.scalars(newest, {"keys": keys, "subjects": len(keys)}).all()
-    return most_doubted(connection, pks, keys, again=full)
+    return most_doubted(connection, pks, keys)
 
 
 def unjudged(connection: Connection, keys: Collection[str], full: bool) -> list[int]:
@@ -81,9 +82,9 @@ def unjudged(connection: Connection, keys: Collection[str], full: bool) -> list[
     return list(connection.scalars(ordered, {"keys": keys, "subjects": len(keys)}))
 
 
-def unchecked(connection: Connection, key: str, pks: Collection[int]) -> list[int]:
+def unchecked(connection: Connection, key: str, pks: Collection[int], full: bool) -> list[int]:
     """Those of `pks` that count under a subject on the model's word alone."""
-    found = set(connection.scalars(_UNCHECKED, {"key": key, "pks": pks}))
+    found = set(connection.scalars(_UNCHECKED if full else _UNCHECKED.where(~_IS_LABELLED), {"key": key, "pks": pks}))
     return [pk for pk in pks if pk in found]
 
 
