@@ -38,9 +38,10 @@ def audit(
     db: DbOption = None,
 ) -> None:
     """Draw comments for a person or the judge to check, or print a subject's corrected figures."""
+    from ..answers.auditing import draw_for
     from ..answers.estimates import Part, estimate_of, topic_shares
     from ..answers.subjects import find_subject
-    from ..storage.audits.drawing import draw, restart
+    from ..storage.audits.drawing import restart
     from ..storage.audits.picks import unanswered
 
     if (size or waiting or restarting) and (since or until):
@@ -52,7 +53,7 @@ def audit(
             key, name = find_subject(connection, subject)
         if restarting:
             restart(database, key)
-        picks = draw(database, key, size, seed) if size else []
+        picks = draw_for(database, name, size, seed) if size else []
         if size and len(picks) < size:
             warn(f"Only {len(picks):,} comments were left to draw for {name}.")
         part = Part(*period_of(database, since, until))

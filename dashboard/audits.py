@@ -9,12 +9,12 @@ from pydantic import BaseModel, StringConstraints
 from sqlalchemy import Connection
 
 from ..answers import cards
+from ..answers.auditing import draw_for
 from ..answers.estimates import Part, estimate_of, topic_shares
 from ..answers.subjects import find_subject
 from ..core.comments import MAX_LABEL_LENGTH, Text
 from ..core.conflicts import ConflictError
 from ..core.stance_labels import Answer, StanceLabel
-from ..storage.audits.drawing import draw
 from ..storage.audits.picks import unanswered
 from ..storage.comments.results import EDITED
 from ..storage.db.estimate_sql import FEWEST_CHECKED
@@ -85,10 +85,8 @@ def estimate(site: TheSite, subject: Words) -> HTMLResponse:
 
 @router.post("/draw", status_code=204)
 def draw_more(site: TheSite, subject: Annotated[Text, Body()], size: Annotated[int, Body(ge=1, le=MOST_DRAWN)]) -> None:
-    with site.db.read() as connection:
-        key, name = find_subject(connection, subject)
-    if not draw(site.db, key, size):
-        raise HTTPException(400, f"Every comment has been drawn for {name} already.")
+    if not draw_for(site.db, subject, size):
+        raise HTTPException(400, f"Every comment has been drawn for {subject} already.")
 
 
 @router.get("/comments/{pk}")
@@ -98,7 +96,8 @@ def comment(site: TheSite, pk: Pk, subject: Words) -> HTMLResponse:
     with site.db.read() as connection:
         key, name = find_subject(connection, subject)
         above = [line.text for branch in load_branches(connection, [pk]).values() for line in branch.above]
-        words = [name, *cards.commonest_spellings(connection, key)]
+        # A short spelling would be marked inside other words.
+        words = [name, *(each for each in cards.commonest_spellings(connection, key) if len(each.encode()) > 3)]
     return site.render("audit_comment.html", card=card, above=above, words=words, digest=text_digest(card.text))
 
 

@@ -16,7 +16,7 @@ from ..core.stance_labels import Answer, Reader, StanceLabel
 from ..storage.audits.picks import unanswered
 from ..storage.comments.pending import load_tasks
 from ..storage.db.database import Database
-from ..storage.labels.splits import Split, splits_of, threads_of
+from ..storage.labels.splits import splits_of, threads_of
 from ..storage.labels.stances import Reading, load_readings, save_readings
 from ..storage.labels.stored import comments_named
 from .importing import store_comments_of
@@ -106,7 +106,7 @@ def _answer_a_draw(db: Database, key: str, pks: set[int]) -> bool:
     return bool(met := waiting & pks) and len(met) >= _MOST * min(len(waiting), len(fresh))
 
 
-def stance_records(db: Database, split: Split | None = None) -> Iterator[dict[str, Any]]:
+def stance_records(db: Database, split: str | None = None) -> Iterator[dict[str, Any]]:
     """Oldest first, so that an import ranks them as they are ranked here."""
     with db.read() as connection:
         readings = load_readings(connection)

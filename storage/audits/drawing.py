@@ -36,7 +36,7 @@ def draw(db: Database, key: str, size: int, seed: int | None = None) -> list[Pic
     extend_frame(db, key)
     with db.write() as connection:
         earlier = select(*audit_draws.c["pk", "rate"]).filter_by(subject_key=key).order_by(audit_draws.c.pk)
-        rates = dict(connection.execute(earlier).all())
+        rates: dict[int, float] = dict(connection.execute(earlier).all())
         # One seed given twice must not give the same numbers twice.
         random = Random(None if seed is None else f"{seed} {len(rates)} {key}")
         first = nsmallest(size + 1, _turns(connection, key, rates, random))

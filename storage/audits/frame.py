@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Mapping
 from math import sqrt
 from typing import Final, NamedTuple
 
-from sqlalchemy import Connection, bindparam, exists, func, select
+from sqlalchemy import Connection, Text, bindparam, exists, func, select
 
 from ...core.analysis import POLARITIES
 from ...core.batches import batched
@@ -28,7 +28,7 @@ _EVEN: Final = 0.2
 """About the share of a draw that ignores the model."""
 _PRIOR_COMMENTS, _PRIOR_STANCES = 5, 50
 
-_KEY = bindparam("key")
+_KEY = bindparam("key", type_=Text)
 _ON_SUBJECT = stances.c.subject_key == _KEY
 _AWAITED = exists().where(pending.c.comment_pk == comments.c.pk, pending.c.error.is_(None))
 _NEW = select(comments.c.pk).where(
@@ -42,7 +42,7 @@ _BY_THREAD = (
     .group_by(*stances.c["platform", "thread_id"])
 )
 _PLACES = (
-    select(*comments.c["pk", "platform", "thread"], func.coalesce(tally_threads.c.comments, 0))
+    select(*comments.c["pk", "platform", "thread"], func.coalesce(tally_threads.c.comments, 0).label("size"))
     .outerjoin(
         tally_threads,
         (tally_threads.c.thread_id == comments.c.thread) & (tally_threads.c.platform == comments.c.platform),
@@ -103,11 +103,10 @@ def _expected(
         elif subject_key == key:
             side = [SIGNS[each] for each in POLARITIES].index(sign)
             chances[pk][side] = max(chances[pk][side], COUNTED_FROM)
-    labels = dict(connection.execute(_LABELS, given).all())
-    for pk, platform, thread, size in connection.execute(_PLACES, given):
-        nearby = (spread.by_thread.get((platform, thread), 0) + _PRIOR_COMMENTS * spread.share) / (
-            size + _PRIOR_COMMENTS
-        )
+    labels: dict[int, str] = dict(connection.execute(_LABELS, given).all())
+    for row in connection.execute(_PLACES, given):
+        pk, in_thread = row.pk, spread.by_thread.get((row.platform, row.thread), 0)
+        nearby = (in_thread + _PRIOR_COMMENTS * spread.share) / (row.size + _PRIOR_COMMENTS)
         seen = min(sum(chances[pk]), 1)
         weight = sqrt(seen + (1 - seen) * nearby * (1 if pk in judging else _UNMOVED))
         if pk in labels:

@@ -47,6 +47,7 @@ def test_an_audit_corrects_the_view(estimate, cli, jsonl, db_url, rows):
     [counted] = rows("SELECT net, net_low, net_high FROM subject_totals")
     assert rows(figures) == [(*counted, 0, 0, False)]
     lines = list(map(json.loads, cli("audit", "foldo", "--draw", 200, "--seed", 1, "--db", db_url).stdout.splitlines()))
+    assert rows("SELECT subject FROM subject_estimates WHERE declared") == [("Foldo",)]
     assert len({(line["platform"], line["id"]) for line in lines}) == 200
     assert "0 labels stored" in cli("labels", "import", jsonl(*lines), "--db", db_url).output
     assert rows(figures) == [(*counted, 0, 200, False)]
