@@ -39,13 +39,26 @@ def status(as_json: JsonOption = False, db: DbOption = None) -> None:
     with open_database(settings) as database:
         found = label_status(database, settings.retrain_min_new)
     if as_json:
-        print_json(asdict(found))
+        print_json(asdict(found) | {"judge": bool(settings.judge_url)})
         return
     say(f"{found.labels:,} labels: {found.train:,} for training, {found.test:,} for testing.")
     say(f"{found.random:,} test labels were drawn at random, and the gate needs {settings.gate_min_labels:,}.")
     say(f"{found.new:,} are new since the last retraining, which takes {found.needed:,}.")
     if found.undecided:
         say(f"{found.undecided:,} more comments have blind labels and no decision.")
+
+
+@commands.command()
+def draw(
+    size: Annotated[int, typer.Argument(min=0, help="How many are to await an answer.")] = 300, db: DbOption = None
+) -> None:
+    """Draw comments at random for audits of the most discussed subjects. The gate tests on their answers."""
+    from ..learning.drawing import top_up
+
+    with open_database(settings_from(db=db)) as database:
+        drawn = top_up(database, size)
+    parts = ", ".join(f"{number:,} for {name}" for name, number in drawn.items())
+    say(f"{sum(drawn.values()):,} comments drawn{parts and ': '}{parts}.")
 
 
 @commands.command("import")
@@ -94,7 +107,7 @@ def import_files(
     with open_database(settings) as database:
         read = list(entries())
         counts.update(import_labels(database, read, person, settings.blind_labels, sampled=sampled))
-        outcomes, unknown = import_stances(database, stances, person)
+        outcomes, unknown = import_stances(database, stances, person, sampled=sampled)
     counts.update(outcomes)
     for comment in unknown:
         refuse(

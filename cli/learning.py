@@ -30,7 +30,7 @@ def retrain(
     min_new: Annotated[
         int | None, typer.Option(min=0, help="Train only if this many labels are new.", show_default="50")
     ] = None,
-    steps: Annotated[int | None, typer.Option(min=1, help="The most steps of 16 comments.", show_default="150")] = None,
+    steps: Annotated[int | None, typer.Option(min=1, help="The most steps of 32 comments.", show_default="400")] = None,
     as_json: JsonOption = False,
     db: DbOption = None,
     model: BaseOption = None,

@@ -57,6 +57,7 @@ def fetch(
 @commands.command("list")
 def list_models(as_json: JsonOption = False, db: DbOption = None) -> None:
     """List each version with its parent, its standing and its latest figures."""
+    from ..learning.comparison import HEADLINES
     from ..storage.versions.checks import standings
 
     with open_database(settings_from(db=db), create=False) as database:
@@ -72,10 +73,10 @@ def list_models(as_json: JsonOption = False, db: DbOption = None) -> None:
     rows = []
     for each in found:
         version, own = each.version, each.verdict.figures.get("own", {}) if each.verdict else {}
-        figures = (round(own[name]["value"], 1) if name in own else None for name in ("opinions", "subtext"))
+        figures = (round(own[name]["value"], 1) if name in own else None for name in HEADLINES)
         made = f"{version.created_at:%Y-%m-%d %H:%M}"
         rows.append((version.version, each.status, made, version.parent, version.data_fingerprint, *figures))
-    print_table(("version", "status", "made (UTC)", "parent", "data", "opinions", "subtext"), rows)
+    print_table(("version", "status", "made (UTC)", "parent", "data", *HEADLINES), rows)
 
 
 @commands.command()
@@ -96,7 +97,7 @@ def compare(
     with open_database(settings, create=False) as database:
         one = load(folder_of(database, version), settings)
         other = load(folder_of(database, baseline) if baseline else current_place(database, settings), settings)
-        figures = gate.compare(one, other, gate.held_out(database, settings))
+        figures = gate.compare(database, one, other, gate.held_out(database, settings))
     if as_json:
         print_json({"version": one.version, "baseline": other.version, "figures": figures})
     else:

@@ -62,9 +62,9 @@ def threadtone(*arguments: str, connections: Sequence[str] = (), check: bool = T
     return finished
 
 
-def answer(*arguments: str) -> dict[str, Any]:
+def answer(*arguments: str, connections: Sequence[str] = ()) -> dict[str, Any]:
     """What a command prints with --json."""
-    found: dict[str, Any] = json.loads(threadtone(*arguments, "--json").output)
+    found: dict[str, Any] = json.loads(threadtone(*arguments, "--json", connections=connections).output)
     return found
 
 
@@ -119,6 +119,8 @@ def _settings(name: str, connection: Connection) -> dict[str, str | None]:
         case "kafka":
             key = connection.extra_dejson.get("key_password")
             return {"kafka": address, "kafka_username": login, "kafka_password": password, "kafka_key_password": key}
+        case "judge":
+            return {"judge_url": host, "judge_model": login, "judge_key": password}
         case "alerts":
             return {"alert_urls": password}
     raise ValueError(f"threadtone_{name} is not a connection that threadtone reads.")

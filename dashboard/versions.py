@@ -46,7 +46,7 @@ def models(site: TheSite, filters: TheFilters) -> HTMLResponse:
     verdicts = list_verdicts(site.db)
     with site.db.read() as connection:
         pks = voted(connection)
-    charts = (_chart(verdicts, where, task) for where in _SETS for task in ("opinions", "subtext"))
+    charts = (_chart(verdicts, where, task) for where in _SETS for task in ("stances", "opinions", "subtext"))
     return site.render(
         "models.html",
         filters,

@@ -6,26 +6,26 @@ from typing import Final
 
 import numpy as np
 
-from ..core.analysis import FLAGS, Model
-from ..models.corpora.examples import Example
-from ..models.metrics.evaluation import Evaluation, evaluate
+from ..core.analysis import FLAGS
 from ..storage.versions.checks import Figures
+from .scores import Scores
 
 OWN, SHIPPED = "own", "shipped"
-HEADLINES: Final = {"opinions": ("verdict_f1", "tuple_f1", "subject_f1"), "subtext": ("subtext_auc", "sarcasm_auc")}
+HEADLINES: Final = {
+    "stances": ("stance_f1",),
+    "opinions": ("verdict_f1", "tuple_f1", "subject_f1"),
+    "subtext": ("subtext_auc", "sarcasm_auc"),
+}
 """A gain must show in one of these means. Among a dozen single figures, one would often rise by chance."""
 SMALLEST_GAIN: Final = 1.0
 
+_PURPOSES: Final = ("stances", "opinions")
 _FEWEST_CASES: Final = 10
 _TAIL: Final = 0.025
 _SETS: Final = {OWN: "your test labels", SHIPPED: "the shipped test set"}
 
 
-def score(model: Model, examples: Sequence[Example]) -> Evaluation:
-    return evaluate(examples, list(model.pipe(example.passage for example in examples)))
-
-
-def figures_of(found: Evaluation, baseline: Evaluation | None = None) -> dict[str, dict[str, float]]:
+def figures_of(found: Scores, baseline: Scores | None = None) -> dict[str, dict[str, float]]:
     """Each task's figure and, against a baseline, its change with a 95% interval by paired bootstrap."""
     tasks = _measurable(found)
     values = _with_headlines(found.figures(), tasks)
@@ -53,12 +53,12 @@ def shows_gain(figures: Figures, tolerance: float) -> tuple[bool, str]:
         for name, row in tasks.items()
         if row["change"] < -tolerance
         # Few labels give wide intervals, which must not hide a fall in what the model is for.
-        and ((where, name) == (OWN, "opinions") or _surely_fell(row, 1 if name in HEADLINES else singles))
+        and ((where == OWN and name in _PURPOSES) or _surely_fell(row, 1 if name in HEADLINES else singles))
     ]
     if worse:
         return False, f"Worse: {'; '.join(worse)}."
     headlines = {name: row for name, row in figures[OWN].items() if name in HEADLINES}
-    changes = "; ".join(_change(name, row) for name, row in headlines.items()) or "they hold too few opinions to tell"
+    changes = "; ".join(_change(name, row) for name, row in headlines.items()) or "they hold too few cases to tell"
     if any(row["low"] > 0 and row["change"] >= SMALLEST_GAIN for row in headlines.values()):
         return True, f"A real gain on {_SETS[OWN]}, with no task clearly worse: {changes}."
     return False, f"No real gain on {_SETS[OWN]}: {changes}."
@@ -70,10 +70,11 @@ def _surely_fell(row: Mapping[str, float], among: int) -> bool:
     return row["change"] + widening * (row["high"] - row["change"]) < 0
 
 
-def _measurable(evaluation: Evaluation) -> list[str]:
+def _measurable(evaluation: Scores) -> list[str]:
     """The bootstrap cannot show how uncertain a figure is that rests on a handful of cases."""
     labelled = evaluation.counts[:, :, 1, 1].sum(0)
     cases = dict(zip(("verdict_f1", "tuple_f1", "subject_f1", "flipped_f1"), labelled, strict=True))
+    cases["stance_f1"] = np.count_nonzero(evaluation.stances[:, 1])
     for flag, truths in zip(FLAGS, evaluation.truths.T, strict=True):
         cases[f"{flag}_auc"] = min((truths == 1).sum(), (truths == 0).sum())
     for task, marks in zip(("emotion", "attitude"), evaluation.choices.T, strict=True):

@@ -8,12 +8,13 @@ from ..core.errors import ThreadtoneError
 from ..core.settings import Settings
 from ..models.manifest import read_manifest
 from ..storage.db.database import Database
-from ..storage.labels.stored import Label
 from ..storage.versions.checks import Figures, Outcome, Verdict, list_verdicts, save_check, standings
 from ..storage.versions.registry import find_version, promoted_versions
 from . import material
-from .comparison import OWN, SHIPPED, figures_of, score, shows_gain
-from .material import example_of, fingerprint, settled_labels
+from .cases import Case
+from .comparison import OWN, SHIPPED, figures_of, shows_gain
+from .material import fingerprint, settled_labels
+from .scores import score_own, score_shipped
 from .versions import Place, current_place, folder_of, load, promote_if_sound
 
 
@@ -35,7 +36,7 @@ def run_gate(db: Database, settings: Settings, name: str | None = None, *, promo
     baseline = read_manifest(current).version
     if candidate is None or candidate.version == baseline:
         return Gated(_scored(db, settings, current, baseline, test))
-    verdict = _judged(db, settings, candidate.version, current, baseline, [each for each in test if each.random])
+    verdict = _judged(db, settings, candidate.version, current, baseline, [d for each in test if (d := each.drawn())])
     if not promote or verdict.outcome != "passed":
         return Gated(verdict)
     promoted = promote_if_sound(db, settings, verdict.version, verdict.reason, over=over)
@@ -44,33 +45,33 @@ def run_gate(db: Database, settings: Settings, name: str | None = None, *, promo
     return Gated(verdict, promoted)
 
 
-def held_out(db: Database, settings: Settings) -> list[Label]:
+def held_out(db: Database, settings: Settings) -> list[Case]:
     """The labels to score a model on: the random ones once there are enough. Only those ever judge a candidate."""
     labels = settled_labels(db)
     return labels.random if len(labels.random) >= settings.gate_min_labels else list(labels.test)
 
 
-def compare(model: Model, baseline: Model | None, test: Sequence[Label]) -> Figures:
-    sets = {OWN: [example_of(label) for label in test], SHIPPED: material.shipped("test")}
+def compare(db: Database, model: Model, baseline: Model | None, test: Sequence[Case]) -> Figures:
+    models = [model, baseline] if baseline else [model]
     return {
-        name: figures_of(score(model, examples), score(baseline, examples) if baseline else None)
-        for name, examples in sets.items()
+        OWN: figures_of(*(score_own(db, each, test) for each in models)),
+        SHIPPED: figures_of(*(score_shipped(each, material.shipped("test")) for each in models)),
     }
 
 
-def _scored(db: Database, settings: Settings, place: Place, version: str, test: Sequence[Label]) -> Verdict:
+def _scored(db: Database, settings: Settings, place: Place, version: str, test: Sequence[Case]) -> Verdict:
     stamp = fingerprint(test)
     if earlier := _earlier(db, version, None, stamp):
         return earlier
-    picked = "" if all(label.random for label in test) else ", not all drawn at random"
+    picked = "" if all(case.drawn() == case for case in test) else ", not all drawn at random"
     reason = f"There is no candidate. The current model was scored on {len(test):,} test labels{picked}."
-    verdict = Verdict(version, None, "scored", reason, compare(load(place, settings), None, test), stamp)
+    verdict = Verdict(version, None, "scored", reason, compare(db, load(place, settings), None, test), stamp)
     save_check(db, verdict)
     return verdict
 
 
 def _judged(
-    db: Database, settings: Settings, version: str, current: Place, baseline: str, test: Sequence[Label]
+    db: Database, settings: Settings, version: str, current: Place, baseline: str, test: Sequence[Case]
 ) -> Verdict:
     stamp = fingerprint(test)
     earlier = _earlier(db, version, baseline, stamp)
@@ -78,11 +79,11 @@ def _judged(
     figures: Figures = {}
     reason = (
         f"The gate needs {settings.gate_min_labels:,} test labels that were drawn at random, and has {len(test):,}. "
-        "Label more on the Review page, or import a random sample with `threadtone labels import --random`."
+        "Audit a subject, label more on the Review page, or import a sample with `threadtone labels import --random`."
     )
     if len(test) >= settings.gate_min_labels:
         known = earlier.figures if earlier else None
-        figures = known or compare(load(folder_of(db, version), settings), load(current, settings), test)
+        figures = known or compare(db, load(folder_of(db, version), settings), load(current, settings), test)
         passed, reason = shows_gain(figures, settings.gate_tolerance)
         outcome = "passed" if passed else "rejected"
         reason += f" Judged on {len(test):,} test labels."

@@ -43,6 +43,12 @@ def store_comments_of(db: Database, entries: Sequence[Entry]) -> None:
     _store_missing(db, [*own, *(_parent_of(entry) for entry in _new(db, entries) if entry.parent)])
 
 
+def note_draws(db: Database, said: Iterable[tuple[int, bool | None]], sampled: bool | None) -> None:
+    """`said` has each comment's `pk` with the file's word on whether it was drawn, and `sampled` is the user's."""
+    drawn = [pk for pk, word in said if sampled is False or word or (sampled and word is None)]
+    pin_splits(db, drawn, sampled=sampled is not False)
+
+
 def _import_batch(
     db: Database, entries: Sequence[Entry], person: str, voters: int, sampled: bool | None
 ) -> Iterator[Stored]:
@@ -60,8 +66,7 @@ def _import_batch(
 
     sides = {row.pk: entry.split for entry, row in pairs if entry.split}
     pin_splits(db, sides, sides=sides)
-    drawn = [row.pk for entry, row in pairs if sampled is False or entry.sampled or (sampled and entry.sampled is None)]
-    pin_splits(db, drawn, sampled=sampled is not False)
+    note_draws(db, [(row.pk, entry.sampled) for entry, row in pairs], sampled)
 
     for given, (entry, row) in zip(entries, pairs, strict=True):
         judged, maker = (row.pk, entry.comment.text), (entry.person or person) + BLIND * entry.blind

@@ -6,46 +6,53 @@ from functools import cache
 from hashlib import sha256
 from typing import Self, get_args
 
-from ..core.analysis import FLAGS
+from ..core.analysis import FLAGS, INTENTS
 from ..models.corpora.examples import Example, Split, example_from
-from ..models.corpora.threads import written_stances
+from ..models.corpora.threads import composed_threads, written_stances
 from ..models.corpora.written import Part, written
 from ..storage.db.database import Database
 from ..storage.labels.review import undecided
 from ..storage.labels.splits import pin_splits
-from ..storage.labels.stored import Label, decided, load_labels
-from ..storage.versions.registry import last_retrained_label
+from ..storage.labels.stored import Label
+from ..storage.versions.registry import Learnt, learnt_by
+from .cases import Case, load_cases
 
 
 @dataclass(frozen=True, slots=True)
 class Labels:
-    """The decided labels, by their use."""
+    """The labelled comments, by their use."""
 
-    all: Sequence[Label]
-    train: Sequence[Label]
-    test: Sequence[Label]
+    all: Sequence[Case]
+    train: Sequence[Case]
+    test: Sequence[Case]
 
     @classmethod
-    def of(cls, labels: Sequence[Label]) -> Self:
-        train = [label for label in labels if label.split == "train"]
+    def of(cls, cases: Sequence[Case]) -> Self:
+        train = [case for case in cases if case.split == "train"]
         # A text that was posted twice may be in a thread of each side.
-        learnt = {label.passage.text for label in train}
-        test = [label for label in labels if label.split == "test" and label.passage.text not in learnt]
+        learnt = {case.passage.text for case in train}
+        test = [case for case in cases if case.split == "test" and case.passage.text not in learnt]
         # The labels of one comment before and after an edit are not two independent cases.
-        return cls(labels, train, list({label.comment_pk: label for label in test}.values()))
+        present = {case.comment_pk: case for case in sorted(test, key=lambda case: not case.outdated)}
+        return cls(cases, train, list(present.values()))
 
     @property
-    def random(self) -> list[Label]:
+    def random(self) -> list[Case]:
         """The test labels that were drawn at random. Others are made where one model errs, which flatters any other."""
-        return [label for label in self.test if label.random]
+        return [drawn for case in self.test if (drawn := case.drawn())]
 
-    def newer_than(self, last_label: int) -> int:
-        return sum(label.pk > last_label for label in self.all)
+    @property
+    def latest(self) -> Learnt:
+        return Learnt._make(map(max, zip(Learnt(), *(case.latest for case in self.all), strict=True)))
+
+    def newer_than(self, learnt: Learnt) -> int:
+        return sum(case.is_new(learnt) for case in self.all)
 
 
 @dataclass(frozen=True, slots=True)
 class Status:
     labels: int
+    """A comment counts once, whoever labelled it, and on however many subjects."""
     new: int
     """Since the last retraining."""
     needed: int
@@ -59,8 +66,8 @@ class Status:
 
 
 def label_status(db: Database, needed: int) -> Status:
-    labels = Labels.of(decided(load_labels(db)))
-    new = labels.newer_than(last_retrained_label(db))
+    labels = Labels.of(load_cases(db))
+    new = labels.newer_than(learnt_by(db))
     with db.read() as connection:
         waiting = len(undecided(connection))
     sizes = (len(labels.train), len(labels.test), len(labels.random))
@@ -69,9 +76,9 @@ def label_status(db: Database, needed: int) -> Status:
 
 def settled_labels(db: Database) -> Labels:
     """No label is used before its side is fixed for good."""
-    pks = {label.comment_pk for label in decided(load_labels(db))}
+    pks = {case.comment_pk for case in load_cases(db)}
     pin_splits(db, pks)
-    return Labels.of(decided(load_labels(db, pks)))
+    return Labels.of([case for case in load_cases(db) if case.comment_pk in pks])
 
 
 def example_of(label: Label) -> Example:
@@ -79,16 +86,21 @@ def example_of(label: Label) -> Example:
     analysis = label.analysis
     flags = [getattr(analysis, flag) is not None for flag in FLAGS]
     named = all(flags) or any(o.about for o in analysis.opinions) or (any(flags) and not analysis.opinions)
-    return replace(example_from(label.passage, analysis), named=named)
+    intents = tuple(getattr(analysis, intent) for intent in INTENTS)
+    topical = bool(analysis.opinions) and all(each.topic is not None for each in analysis.opinions)
+    example = example_from(label.passage, analysis)
+    return replace(example, named=named, intents=None if None in intents else intents, topical=topical)
 
 
-def fingerprint(labels: Iterable[Label]) -> str:
+def fingerprint(cases: Iterable[Case]) -> str:
     """The same for the same comments, context and labels, in any order and any database."""
-    return sha256("".join(sorted(ascii((each.passage, each.analysis)) for each in labels)).encode()).hexdigest()[:16]
+    said = ((c.passage, c.whole and c.whole.analysis, sorted(ascii(each.label) for each in c.stances)) for c in cases)
+    return sha256("".join(sorted(map(ascii, said))).encode()).hexdigest()[:16]
 
 
 @cache
-def shipped(split: Split, parts: tuple[Part, ...] = get_args(Part)) -> list[Example]:
+def shipped(split: Split) -> list[Example]:
     """The labelled comments that come with the package."""
     with_stances = {example.passage: example for example in written_stances(split)}
-    return [with_stances.get(example.passage, example) for part in parts for example in written(part, split)]
+    plain = (example for part in get_args(Part) for example in written(part, split))
+    return [*(with_stances.get(example.passage, example) for example in plain), *composed_threads(split)]

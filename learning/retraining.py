@@ -1,45 +1,33 @@
 """Continuing the current model on the user's labels, with the shipped comments replayed against forgetting."""
 
-import math
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any, Final, TypeVar
+from typing import TYPE_CHECKING, Final
 
 from ..core.errors import ThreadtoneError
 from ..core.settings import Settings
-from ..models.corpora.examples import Example
-from ..models.manifest import MANIFEST, NetworkFile, read_manifest, write_manifest
+from ..models.manifest import MANIFEST, Manifest, NetworkFile, read_manifest, write_manifest
 from ..models.spec import network_bytes, read_spec, read_weights
-from ..models.training.recipe import Stage
+from ..models.training.teaching import softened, teachable
 from ..storage.db.database import Database
-from ..storage.labels.stored import Label
-from ..storage.versions.registry import last_retrained_label, list_versions
+from ..storage.versions.registry import learnt_by
 from . import material
-from .material import Labels, example_of, fingerprint, settled_labels
-from .replay import replayed
-from .versions import Place, current_place, load, register
+from .lessons import SEED, Lesson, Own, lesson_for
+from .material import Labels, fingerprint, settled_labels
+from .stance_examples import examples_of
+from .versions import current_place, load, register
 
 if TYPE_CHECKING:
     from ..models.analyzer import Analyzer
     from ..models.training.loop import Report
 
-BATCH_SIZE: Final = 16
-REPLAY_SHARE: Final = 0.5
-PASSES: Final = 12
-"""How often a label is read, unless the steps run out."""
 FEWEST_LABELS: Final = 10
 """A network that reads fewer is left alone."""
-SEED: Final = 1
-
-_NEW_WEIGHT: Final = 2
-_TOKEN_DROPOUT: Final = 0.03
-_CALIBRATED_ON: Final = 600
 
 Progress = Callable[[str, "Report"], None]
-_Item = TypeVar("_Item", Label, Example)
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,27 +38,20 @@ class Retrained:
     parent: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class _Lesson:
-    """What one network is to learn."""
-
-    stage: Stage
-    corpora: dict[str, list[Example]]
-    natural: list[Example]
-
-
 def retrain(db: Database, settings: Settings, progress: Progress = lambda *_: None) -> Retrained:
     """Store a candidate, in one transaction at the very end. It is not promoted."""
     labels = settled_labels(db)
-    new = labels.newer_than(last_retrained_label(db))
+    new = labels.newer_than(learnt_by(db))
     if new < settings.retrain_min_new or not labels.train:
         needed = f"retraining takes {max(settings.retrain_min_new, 1):,}, and {len(labels.train):,} are for training"
         return Retrained(False, f"Nothing was trained: {new:,} labels are new, {needed}.")
     place = current_place(db, settings)
-    parent = read_manifest(place)
-    learnt = next((each.last_label for each in list_versions(db) if each.version == parent.version), 0)
-    if not (lessons := _lessons(place, labels, learnt, settings)):
-        reason = f"Nothing was trained: no network has a new training label, and {FEWEST_LABELS} in all."
+    parent, analyzer = read_manifest(place), load(place, settings)
+    own = _own_labels(db, analyzer, parent, labels)
+    usable = sum(len(each.new) + len(each.earlier) for each in own)
+    unused = _unused(len(labels.train) - usable)
+    if not (lessons := _lessons(analyzer, own, settings)):
+        reason = f"Nothing was trained: no network has a new training label, and {FEWEST_LABELS} in all.{unused}"
         return Retrained(False, reason, parent=parent.version)
     try:
         with TemporaryDirectory() as scratch:
@@ -85,82 +66,74 @@ def retrain(db: Database, settings: Settings, progress: Progress = lambda *_: No
                 "retrained",
                 parent=parent.version,
                 data_fingerprint=fingerprint(labels.train),
-                recipe={paths[number].stem: _recipe(lesson, settings) for number, lesson in lessons.items()},
-                last_label=max(label.pk for label in labels.all),
+                recipe={paths[number].stem: lesson.recipe for number, lesson in lessons.items()},
+                **labels.latest._asdict(),
             )
     except OSError as error:
         raise ThreadtoneError(f"Cannot write the new model: {error}.\nFree some space, or set TMPDIR.") from error
     names = ", ".join(paths[number].stem for number in lessons)
-    reason = f"Trained {version} from {parent.version} on {len(labels.train):,} labels. Networks changed: {names}."
+    reason = f"Trained {version} from {parent.version} on {usable:,} labels. Networks changed: {names}.{unused}"
     return Retrained(True, reason, version, parent.version)
 
 
-def _lessons(place: Place, labels: Labels, learnt: int, settings: Settings) -> dict[int, _Lesson]:
-    """For each network that reads a label which the model has not learnt. They share the steps by their labels."""
-    analyzer = load(place, settings)
-    own = {
-        number: each
-        for number, each in enumerate(_by_network(analyzer, labels.train))
-        if len(each) >= FEWEST_LABELS and any(label.pk > learnt for label in each)
-    }
-    if not own:
+def _own_labels(db: Database, analyzer: "Analyzer", model: Manifest, labels: Labels) -> list[Own]:
+    """For each network, those that it reads and can learn from. Neighbours share context, which is encoded once."""
+    cases = sorted(labels.train, key=lambda case: (case.platform, case.thread_id, case.passage.parent or ""))
+    examples, learnt = examples_of(db, cases), learnt_by(db, model.version)
+    found = []
+    for network, numbers in zip(model.networks, analyzer.routed([case.passage for case in cases]), strict=True):
+        spec, own = read_spec(network.path), Own([], [])
+        for number in numbers:
+            if (example := teachable(spec, examples[number])).opinions is not None or example.stances:
+                (own.new if cases[number].is_new(learnt) else own.earlier).append(example)
+        found.append(own)
+    return found
+
+
+def _unused(count: int) -> str:
+    return bool(count) * (
+        f" {count:,} labels were left out, since they hold only stances and their network gives none. "
+        "If this model comes from an older release, `threadtone models import default` makes today's the candidate."
+    )
+
+
+def _lessons(analyzer: "Analyzer", own: list[Own], settings: Settings) -> dict[int, Lesson]:
+    """For each network that reads a label which the model has not learnt. They share the steps that are allowed."""
+    learning = {n: each for n, each in enumerate(own) if each.new and len(each.new + each.earlier) >= FEWEST_LABELS}
+    if not learning:
         return {}
-    replay = _by_network(analyzer, material.shipped("train"))
-    natural = _by_network(analyzer, material.shipped("dev", ("natural",)))
-    total = sum(map(len, own.values()))
-    steps = min(settings.retrain_steps, PASSES * total / (BATCH_SIZE * (1 - REPLAY_SHARE)))
-    lessons = {}
-    for number, each in own.items():
-        own_steps = math.ceil(steps * len(each) / total)
-        corpora = {
-            "new": [example_of(label) for label in each if label.pk > learnt],
-            "earlier": [example_of(label) for label in each if label.pk <= learnt],
-            "replay": replayed(replay[number], own_steps * BATCH_SIZE * REPLAY_SHARE, learnt),
-        }
-        stage = _stage(corpora, own_steps, settings.retrain_learning_rate)
-        spread = natural[number][:: max(1, math.ceil(len(natural[number]) / _CALIBRATED_ON))]
-        lessons[number] = _Lesson(stage, {name: corpora[name] for name in stage.corpora}, spread)
-    return lessons
+    shipped = material.shipped("train")
+    routed = analyzer.routed([example.passage for example in shipped])
+    allowed = min(1, settings.retrain_steps / sum(each.steps for each in learning.values()))
+    return {
+        number: lesson_for(each, [shipped[n] for n in routed[number]], max(1, round(allowed * each.steps)), settings)
+        for number, each in learning.items()
+    }
 
 
-def _by_network(analyzer: "Analyzer", items: Sequence[_Item]) -> list[list[_Item]]:
-    return [[items[index] for index in each] for each in analyzer.routed([item.passage for item in items])]
-
-
-def _stage(corpora: dict[str, list[Example]], steps: int, rate: float) -> Stage:
-    weights = {"new": _NEW_WEIGHT * len(corpora["new"]), "earlier": len(corpora["earlier"])}
-    shares = {name: (1 - REPLAY_SHARE) * weight / sum(weights.values()) for name, weight in weights.items()}
-    drawn = {name: round(share, 6) for name, share in (shares | {"replay": REPLAY_SHARE}).items() if corpora[name]}
-    return Stage(drawn, steps, BATCH_SIZE, rate, 2 * rate, _TOKEN_DROPOUT, encoder_dropout=False, checks=1)
-
-
-def _recipe(lesson: _Lesson, settings: Settings) -> dict[str, Any]:
-    sizes = {name: len(examples) for name, examples in lesson.corpora.items()}
-    return {**asdict(lesson.stage), "comments": sizes, "seed": SEED, "blend": settings.retrain_blend}
-
-
-def _taught(network: NetworkFile, lesson: _Lesson, settings: Settings, report: Callable[["Report"], None]) -> bytes:
+def _taught(network: NetworkFile, lesson: Lesson, settings: Settings, report: Callable[["Report"], None]) -> bytes:
     from ..models.runtime.devices import choose_device
     from ..models.runtime.torch_engine import torch_reader
     from ..models.training.feed import Corpus
     from ..models.training.fitting import Material, fit
-    from ..models.training.teaching import softened
 
-    device = choose_device(settings.device)
+    device, before = choose_device(settings.device), read_spec(network.path)
     corpora = {name: Corpus(examples) for name, examples in lesson.corpora.items()}
     if replay := lesson.corpora.get("replay"):
         corpora["replay"] = Corpus(softened(torch_reader(network.path, device, settings.encoders), replay))
     # With no dev set the last step's weights are kept, and the parent's thresholds. A few dozen labels would choose
     # both by chance, and are better spent on training.
-    fitted = fit(
-        read_spec(network.path),
+    spec, weights = fit(
+        before,
         [lesson.stage],
-        Material(corpora, (), lesson.natural),
+        Material(corpora, (), lesson.calibrating),
         start=read_weights(network.path),
-        blend=settings.retrain_blend,
+        blend=lesson.blend,
         seed=SEED,
         device=device,
         encoders=settings.encoders,
         report=report,
     )
-    return network_bytes(*fitted)
+    # Any stance brings this output along, but a short run cannot teach it from nothing.
+    outputs = tuple(each for each in spec.outputs if each != "unnamed" or each in before.outputs)
+    return network_bytes(replace(spec, outputs=outputs), weights)

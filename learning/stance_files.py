@@ -19,7 +19,8 @@ from ..storage.db.database import Database
 from ..storage.labels.splits import splits_of, threads_of
 from ..storage.labels.stances import Reading, load_readings, save_readings
 from ..storage.labels.stored import comments_named
-from .importing import store_comments_of
+from ..storage.labels.surroundings import sampled_comments
+from .importing import note_draws, store_comments_of
 from .label_files import Entry
 
 MAX_SUBJECTS: Final = 1_000
@@ -37,6 +38,7 @@ class _Line(BaseModel):
     person: _Name | None = None
     judge: _Name | None = None
     outdated: bool = False
+    sampled: bool | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +50,7 @@ class StanceEntry:
     made_by: str | None
     parent: str | None
     outdated: bool
+    sampled: bool | None
 
 
 def is_stance_line(record: Mapping[str, Any]) -> bool:
@@ -73,23 +76,28 @@ def stance_entry(record: Mapping[str, Any], platform: str) -> StanceEntry:
     if comment.deleted:
         raise ThreadtoneError("there is no text to label")
     source: Reader = "judge" if line.judge else "person"
-    return StanceEntry(comment, labels, source, line.judge or line.person, line.parent or None, line.outdated)
+    made_by = line.judge or line.person
+    return StanceEntry(comment, labels, source, made_by, line.parent or None, line.outdated, line.sampled)
 
 
-def import_stances(db: Database, entries: Sequence[StanceEntry], person: str) -> tuple[Counter[str], list[Comment]]:
+def import_stances(
+    db: Database, entries: Sequence[StanceEntry], person: str, *, sampled: bool | None = None
+) -> tuple[Counter[str], list[Comment]]:
     """How many labels were `new`, `unchanged` or `erased`, and the comments that are neither stored nor given."""
     whole = (each for each in entries if each.comment.text and each.labels)
     store_comments_of(db, [Entry(e.comment, Analysis(), parent=e.parent, outdated=e.outdated) for e in whole])
-    by_subject, unknown = defaultdict(list), []
+    by_subject, unknown, said = defaultdict(list), [], []
     for batch in batched(entries, _BATCH):
         stored = comments_named(db, [entry.comment.id for entry in batch])
         for entry in batch:
             if not (row := stored.get((entry.comment.platform, entry.comment.id))):
                 unknown.append(entry.comment)
                 continue
+            said += [(row.pk, entry.sampled)] * bool(entry.labels)
             for label in entry.labels:
                 reading = Reading(row.pk, entry.comment.text or row.text, label, entry.source, entry.made_by or person)
                 by_subject[label.key].append(reading)
+    note_draws(db, said, sampled)
     counts = Counter[str]()
     for key, readings in by_subject.items():
         asked = _answer_a_draw(db, key, {each.comment_pk for each in readings})
@@ -112,7 +120,7 @@ def stance_records(db: Database, split: str | None = None) -> Iterator[dict[str,
         readings = load_readings(connection)
         pks = {each.comment_pk for each in readings}
         passages = {task.pk: task.passage for task in load_tasks(connection, pks)}
-        splits = splits_of(connection, threads_of(connection, pks))
+        splits, sampled = splits_of(connection, threads_of(connection, pks)), sampled_comments(connection)
     for (pk, text, source, made_by), group in groupby(readings, lambda r: (r.comment_pk, r.text, r.source, r.made_by)):
         if (passage := passages.get(pk)) and split in (None, splits[pk]):
             alike = list(group)
@@ -122,4 +130,6 @@ def stance_records(db: Database, split: str | None = None) -> Iterator[dict[str,
             record["stances"] = {label.subject: label.stance for label in labels}
             if topics := {label.subject: label.topics for label in labels if label.topics is not None}:
                 record["topics"] = topics
-            yield record | ({"outdated": True} if text != passage.text else {})
+            yield record | {
+                name: True for name, so in (("outdated", text != passage.text), ("sampled", pk in sampled)) if so
+            }

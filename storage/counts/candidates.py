@@ -93,11 +93,16 @@ def rank_names(connection: Connection, pks: Collection[int], rules: Rules) -> se
 
 
 def guess_names(connection: Connection, pks: Collection[int], rules: Rules) -> dict[int, str]:
-    """For each of these comments that has an unnamed stance and a candidate, a name of the likeliest one.
+    """For each of these comments that has an unnamed stance and a candidate, a name of the likeliest one."""
+    return likeliest_names(connection, connection.execute(_UNNAMED, {"pks": pks}).all(), rules)
+
+
+def likeliest_names(connection: Connection, unnamed: Sequence[Row[*tuple[Any, ...]]], rules: Rules) -> dict[int, str]:
+    """Each row has a comment's `pk`, `thread`, `platform` and `community`.
 
     The model has judged the subjects that it saw by their names, so they are no candidates.
     """
-    if not (unnamed := connection.execute(_UNNAMED, {"pks": pks}).all()):
+    if not unnamed:
         return {}
     seen = defaultdict(set)
     for pk, key in connection.execute(_IN_SIGHT, {"pks": [row.pk for row in unnamed]}):

@@ -78,10 +78,6 @@ def read_files(db: Database, version: Version) -> dict[str, bytes]:
     return stored
 
 
-def last_retrained_label(db: Database) -> int:
-    return learnt_by(db).last_label
-
-
 def learnt_by(db: Database, version: str | None = None) -> Learnt:
     """By this model, or by any."""
     latest = select(*(func.coalesce(func.max(model_versions.c[name]), 0) for name in Learnt._fields))

@@ -42,4 +42,4 @@ def test_the_wheel_retrains_with_its_own_comments_and_fetches_no_corpus(built, c
     variables = os.environ | {"XDG_CACHE_HOME": str(tmp_path), "HF_HUB_OFFLINE": "1", "OMP_NUM_THREADS": "1"}
     assert subprocess.check_output(command, text=True, env=variables).startswith(str(built[1]))
     _, candidate = json.loads(cli("models", "list", "--json").stdout)
-    assert candidate["recipe"]["tiny"]["comments"]["replay"] == 16
+    assert candidate["recipe"]["tiny"]["comments"]["replay"] == 32

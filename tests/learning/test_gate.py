@@ -7,9 +7,9 @@ from threadtone import Analysis, Opinion, Span
 from threadtone.core.analysis import Passage
 from threadtone.learning import gate
 from threadtone.learning.comparison import figures_of, shows_gain
+from threadtone.learning.scores import scores_of
 from threadtone.learning.versions import import_version
 from threadtone.models.corpora.examples import example_from
-from threadtone.models.metrics.evaluation import evaluate
 from threadtone.storage.labels.splits import split_of
 from threadtone.storage.versions.checks import list_verdicts
 from threadtone.storage.versions.registry import promote, promoted_versions
@@ -26,7 +26,8 @@ def compared(size, now, before, sarcasm=(1, 1)):
     """Figures of two models that are right on the first `now` and `before` comments, and see sarcasm or do not."""
     examples = [example_from(Passage("good"), answer(True, n % 2)) for n in range(size)]
     models = zip((now, before), sarcasm, strict=True)
-    return figures_of(*(evaluate(examples, [answer(n < k, n % 2 * sees) for n in range(size)]) for k, sees in models))
+    answers = ([answer(n < k, n % 2 * sees) for n in range(size)] for k, sees in models)
+    return figures_of(*(scores_of(examples, each, [()] * size) for each in answers))
 
 
 @pytest.mark.parametrize(

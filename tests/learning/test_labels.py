@@ -162,7 +162,7 @@ def test_labels_from_before_and_after_an_edit_are_trained_on_and_survive_an_expo
     save_label(db, "unknown", "a", Analysis(), "another")
     before, stored = load_labels(db), rows("SELECT * FROM comments")
     passages = [Passage(GOOD["text"], "Try this pot"), Passage("🫖 is good. Edit: no", "-")]
-    assert [example_of(each).passage for each in settled_labels(db).train] == passages
+    assert [each.passage for each in settled_labels(db).train] == passages
 
     labels("export", name)
     assert "3 unchanged" in labels("import", name, "before-" + name)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from threadtone import Passage
 from threadtone.learning.replay import replayed
 from threadtone.models.corpora.examples import Example, LabelledOpinion, share_present
@@ -17,6 +19,11 @@ def test_a_short_replay_holds_each_rare_kind():
     assert len(drawn) == 300
     assert sum(each.labels["homophone"][2] for each in drawn) >= 20
     assert sum(each.opinions[0].meant == "negative" for each in drawn) >= 20
+
+
+def test_a_quarter_of_a_replay_has_topics_though_few_shipped_comments_do():
+    examples = [replace(each, topical=n < 100) for n, each in enumerate(SHIPPED)]
+    assert 75 <= sum(each.topical for each in replayed(examples, 300, seed=0)) <= 100
 
 
 def test_the_seed_alone_decides_what_is_replayed():

@@ -99,3 +99,13 @@ def test_a_candidate_keeps_the_set_share_of_each_change(db, label, feed, quick, 
     whole = change(1)
     assert abs(whole).max() > 1e-4
     assert change(0.25) == pytest.approx(whole / 4, abs=1e-6)
+
+
+@only_sqlite
+def test_a_few_labels_leave_the_calibration_and_outputs_alone_and_add_their_topics(cli, db, jsonl, quick, tiny_model):
+    said = {"stances": {"kettle": "negative"}, "topics": {"kettle": ["-lid wobble"]}}
+    cli("labels", "import", jsonl(*({"id": n, "text": f"The kettle is awful {n}"} | said for n in range(50))))
+    after = read_spec(read_manifest(folder_of(db, retrain(db, quick).version)).networks[0].path)
+    before = read_spec(tiny_model / "tiny.safetensors")
+    assert (after.calibration, after.outputs) == (before.calibration, before.outputs)
+    assert list(after.topics) == [*before.topics, "lid wobble"]

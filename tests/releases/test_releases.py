@@ -2,11 +2,17 @@
 
 import gzip
 import json
+import os
 import re
 from pathlib import Path
 
 import pytest
 from sqlalchemy import NullPool, create_engine, make_url, text
+
+import threadtone
+from threadtone.learning import material
+
+import tiny
 
 FOLDERS = sorted(path.parent for path in Path(__file__).parent.glob("*/labels.jsonl"))
 
@@ -94,3 +100,21 @@ def test_its_imported_labels_count_as_random_only_once_the_user_says_so(before, 
     assert random() == 1
     cli("labels", "import", "--random", "labels.jsonl")
     assert random() == 2
+
+
+@pytest.mark.parametrize("new_db_url", ["sqlite"], indirect=True)
+def test_its_model_is_retrained_and_gives_nothing_that_it_was_never_taught(before, cli, jsonl, monkeypatch):
+    monkeypatch.setattr(material, "shipped", lambda _: list(tiny.examples()))
+    said = {"stances": {"Kettle": "negative"}, "topics": {"Kettle": ["-speed"]}, "judge": "large"}
+    cli("labels", "import", jsonl(*({"id": f"s{n}", "text": f"The kettle is slow {n}"} | said for n in range(20))))
+    [promoted] = (each["version"] for each in before["models"] if each["status"] == "promoted")
+    opinion = {"expression": {"start": 0, "end": 4}, "polarity": "negative", "topic": "speed"}
+    whole = {"opinions": [opinion], "request": 0, "question": 0, "problem": 1}
+    cli("labels", "import", jsonl(*({"id": n, "text": f"slow kettle {n}"} | said for n in range(12))))
+    cli("labels", "import", jsonl(*({"id": n, "text": f"slow kettle {n}"} | whole for n in range(12))))
+    made = json.loads(cli("retrain", "--min-new", 1, "--steps", 2, "--json").stdout)
+    assert (made["parent"], "hold only stances" in made["reason"]) == (promoted, True)
+    cli("models", "export", made["version"], "model")
+    found = threadtone.load("model", encoders=os.environ["THREADTONE_ENCODERS"])("The screen is awful.")
+    assert [(each.meant, each.topic) for each in found.opinions] == [("negative", None)]
+    assert (found.stances, found.names, found.problem) == ((), (), None)
