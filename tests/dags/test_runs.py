@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from loopback import KEY, HackerNews, Reply, YouTube
+from loopback.judge import Judge
 
 from threadtone import Comment
 from threadtone.storage.versions.checks import list_verdicts
@@ -17,6 +18,7 @@ import tiny
 
 sqlite = pytest.mark.parametrize("new_db_url", ["sqlite"], indirect=True)
 postgresql = pytest.mark.parametrize("new_db_url", ["postgresql"], indirect=True)
+LEARNING = ["retrain", "evaluate", "promote", "backfill"]
 
 
 @pytest.fixture
@@ -82,10 +84,19 @@ def labelled_feed():
         yield {"id": f"c{n}", "thread_id": f"t{n // 2}", "text": text, "opinions": [opinion], "sarcasm": 0}
 
 
+@pytest.fixture
+def small(program):
+    """The tiny model cannot read the shipped comments, so its own stand in for them in the replay and the gate."""
+    Path("own.pickle").write_bytes(pickle.dumps(list(tiny.examples())))
+    return program(
+        "import pickle, threadtone.cli.main, threadtone.learning.material as material\n"
+        "material.shipped = lambda *_: pickle.load(open('own.pickle', 'rb'))\n"
+        "threadtone.cli.main.main()"
+    )
+
+
 @sqlite
-def test_new_labels_lead_to_a_promoted_model_and_a_backfill(
-    run, configure, program, cli, jsonl, db, db_url, step, rows
-):
+def test_new_labels_lead_to_a_promoted_model_and_a_backfill(run, configure, small, cli, jsonl, db, db_url, step, rows):
     configure(db=db_url, retrain_learning_rate=4e-3, retrain_blend=1)
     step.process([Comment(id="old", text="My sister loves the kettle")])
     cli("labels", "import", "--random", jsonl(*labelled_feed()))
@@ -93,25 +104,53 @@ def test_new_labels_lead_to_a_promoted_model_and_a_backfill(
     assert (counted.events, counted.queued) == ([{"labels": 150, "new": 150}], ["threadtone_retrain"])
     assert run("labels").tasks == {"count_labels": "skipped"}
 
-    # The tiny model cannot read the shipped comments, so its own stand in for them in the replay and the gate.
-    Path("own.pickle").write_bytes(pickle.dumps(list(tiny.examples())))
-    variables = program(
-        "import pickle, threadtone.cli.main, threadtone.learning.material as material\n"
-        "material.shipped = lambda *_: pickle.load(open('own.pickle', 'rb'))\n"
-        "threadtone.cli.main.main()"
-    )
-    ran = run("retrain", {"steps": 100}, variables=variables)
-    assert ran.tasks == dict.fromkeys(["retrain", "evaluate", "promote", "backfill"], "success")
+    ran = run("retrain", {"steps": 100}, variables=small)
+    assert ran.tasks == dict.fromkeys(["judge", "judged"], "skipped") | dict.fromkeys(LEARNING, "success")
     assert "retrain --steps=100" in ran.log
     [version] = promoted_versions(db)
     assert rows("SELECT expression, polarity FROM opinion_facts WHERE comment_id = 'old'") == [("loves", "positive")]
 
-    assert run("monitor", variables=variables).tasks == {"evaluate": "success", "check_drift": "success"}
+    assert run("monitor", variables=small).tasks == {"evaluate": "success", "check_drift": "success"}
     assert [(each.version, each.outcome) for each in list_verdicts(db)] == [(version, "passed"), (version, "scored")]
 
-    again = run("retrain", variables=variables)
+    again = run("retrain", {"budget": 0}, variables=small)
     assert (again.state, again.tasks["promote"], again.tasks["backfill"]) == ("success", "skipped", "success")
     assert promoted_versions(db) == [version]
+
+
+@sqlite
+def test_a_judge_leads_to_a_promoted_model_with_nobody_labelling(run, configure, small, cli, jsonl, db, db_url, rows):
+    sides = {"broke": "negative", "loves": "positive"}
+    wordings = product(tiny.THINGS[:2], ("The {} broke again", "My sister loves the {}", "The {} is out today"))
+    texts = [f"{wording.format(thing)} {n}" for n, (thing, wording) in enumerate(islice(cycle(wordings), 300))]
+    configure(db=db_url, retrain_learning_rate=4e-3, retrain_blend=1)
+    cli("subjects", "add", "kettle")
+    cli("analyze", jsonl(*({"id": n, "text": text} for n, text in enumerate(["The kettle is good.", *texts]))))
+    with Judge() as judge:
+        judge.read = lambda text: [
+            {"subject": "kettle", "stance": side, "praised": [], "blamed": []}
+            for word, side in (sides | {"good": "positive"}).items()
+            if word in text and "kettle" in text
+        ]
+        connection = {"conn_type": "generic", "host": judge.url, "login": "large", "password": Judge.KEY}
+        given = {"connections": {"judge": json.dumps(connection)}, "environment": {"no_proxy": "127.0.0.1"}}
+        ran = run("retrain", variables=small, **given)
+    assert (ran.tasks, Judge.KEY in ran.log) == (dict.fromkeys(["judge", "judged", *LEARNING], "success"), False)
+    assert {headers["Authorization"] for headers in judge.headers} == {f"Bearer {Judge.KEY}"}
+    assert rows("SELECT DISTINCT made_by FROM comment_facts") == [(*promoted_versions(db),)]
+    cli("analyze", jsonl({"id": "new", "text": "The kettle broke again"}))
+    assert rows("SELECT subject, stance FROM subject_comments WHERE comment_id = 'new'") == [("kettle", "negative")]
+
+
+def test_a_judge_that_fails_holds_up_no_retraining_but_fails_the_run(run, program):
+    variables = program(
+        "import sys\n"
+        """print('{"judge": true, "outcome": "passed"}')\n"""
+        "sys.exit(sys.argv[1] == 'judge')"
+    )
+    ran = run("retrain", {"budget": 100}, variables=variables)
+    assert (ran.state, ran.tasks["judge"], {ran.tasks[name] for name in LEARNING}) == ("failed", "failed", {"success"})
+    assert ("labels draw 60" in ran.log, "judge --budget=100" in ran.log) == (True, True)
 
 
 @sqlite
