@@ -5,12 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from difflib import get_close_matches
+from typing import Final
 
 from sqlalchemy import Connection, delete, insert, select, update
 
 from ..core.comments import storable
 from ..core.conflicts import check_seen
 from ..core.errors import ThreadtoneError
+from ..core.name_forms import part_in
 from ..core.names import name_key
 from ..core.subjects import Rules, Subject, check_subject
 from ..storage.comments.trees import find_thread
@@ -21,6 +23,8 @@ from ..storage.db.subject_tables import subjects, tally_subjects, thread_subject
 from ..storage.db.tables import comments
 from .cards import default_subject, subject_names
 
+IGNORED: Final = "is ignored"
+
 
 def declared_subjects(db: Database) -> list[Subject]:
     """By name, each after its parent."""
@@ -28,6 +32,11 @@ def declared_subjects(db: Database) -> list[Subject]:
         rules = load_rules(connection)
     ordered = sorted(rules.declared.values(), key=lambda subject: rules.lineage(subject.key)[::-1])
     return [replace(each, parent=each.parent and rules.declared[each.parent].name) for each in ordered]
+
+
+def ignored_names(db: Database) -> list[str]:
+    with db.read() as connection:
+        return sorted(load_rules(connection).ignored.values())
 
 
 def find_subject(connection: Connection, name: str) -> tuple[str, str]:
@@ -52,6 +61,8 @@ def find_subject(connection: Connection, name: str) -> tuple[str, str]:
 def subject_state(rules: Rules, key: str) -> str:
     """What stands for this subject now, in words. A page sends it back with a change, as what it has `seen`."""
     subject = rules.declared.get(key)
+    if key in rules.ignored:
+        return IGNORED
     if subject is None:
         taker = rules.declared.get(rules.taker(key) or key)
         return f"is a spelling of {taker.name}" if taker else "is not declared"
@@ -66,31 +77,33 @@ def save_subject(
 ) -> None:
     """Declare a subject, in place of any of the same name. A parent that is not declared yet becomes so.
 
-    With `adding`, it keeps the patterns that it has, its parent unless one is given ("" stands for none), and whether
-    it takes families unless `exact` says.
+    With `adding`, it keeps the patterns that it has, and its parent unless one is given: "" stands for none. One that
+    is exact stays so, unless `exact` says otherwise or nothing but its name is added.
     """
     name, parent = storable(subject.name).strip(), subject.parent and storable(subject.parent).strip()
     with _changing(db) as connection:
         old = load_rules(connection)
         _check_seen(old, name, seen)
-        was = Subject(name, exact=subject.exact)
-        was = old.declared.get(was.key, was) if adding else was
+        stored = old.declared.get(name_key(name), Subject(name))
+        if exact is None:
+            exact = subject.exact or (stored.exact and not (adding and subject == Subject(subject.name)))
+        was = stored if adding else Subject(name)
         patterns, exclusions = _tidy(was.patterns + subject.patterns), _tidy(was.exclusions + subject.exclusions)
         parent = was.parent if parent is None else parent or None
-        subject = Subject(name, patterns, exclusions, parent, was.exact if exact is None else exact)
+        subject = Subject(name, patterns, exclusions, parent, exact)
         parents = [Subject(parent)] if parent and name_key(parent) not in old.declared else []
         _declare(connection, old, [*parents, subject])
 
 
 def split_name(db: Database, name: str) -> None:
-    """Make a name and its family a subject of their own. The subject that they leave is declared too."""
+    """Make a name and its family a subject of their own."""
     subject = Subject(storable(name).strip())
     with _changing(db) as connection:
         old = load_rules(connection)
-        key = old.subject_of(subject.key)
-        # It may be the longer name of the two, which the shorter would otherwise take in its turn.
-        left = subject_names(connection, {key} - old.declared.keys()).values()
-        _declare(connection, old, [*map(Subject, left), old.declared.get(subject.key, subject)])
+        left = subject_names(connection, {old.subject_of(subject.key)} - old.declared.keys()).values()
+        # If it was short for the subject that it leaves, it would now take that one in its turn.
+        longer = [Subject(each) for each in left if part_in(each, subject.key)]
+        _declare(connection, old, [*longer, old.declared.get(subject.key, subject)])
 
 
 def join_names(db: Database, name: str, into: str) -> str:
@@ -102,6 +115,7 @@ def join_names(db: Database, name: str, into: str) -> str:
     with _changing(db) as connection:
         old, key = load_rules(connection), name_key(name)
         check_subject(Subject(name))
+        check_subject(Subject(into))
         if name_key(into) == key:
             raise ThreadtoneError(f"{name} and {into} are one name already. Give the subject that it is to join.")
         found = old.subject_of(name_key(into))
@@ -115,9 +129,7 @@ def join_names(db: Database, name: str, into: str) -> str:
         )
         if Rules([taker]).taker(key) is None:
             raise ThreadtoneError(f"A pattern of {into} excludes {name}. Drop it with `subjects add --replace`.")
-        others = (
-            replace(each, patterns=_without(each.patterns, key)) for each in old.declared.values() if each != gone
-        )
+        others = (replace(s, patterns=_without(s.patterns, key)) for s in old.declared.values() if s != gone)
         moved = [replace(each, parent=taker.key) if each.parent == key else each for each in others]
         connection.execute(update(thread_subjects).filter_by(subject_key=key).values(subject_key=taker.key))
         check_subject(taker)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Final, NamedTuple
 
-from .name_forms import Part, is_one_slip, is_version, outline, part_in, parts_of, short_forms, singular
+from .name_forms import Part, is_fragment, is_one_slip, is_version, outline, part_in, parts_of, short_forms, singular
 from .subjects import Rules
 
 FEWEST_USES: Final = 2
@@ -18,10 +18,13 @@ RAREST: Final = 64
 """Nor does it tell anything of one that is used so many times more."""
 MISTYPED: Final = 8
 """A name is used at least so many times more than its typo."""
+_NOUN: Final = 4
 _ESTABLISHED: Final = 4
 """A name that is used less is not shortened or mistyped."""
 _DISTINCT: Final = 8
 """A name that is used so often can be a thing of its own, beside a commoner name that it starts with."""
+_WELL_KNOWN: Final = 64
+"""One that is used so often is, however much commoner the other."""
 _UNMISTAKABLE: Final = 7
 """Two names of so many letters seldom differ in just one, as `iPod` and `iPad` do."""
 
@@ -42,7 +45,7 @@ class Name(NamedTuple):
 
     @property
     def is_noun(self) -> bool:
-        return self.nouns >= 4
+        return self.nouns >= _NOUN
 
 
 def name_from(key: str, spellings: Collection[Sequence[Any]]) -> Name:
@@ -53,19 +56,14 @@ def name_from(key: str, spellings: Collection[Sequence[Any]]) -> Name:
     comments, own, nouns = (sum(each[number] for each in spellings) for number in (1, 2, 3))
     commonest = min(spellings, key=lambda each: (-each[1], len(each[0]), each[0]))[0]
     as_noun, as_name = _rounded(nouns), _rounded(comments - nouns)
-    return Name(key, commonest, _rounded(own + (comments - own + 3) // 4), 8 * as_noun // (as_noun + as_name))
+    eighths = max(8 * as_noun // (as_noun + as_name), _NOUN * is_fragment(key))
+    return Name(key, commonest, _rounded(own + (comments - own + 3) // 4), eighths)
 
 
 def _rounded(count: int) -> int:
     """Down to one of 1, 2, 3, 4, 6, 8, 12, 16 and so on."""
     spare = max(0, count.bit_length() - 2)
     return count >> spare << spare
-
-
-def terms_of(name: Name) -> set[str]:
-    """The keys of the names that it may hold or be shortened to, and its outline."""
-    parts = (part.key for part in parts_of(name.spelling))
-    return {*parts, *short_forms(name.spelling), *singular(name.spelling), *outline(name.key)}
 
 
 @dataclass(frozen=True)
@@ -102,12 +100,9 @@ class Kin:
 
     @cached_property
     def _parts(self) -> list[Part]:
-        """Those that can be names in their own right, shortest first from each word. A number alone is none."""
-        return [
-            part
-            for part in parts_of(self.name.spelling)
-            if len(part.key) > 1 and not part.key[0].isdigit() and not (part.before and is_version(part.words[0]))
-        ]
+        """Those that can be names in their own right, shortest first from each word. Many things have an `M4`."""
+        parts = (part for part in parts_of(self.name.spelling) if len(part.key) > 1)
+        return [part for part in parts if not (is_version(part.words[0]) if part.before else _is_number(part))]
 
     @cached_property
     def _longer(self) -> list[Name]:
@@ -127,7 +122,10 @@ class Kin:
 
     def _put_before(self) -> str | None:
         """Shops and tools are put before a product's name too, but they are rarer than it, and in other threads."""
-        for full in self._longer if not self.name.nouns else ():
+        for full in self._longer:
+            # A name that is at times taken for a noun may be a kind of thing, which has many makers.
+            if self.name.nouns > (1 if 4 * full.uses >= self.name.uses else 0):
+                break
             part, brand = part_in(full.spelling, self.name.key), part_in(full.spelling, full.brand)
             if part and brand and brand.words == part.before and 2 * full.brand_uses >= self.name.uses:
                 return brand.key if self.occurs_with(brand.key) else None
@@ -135,7 +133,8 @@ class Kin:
 
     def _declared_part(self) -> str | None:
         """The one that ends last, since a maker comes before its product, and then the longest."""
-        held = [part for part in self._parts if self._holds(part.key)]
+        parts = (part for part in parts_of(self.name.spelling) if len(part.key) > 1)
+        held = [part for part in parts if self._holds(part.key) and not (part.before and _is_number(part))]
         is_led = any(not part.before and (part in held or self._uses(part)) for part in self._parts)
 
         def is_another_thing(part: Part) -> bool:
@@ -209,6 +208,10 @@ class Kin:
         return full.uses > name.uses and (name.is_noun or len(name.key) < 2 or _stands_apart(full, part, name.uses))
 
 
+def _is_number(part: Part) -> bool:
+    return part.key[0].isdigit() and all(map(is_version, part.words))
+
+
 def _stands_apart(name: Name, part: Part, uses: int) -> bool:
     """Whether `name` is a thing of its own, and no version or description of its `part`, which has these `uses`."""
     if not part.after:
@@ -216,7 +219,9 @@ def _stands_apart(name: Name, part: Part, uses: int) -> bool:
     described = part.after[0].islower() and not part.words[0].islower() and not part.is_glued
     if described or name.is_noun or is_version(part.after[0]) or is_version(part.words[-1]):
         return name.uses > 16 * uses
-    return name.uses > uses or (name.uses >= _DISTINCT and (4 if part.is_glued else 2) * name.uses > uses)
+    if name.uses >= _WELL_KNOWN and part.after[0][0].isupper():
+        return True
+    return name.uses > uses or (name.uses >= _DISTINCT and (8 if part.is_glued else 4) * name.uses > uses)
 
 
 def _ends_with_product(name: Name, last: Name, *, is_led: bool) -> bool:

@@ -40,18 +40,23 @@ def is_version(word: str) -> bool:
     return any(map(str.isdigit, word))
 
 
+def is_fragment(key: str) -> bool:
+    """One ideograph, or a sign with no letter, is at most a piece of a name."""
+    return bool(len(key) == 1 and _IDEOGRAPHS.match(key)) or not any(map(str.isalnum, key))
+
+
 @lru_cache(maxsize=20_000)
 def parts_of(spelling: str) -> tuple[Part, ...]:
     """`Qwen3 Coder` has `qwen`, `qwen3`, `3`, `3coder` and `coder`. An ideograph is a word, and an address has none."""
     text = unicodedata.normalize("NFKC", spelling)
     found = [] if _ADDRESS.search(text) else list(_WORD.finditer(text))[:_MOST_WORDS]
     words = tuple(match[0] for match in found)
-    parts = []
+    parts, whole = [], name_key(spelling)
     for first in range(len(found)):
         for last in range(first, min(first + _LONGEST_PART, len(found))):
             end = found[last].end()
             key = name_key(text[found[first].start() : end])
-            if key != name_key(spelling):
+            if key != whole:
                 around = (words[:first], words[first : last + 1], words[last + 1 :])
                 parts.append(Part(key, *around, text[end : end + 1] in tuple("-‐‑._")))
     return tuple(parts)
@@ -80,6 +85,13 @@ def short_forms(spelling: str) -> Iterator[str]:
 def outline(key: str) -> tuple[str, ...]:
     """What a typo of a word seldom changes: its first letter, and which hard consonants follow. It is like no key."""
     return (f"{key[0]} {''.join(sorted({*key[1:]} - _SOFT))}",) if _SPOKEN.fullmatch(key) else ()
+
+
+@lru_cache(maxsize=20_000)
+def terms_of(spelling: str) -> frozenset[str]:
+    """The keys of the names that it may hold or be shortened to, and its outline."""
+    parts = (part.key for part in parts_of(spelling))
+    return frozenset((*parts, *short_forms(spelling), *singular(spelling), *outline(name_key(spelling))))
 
 
 def is_one_slip(one: str, other: str) -> bool:

@@ -6,8 +6,9 @@ import numpy as np
 from fastapi import APIRouter
 from fastapi.responses import HTMLResponse, PlainTextResponse
 
-from ..answers.cards import load_cards, subject_names, thread_titles
-from ..answers.subjects import declared_subjects
+from ..answers.cards import commonest_spellings, load_cards, subject_names, thread_titles
+from ..answers.subjects import declared_subjects, ignored_names
+from ..core.names import name_key
 from ..storage.comments.pending import count_pending
 from ..storage.db.subject_tables import UNATTRIBUTED
 from . import rankings
@@ -59,7 +60,9 @@ def subjects(site: TheSite, filters: TheFilters) -> HTMLResponse:
         depths = {subject.key: len(selection.facts.rules.lineage(subject.key)) - 1 for subject in declared}
     with site.db.read() as connection:
         names = subject_names(connection, counts)
+        members = {key: {name_key(each): each for each in commonest_spellings(connection, key)} for key in names}
     values = {"declared": declared, "depths": depths, "suggested": suggested, "counts": counts, "names": names}
+    values |= {"members": members, "ignored": ignored_names(site.db)}
     return site.render("subjects.html", filters, **values, judging=judging, unattributed=counts[UNATTRIBUTED].comments)
 
 

@@ -7,8 +7,8 @@ from typing import Final
 
 from sqlalchemy import Connection, bindparam, case, delete, func, select, union
 
-from ...core.families import FEWEST_USES, MISTYPED, RAREST, Kin, Name, terms_of
-from ...core.name_forms import outline
+from ...core.families import FEWEST_USES, MISTYPED, RAREST, Kin, Name
+from ...core.name_forms import outline, terms_of
 from ...core.subjects import Filed, Rules
 from ..db.bulk import insert_rows
 from ..db.family_tables import families, name_terms, name_witnesses, tally_name_threads
@@ -56,7 +56,7 @@ def follow_uses(connection: Connection, stored: Families, rules: Rules, changes:
     doubted = set[str]()
     if changed:
         connection.execute(delete(name_terms).where(among(name_terms.c.key, "keys")), {"keys": changed})
-        terms = [(term, name.uses, name.key) for name, *_ in counted for term in terms_of(name)]
+        terms = [(term, name.uses, name.key) for name, *_ in counted for term in terms_of(name.spelling)]
         insert_rows(connection, name_terms, sorted(terms))
         versions = [*counted, *(old[key] for key in changed & old.keys())]
         doubted = changed | _near(connection, stored, [each.name for each in versions])
@@ -84,7 +84,7 @@ def _counted(name: Name, old: Member | None, rules: Rules) -> Member:
 
 def _near(connection: Connection, stored: Families, names: Collection[Name]) -> set[str]:
     """The keys of the names whose decisions read these ones."""
-    telling = [(name, terms_of(name)) for name in names if name.uses >= FEWEST_USES]
+    telling = [(name, terms_of(name.spelling)) for name in names if name.uses >= FEWEST_USES]
     shorter = stored.load({term for _, terms in telling for term in terms})
     near = {t for name, terms in telling for t in terms if t in shorter and name.uses >= shorter[t].name.uses // RAREST}
     outlines = (term for name in names if name.uses >= MISTYPED for term in outline(name.key))
@@ -130,7 +130,7 @@ def _neighbours(
     """The names among these ones' terms, by key, and those that have these ones as terms, by term."""
     chosen = {"keys": [name.key for name in names], "outlines": {term for name in names for term in outline(name.key)}}
     pairs = connection.execute(_ALIKE, chosen).all()
-    keys = {key for _, key in pairs}.union(*map(terms_of, names))
+    keys = {key for _, key in pairs}.union(*(terms_of(name.spelling) for name in names))
     known = {key: each.name for key, each in stored.load(keys).items()}
     alike = defaultdict(list)
     for term, key in pairs:
