@@ -51,8 +51,10 @@ def tagged_names(tags: Tensor, kinds: Tensor) -> Tensor:
     is_word = (kinds % 2 == 0) & (kinds != PADDING)
     starts, goes_on = tags.sigmoid().unbind(-1)
     window, first = ((is_word & (starts > _LOWEST_NAME)) | (positions == 0)).nonzero().unbind(1)
-    breaks = (~(is_word & (goes_on > 0.5))).long().cumsum(1)
-    unbroken = (breaks[window] == breaks[window, first][:, None]) & (positions > first[:, None]) & (first[:, None] > 0)
+    # A word can go on a name only if that began, so its chance is weighed against the chance of the beginning.
+    after = (positions > first[:, None]) & (first[:, None] > 0)
+    goes = is_word[window] & (goes_on[window] > starts[window, first][:, None] / 2)
+    unbroken = after & ((after & ~goes).long().cumsum(1) == 0)
     return torch.stack([window, first, first + unbroken.long().sum(1).clamp(max=NAME_WORDS - 1)], 1)
 
 
