@@ -18,7 +18,7 @@ from .hub import TOKENIZER
 from .manifest import NetworkFile, read_manifest
 from .runtime.devices import choose_device
 from .runtime.reader import Reader
-from .spec import read_language_odds, read_spec
+from .spec import LANGUAGE_ODDS, read_spec, read_weights
 from .text.routing import in_language, main_script
 from .text.tokens import Tokens, WordTokenizer
 
@@ -32,7 +32,7 @@ class _Route:
 
     def __init__(self, file: NetworkFile, device: str, float32: bool, encoders: Path | None) -> None:
         self._file, self._device, self._float32, self._encoders = file, device, float32, encoders
-        self.spec, self._language_odds = read_spec(file.path), read_language_odds(file.path)
+        self.spec, self._language_odds = read_spec(file.path), read_weights(file.path, LANGUAGE_ODDS).get(LANGUAGE_ODDS)
         self._reader: Reader | None = None
         self._fault, self._retry_at = "", time.monotonic()
 
@@ -51,7 +51,7 @@ class _Route:
             from .runtime.onnx_engine import OnnxEngine, built_folder
 
             folder = built_folder(self._file, self._encoders)
-            return Reader(self.spec, WordTokenizer(folder / TOKENIZER), OnnxEngine(folder), self._file.path.stem)
+            return Reader.of(self._file.path, WordTokenizer(folder / TOKENIZER), OnnxEngine(folder))
         from .runtime.torch_engine import torch_reader
 
         return torch_reader(self._file.path, self._device, self._encoders, float32=self._float32)

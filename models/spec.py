@@ -6,17 +6,15 @@ A network's file is safetensors: what training changed, with its `Spec` as JSON 
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Final, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import load_file, save
+from safetensors.numpy import save
 
 from ..core.errors import ModelError
-from ..core.topics import TOPIC_SIZE, topic_vectors
 
 FORMAT: Final = 2
 LOWEST_CONFIDENCE: Final = 0.2
@@ -29,10 +27,9 @@ ADAPTER_GAIN: Final = 2
 """What the product of a layer's low-rank adapters is multiplied by."""
 MISFIT: Final = "The model's weights do not fit its base encoder. Is it the encoder that was trained on?"
 
-NO_TOPIC, OWN_WORDS, FIRST_TOPIC = 0, 1, 2
-"""The classes of an opinion's topic: it has none, its target's words name it, or it is one of `Spec.topics`."""
+TOPIC_TOKENS, TOPIC_ZONES = "topics.tokens", "topics.zones"
+"""The tensors that give an opinion its topic."""
 
-_TOPIC_GAIN: Final = 2
 _SCALE, _SMALLEST_QUANTISED = ":scale", 4_096
 
 Script = Literal["Latin", "Han"]
@@ -72,14 +69,6 @@ class Spec:
     topics: Topics = field(default_factory=dict, repr=False)
     """Empty if the network was not taught topics."""
 
-    @cached_property
-    def topic_classifier(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-        """The weights [2 + TOPIC_SIZE, classes] and the biases that turn the topic head's output into logits."""
-        weights = np.eye(FIRST_TOPIC + TOPIC_SIZE, FIRST_TOPIC + len(self.topics), dtype=np.float32)
-        weights[FIRST_TOPIC:, FIRST_TOPIC:] = _TOPIC_GAIN * topic_vectors([code for _, code in self.topics.values()]).T
-        counts = np.array([count for count, _ in self.topics.values()], np.float32)
-        return weights, np.concatenate([np.array([-1, -4], np.float32), np.log(counts / counts.sum())])
-
 
 def network_bytes(spec: Spec, weights: Arrays) -> bytes:
     """Large matrices are stored as int8 with a scale for each row, which is a quarter of the size."""
@@ -93,18 +82,14 @@ def network_bytes(spec: Spec, weights: Arrays) -> bytes:
     return save(tensors, metadata={"threadtone": json.dumps({"format": FORMAT, **asdict(spec)})})
 
 
-def read_weights(path: Path) -> dict[str, NDArray[np.float32]]:
-    tensors = load_file(path)
+def read_weights(path: Path, prefix: str | tuple[str, ...] = "") -> dict[str, NDArray[np.float32]]:
+    with safe_open(path, "numpy") as file:
+        tensors = {name: file.get_tensor(name) for name in file.keys() if name.startswith(prefix)}  # noqa: SIM118
     return {
         name: (values * tensors.get(name + _SCALE, 1)).astype(np.float32)
         for name, values in tensors.items()
         if not name.endswith(_SCALE)
     }
-
-
-def read_language_odds(path: Path) -> NDArray[np.float32] | None:
-    with safe_open(path, "numpy") as file:
-        return file.get_tensor(LANGUAGE_ODDS) if LANGUAGE_ODDS in file.keys() else None  # noqa: SIM118 (not a dict)
 
 
 def read_spec(path: Path) -> Spec:

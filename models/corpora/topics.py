@@ -14,11 +14,14 @@ from typing import Final
 
 import numpy as np
 
+from ...core.analysis import Passage
 from ...core.topics import TOPIC_SIZE, topic_codes, topic_vectors
 from ..spec import Topics
-from .examples import Example
+from .examples import Example, LabelledOpinion, Split
 
 TABLE: Final = Path(__file__).parent / "topics.tsv"
+PHRASES: Final = Path(__file__).parent / "labels" / "phrases"
+_NOTHING: Final = "-"
 _FEWEST_LABELS: Final = 5
 
 
@@ -35,6 +38,18 @@ def _usual_names() -> dict[str, str]:
 def usual_name(label: str) -> str:
     """`price` for `Cost`."""
     return _usual_names().get(label.lower(), label.lower())
+
+
+def topic_phrases(split: Split) -> Iterator[Example]:
+    """For training only: the topics' names, and short verdicts on each that a language model wrote."""
+    lines = [("en", row["name"], [row["name"], *row["other names"].split("|")]) for row in _rows()]
+    for path in sorted(PHRASES.glob("*.txt")):
+        rows = (line.split("|") for line in path.read_text(encoding="utf-8").splitlines())
+        lines += [(path.stem[:2], topic, phrases) for topic, *phrases in rows]
+    for language, topic, phrases in lines if split == "train" else ():
+        for text in (phrase.strip() for phrase in phrases if phrase != _NOTHING):
+            whole = LabelledOpinion(((0, len(text)),), "neutral", topic=None if topic == _NOTHING else topic)
+            yield Example(Passage(text), (whole,), language=language, topical=True)
 
 
 def topics_for(examples: Iterable[Example], known: Topics) -> Topics:

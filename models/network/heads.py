@@ -1,4 +1,4 @@
-"""All that stands on the word vectors: the context, the opinion graph, the subtext, stances, topics and intents."""
+"""All that stands on the word vectors: the context, the opinion graph, the subtext, stances and intents."""
 
 from typing import Final, NamedTuple
 
@@ -11,7 +11,6 @@ from .details import NAME_WORDS, NAMES, Details, DetailScorer, Queries, best_nam
 from .parser import GraphParser, GraphScores
 from .sasicm import Sasicm, SubtextScores
 from .stances import IntentScorer, StanceScorer, Votes, tagged_names
-from .topics import TopicScorer
 
 _DROPOUT: Final = 0.1
 
@@ -42,7 +41,6 @@ class Heads(nn.Module):
         self.subtext = Sasicm(width, _DROPOUT)
         self.stances = StanceScorer(width, _DROPOUT)
         self.intents = IntentScorer(width, _DROPOUT)
-        self.topics = TopicScorer(width, _DROPOUT)
 
     def score(self, row: Tensor, kinds: Tensor, usable: Tensor) -> Scores:
         row, length = self.dropout(row) + self.kinds(kinds), usable.shape[1]
@@ -59,7 +57,8 @@ class Heads(nn.Module):
 
     def opinions(self, scores: Scores, kinds: Tensor, usable: Tensor) -> tuple[Tuples, Details, Votes]:
         found = decode(scores.graph, usable)
-        details = self.details(queries_of(found), scores.words, scores.subtext.summary, scores.row, kinds)
+        queries = Queries(found.window, found.expression, found.target, found.polarity)
+        details = self.details(queries, scores.words, scores.subtext.summary, scores.row, kinds)
         starts = details.names.exp().reshape(found.window.shape[0], len(NAMES), -1, NAME_WORDS).sum(-1)
         # Position 0 is no word, and holds the chance of there being no name.
         starts = starts * (torch.arange(kinds.shape[1], device=kinds.device) > 0)
@@ -76,7 +75,6 @@ class Heads(nn.Module):
         return (
             torch.cat([*columns, names], 1),
             torch.cat([found.confidence[:, None], details.meant], 1),
-            self.topics(queries_of(found), scores.row, kinds),
             scores.subtext.logits,
             scores.subtext.attention * usable,
             scores.intents,
@@ -84,7 +82,3 @@ class Heads(nn.Module):
             self.stances(mentions, scores.row, kinds, scores.tags, votes).sides,
             scores.tags[mentions[:, 0], mentions[:, 1], 0],
         )
-
-
-def queries_of(found: Tuples) -> Queries:
-    return Queries(found.window, found.expression, found.target, found.polarity)

@@ -1,6 +1,7 @@
 """One encoder and its heads, as a torch module."""
 
 from pathlib import Path
+from typing import Final
 
 import numpy as np
 import torch
@@ -8,9 +9,12 @@ from numpy.typing import NDArray
 from torch import nn
 
 from ...core.errors import ModelError
-from ..spec import HEADS_PREFIX, LANGUAGE_ODDS, MISFIT, Arrays, Spec, read_spec, read_weights
+from ..spec import HEADS_PREFIX, LANGUAGE_ODDS, MISFIT, TOPIC_TOKENS, TOPIC_ZONES, Arrays, Spec, read_spec, read_weights
 from .encoder import Encoder
 from .heads import Heads
+
+_BESIDE: Final = (LANGUAGE_ODDS, TOPIC_TOKENS, TOPIC_ZONES)
+"""In a network's file, but no part of the module."""
 
 
 class Network(nn.Module):
@@ -42,7 +46,7 @@ class Network(nn.Module):
             if name in weights or not name.startswith(HEADS_PREFIX)
         }
         wanted = {name: tuple(parameter.shape) for name, parameter in trained.items()}
-        if wanted != {name: values.shape for name, values in weights.items() if name != LANGUAGE_ODDS}:
+        if wanted != {name: values.shape for name, values in weights.items() if name not in _BESIDE}:
             raise ModelError(MISFIT)
         with torch.no_grad():
             for name, parameter in trained.items():

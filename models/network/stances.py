@@ -12,8 +12,7 @@ from .details import NAME_WORDS, NAMES
 SIDES: Final = len(POLARITIES) + 1
 """Each polarity, and then no stance."""
 _LOWEST_NAME: Final = 0.1
-LOOK_HEADS: Final = 4
-_LAYERS: Final = 2
+_HEADS, _LAYERS = 4, 2
 _FEATURES: Final = (len(NAMES) + 1) * len(POLARITIES) + 2 * (KINDS // 2)
 
 
@@ -58,14 +57,14 @@ def tagged_names(tags: Tensor, kinds: Tensor) -> Tensor:
     return torch.stack([window, first, first + unbroken.long().sum(1).clamp(max=NAME_WORDS - 1)], 1)
 
 
-class Look(nn.Module):
+class _Look(nn.Module):
     """A name attends to the row. It prefers words by their distance from it, and other names of the same thing."""
 
     def __init__(self, width: int, dropout: float) -> None:
         super().__init__()
-        self.size = width // LOOK_HEADS
+        self.size = width // _HEADS
         self.query, self.found = nn.Linear(width, width), nn.Linear(width, width)
-        self.distance, self.kinds = DistanceBias(LOOK_HEADS), nn.Embedding(KINDS, LOOK_HEADS)
+        self.distance, self.kinds = DistanceBias(_HEADS), nn.Embedding(KINDS, _HEADS)
         nn.init.zeros_(self.kinds.weight)
         self.think = nn.Sequential(
             nn.Linear(2 * width, 2 * width), nn.GELU(), nn.Dropout(dropout), nn.Linear(2 * width, width)
@@ -76,7 +75,7 @@ class Look(nn.Module):
         self, names: Tensor, key: Tensor, value: Tensor, kinds: Tensor, apart: Tensor, beside: Tensor
     ) -> Tensor:
         """`names` [q, width]; `key` and `value` [q, heads, m, size]; the others [q, m]."""
-        query = self.query(names).reshape(-1, LOOK_HEADS, 1, self.size)
+        query = self.query(names).reshape(-1, _HEADS, 1, self.size)
         bias = (self.distance(apart) * beside[..., None] + 8 * self.kinds(kinds)).transpose(1, 2)[:, :, None]
         scores = (query @ key.transpose(2, 3) * query.shape[3] ** -0.5 + bias).masked_fill(
             kinds[:, None, None] == PADDING, MASKED
@@ -90,13 +89,13 @@ class StanceScorer(nn.Module):
 
     def __init__(self, width: int, dropout: float) -> None:
         super().__init__()
-        self.size = width // LOOK_HEADS
+        self.size = width // _HEADS
         self.tagger = NameTagger(width, dropout)
         self.thing = nn.Linear(width, width // 3)
         self.name, self.features = nn.Linear(2 * width, width), nn.Linear(_FEATURES, width)
         self.dropout = nn.Dropout(3 * dropout)
         self.key, self.value = nn.Linear(width, width), nn.Linear(width, width)
-        self.looks = nn.ModuleList(Look(width, dropout) for _ in range(_LAYERS))
+        self.looks = nn.ModuleList(_Look(width, dropout) for _ in range(_LAYERS))
         self.sides = nn.Linear(width, SIDES + 1)
 
     def forward(self, mentions: Tensor, row: Tensor, kinds: Tensor, tags: Tensor, votes: Votes) -> StanceScores:
@@ -104,7 +103,7 @@ class StanceScorer(nn.Module):
         window, first, last = mentions.unbind(1)
         things = nn.functional.normalize(self.thing(row), dim=-1)
         alike = 10 * (things[window] @ things[window, first][..., None])[..., 0] - 5
-        key, value = (split_heads(part(row), LOOK_HEADS, self.size)[window] for part in (self.key, self.value))
+        key, value = (split_heads(part(row), _HEADS, self.size)[window] for part in (self.key, self.value))
         kinds, starts = kinds[window], tags[..., 0].sigmoid().detach()[window]
         # With little of the name itself to go by, the head must judge by what is said of it.
         names = self.name(self.dropout(torch.cat([row[window, first], row[window, last]], -1)))

@@ -15,6 +15,7 @@ from ..text.windows import Reading
 from .engine import DIGITS, Engine, Outputs, softmax
 from .opinions import opinions_of
 from .things import stances_on, things_of
+from .topics import TopicReader
 
 EVIDENCE_WORDS: Final = 3
 
@@ -41,7 +42,7 @@ class Answers:
         absent, unsure, present = self.shares(flag).T
         return np.log((present + unsure / 2 + 1e-9) / (absent + unsure / 2 + 1e-9))
 
-    def analyses(self, spec: Spec, network: str | None = None) -> list[Analysis]:
+    def analyses(self, spec: Spec, topics: TopicReader | None = None, network: str | None = None) -> list[Analysis]:
         columns: dict[str, Sequence[Any]] = {task: self._labels(task, spec) for task in TASKS}
         columns["attitude"] = [
             each if readings[0].parent else None
@@ -49,7 +50,7 @@ class Answers:
         ]
         columns |= zip(INTENTS, zip(*self.intents(spec), strict=True), strict=True)
         columns |= {
-            "opinions": list(map(tuple, opinions_of(self.comments, self.outputs, spec))),
+            "opinions": list(map(tuple, opinions_of(self.comments, self.outputs, spec, topics))),
             "evidence": self._evidence(spec),
         }
         if "stances" in spec.outputs:

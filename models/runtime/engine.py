@@ -20,8 +20,6 @@ class Outputs(NamedTuple):
     `about` and `compared_to`."""
     scores: NDArray[np.float32]
     """[k, 4]: the confidence, then the logits of `meant`."""
-    topics: NDArray[np.float32]
-    """[k, 2 + TOPIC_SIZE]: the logits of no topic and of the target's words as the topic, then the topic's vector."""
     logits: NDArray[np.float32]
     """[readings, classes]"""
     attention: NDArray[np.float32]
@@ -56,10 +54,10 @@ def gathered(parts: Sequence[Outputs], order: NDArray[np.intp]) -> Outputs:
         sorting = rows[:, 0].argsort(kind="stable")
         return [rows[sorting], *(np.concatenate(column)[sorting] for column in columns)]
 
-    tuples, scores, topics, logits, _, intents, mentions, sides, proper = zip(*parts, strict=True)
+    tuples, scores, logits, _, intents, mentions, sides, proper = zip(*parts, strict=True)
     restored = order.argsort()
     return Outputs(
-        *by_reading(tuples, scores, topics),
+        *by_reading(tuples, scores),
         np.concatenate(logits)[restored],
         attention[restored],
         np.concatenate(intents)[restored],

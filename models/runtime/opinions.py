@@ -1,33 +1,31 @@
 """From the parser's tuples to opinions, each with its meaning, its topic and its chance of being right."""
 
 from collections.abc import Sequence
-from typing import Final
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...core.analysis import POLARITIES, Opinion
-from ...core.topics import topic_codes
-from ..spec import FIRST_TOPIC, NO_TOPIC, OWN_WORDS, Spec
+from ..spec import Spec
 from ..text.windows import Reading
 from .engine import DIGITS, Outputs, softmax
-
-_NO_TOPIC_FROM: Final = 0.5
-_LONGEST_TOPIC: Final = 40
+from .topics import TopicReader
 
 
-def opinions_of(comments: Sequence[Sequence[Reading]], outputs: Outputs, spec: Spec) -> list[list[Opinion]]:
+def opinions_of(
+    comments: Sequence[Sequence[Reading]], outputs: Outputs, spec: Spec, topics_of: TopicReader | None
+) -> list[list[Opinion]]:
     kept, meant = _kept(outputs, spec)
     tuples, confidences = outputs.tuples[kept], outputs.scores[kept, 0].astype(np.float64)
     if weights := spec.calibration.confidence:
         confidences = 1 / (1 + np.exp(-signs_of_trust(outputs, spec) @ weights))
     owners = [(number, reading) for number, readings in enumerate(comments) for reading in readings]
     rows, named = tuples.tolist(), "about" in spec.outputs
-    targets = [owners[row[0]][1].own.span(row[4], row[5]) if row[4] else None for row in rows]
-    topics = _topics(outputs.topics[kept], [target and target.text for target in targets], spec)
+    unknown: Sequence[tuple[str | None, str | None]] = [(None, None)] * len(rows)
+    topics = topics_of([owners[row[0]][1] for row in rows], [row[2:6] for row in rows]) if topics_of else unknown
     opinions: list[list[Opinion]] = [[] for _ in comments]
-    for row, target, intended, confidence, (topic, code) in zip(
-        rows, targets, meant.argmax(1).tolist(), confidences.round(DIGITS).tolist(), topics, strict=True
+    for row, intended, confidence, (topic, code) in zip(
+        rows, meant.argmax(1).tolist(), confidences.round(DIGITS).tolist(), topics, strict=True
     ):
         number, reading = owners[row[0]]
         about = reading.name(row[8], row[9]) if named and row[8] else None
@@ -36,7 +34,7 @@ def opinions_of(comments: Sequence[Sequence[Reading]], outputs: Outputs, spec: S
             expression=reading.own.span(row[2], row[3]),
             polarity=POLARITIES[row[1]],
             meant=POLARITIES[intended],
-            target=target,
+            target=reading.own.span(row[4], row[5]) if row[4] else None,
             holder=reading.own.span(row[6], row[7]) if row[6] else None,
             about=about,
             compared_to=None if other and about and other.casefold() == about.casefold() else other,
@@ -62,21 +60,3 @@ def _kept(outputs: Outputs, spec: Spec) -> tuple[NDArray[np.bool_], NDArray[np.f
     if "meant" not in spec.outputs:
         return kept, worded.astype(np.float64)
     return kept, softmax(outputs.scores[kept, 1:] + spec.calibration.flip_bias * ~worded)
-
-
-def _topics(
-    outputs: NDArray[np.float32], targets: Sequence[str | None], spec: Spec
-) -> Sequence[tuple[str | None, str | None]]:
-    """Each opinion's topic and its code. The chance of having one is spread over many, so it is weighed as a whole."""
-    if not spec.topics:
-        return [(None, None)] * len(targets)
-    weights, biases = spec.topic_classifier
-    chances, names = softmax(outputs @ weights + biases), list(spec.topics)
-    words = [" ".join(target.lower().split()) if target and len(target) <= _LONGEST_TOPIC else "" for target in targets]
-    chances[:, OWN_WORDS] *= list(map(bool, words))
-    best = (OWN_WORDS + chances[:, OWN_WORDS:].argmax(1)).tolist()
-    topics = [
-        None if none >= _NO_TOPIC_FROM else own if index == OWN_WORDS else names[index - FIRST_TOPIC]
-        for none, own, index in zip(chances[:, NO_TOPIC].tolist(), words, best, strict=True)
-    ]
-    return list(zip(topics, topic_codes(outputs[:, FIRST_TOPIC:]), strict=True))

@@ -67,4 +67,4 @@ def torch_reader(path: Path, device: str, encoders: Path | None, *, float32: boo
     network = load_network(path, folder).to(device)
     if network.device.type == "cuda" and not float32:
         network.encoder.half()
-    return Reader(spec, read_tokenizer(folder), TorchEngine(network), path.stem)
+    return Reader.of(path, read_tokenizer(folder), TorchEngine(network))

@@ -10,13 +10,11 @@ from torch.utils.data import Dataset
 
 from ..corpora.examples import Example
 from ..network.packing import EncoderBatch, Layout, Packing
-from ..spec import Topics
 from ..text.tokens import WordTokenizer
 from ..text.windows import Window, readings_of
 from .recipe import Stage
 from .stance_targets import StanceTargets, stance_targets
 from .targets import Targets, targets_of
-from .topic_targets import TopicTargets, topic_targets
 
 _RUN: Final = 4
 """Examples are drawn in runs of neighbours. These share titles and parents, which are then encoded once."""
@@ -37,20 +35,12 @@ class StepTensors(NamedTuple):
     conventions: Tensor
     targets: Targets
     stances: StanceTargets
-    topics: TopicTargets
 
 
 class Feed(Dataset[StepTensors | None]):
     def __init__(
-        self,
-        stage: Stage,
-        corpora: Mapping[str, Corpus],
-        tokenizer: WordTokenizer,
-        seed: Sequence[int],
-        budget: int,
-        topics: Topics,
+        self, stage: Stage, corpora: Mapping[str, Corpus], tokenizer: WordTokenizer, seed: Sequence[int], budget: int
     ) -> None:
-        self._topics = topics
         self._stage, self._tokenizer, self._seed, self._budget = stage, tokenizer, seed, budget
         self._corpora = [corpora[name] for name in stage.corpora]
         random, shares = np.random.default_rng(seed), np.array(list(stage.corpora.values()))
@@ -86,5 +76,4 @@ class Feed(Dataset[StepTensors | None]):
             torch.tensor(conventions),
             targets_of(examples, comments),
             stance_targets(examples, comments),
-            topic_targets(examples, comments, self._topics),
         )

@@ -20,6 +20,7 @@ from .calibration import calibrate
 from .feed import Corpus
 from .loop import Report, Trainer
 from .recipe import Stage
+from .topics import fit_topics
 
 _CHECKING_THRESHOLD = 0.4
 
@@ -30,6 +31,8 @@ class Material:
     """Those that the stages name. None is empty."""
     dev: Sequence[Example]
     natural_dev: Sequence[Example] = ()
+    topical: Sequence[Example] = ()
+    """More examples, for the topics alone."""
 
 
 def fit(
@@ -65,14 +68,17 @@ def fit(
         analyses = reader([example.passage for example in material.dev])
         return evaluate(material.dev, analyses).figures() | stance_figures(material.dev, analyses)
 
-    Trainer(network, spec, tokenizer, material.corpora, score_dev, seed, checkpoint, report).train(stages)
+    Trainer(network, tokenizer, material.corpora, score_dev, seed, checkpoint, report).train(stages)
     if start and blend < 1:
         learnt = network.weights()
         network.set_weights(
             {name: blend * learnt[name] + (1 - blend) * start.get(name, learnt[name]) for name in learnt}
         )
     calibration = calibrate(reader, material.dev, material.natural_dev)
-    return replace(spec, calibration=calibration), {**(start or {}), **network.weights()}
+    embeddings = network.encoder.transformer.get_input_embeddings().weight.detach().cpu()
+    topical = [*examples, *material.topical] if spec.topics else []
+    topics = fit_topics(topical, spec.topics, tokenizer, embeddings, start or {})
+    return replace(spec, calibration=calibration), {**(start or {}), **network.weights(), **topics}
 
 
 def _outputs(examples: Iterable[Example]) -> set[str]:

@@ -14,7 +14,6 @@ from ..network.encoder import fit_attention_to
 from ..network.module import Network
 from ..network.packing import EncoderBatch, Packing, moved
 from ..runtime.precision import mixed_precision
-from ..spec import Spec
 from ..text.tokens import WordTokenizer
 from ..text.windows import Reading, Window
 from .checkpoint import load_checkpoint, save_checkpoint
@@ -24,12 +23,11 @@ from .optimizers import Moments, Optimizers
 from .recipe import Stage
 from .stance_targets import StanceTargets
 from .targets import Targets
-from .topic_targets import TopicTargets
 
 _CLIP: Final = 1.0
 _GPU_TOKENS, _CPU_TOKENS = 32_768, 2_048
 _GPU_LOADERS: Final = 3
-_CHOOSING: Final = ("verdict_f1", "tuple_f1", "subject_f1", "subtext_auc", "sarcasm_auc", "stance_f1", "topic_name_f1")
+_CHOOSING: Final = ("verdict_f1", "tuple_f1", "subject_f1", "subtext_auc", "sarcasm_auc", "stance_f1")
 
 
 class Report(NamedTuple):
@@ -43,7 +41,6 @@ class Report(NamedTuple):
 @dataclass
 class Trainer:
     network: Network
-    spec: Spec
     tokenizer: WordTokenizer
     corpora: Mapping[str, Corpus]
     score_dev: Callable[[], Mapping[str, float]]
@@ -61,7 +58,6 @@ class Trainer:
         count = 1 + max(corpus.convention for corpus in self.corpora.values())
         self._conventions = nn.Embedding(count, network.heads.kinds.embedding_dim, 0, device=network.device)
         self._parameters = network.trained() | {"conventions": self._conventions.weight}
-        self._topic_classifier = [torch.from_numpy(each).to(network.device) for each in self.spec.topic_classifier]
         with torch.no_grad():
             self._conventions.weight *= 0.5
 
@@ -86,14 +82,7 @@ class Trainer:
         self, stage: Stage, number: int, optimizer: Optimizers, steps: range, first: int, total: int
     ) -> None:
         on_gpu = self.network.device.type == "cuda"
-        feed = Feed(
-            stage,
-            self.corpora,
-            self.tokenizer,
-            (self.seed, number),
-            _GPU_TOKENS if on_gpu else _CPU_TOKENS,
-            self.spec.topics,
-        )
+        feed = Feed(stage, self.corpora, self.tokenizer, (self.seed, number), _GPU_TOKENS if on_gpu else _CPU_TOKENS)
         batches = DataLoader(feed, batch_size=None, sampler=steps, num_workers=_GPU_LOADERS if on_gpu else 0)
         checks = {stage.steps * check // stage.checks for check in range(1, stage.checks + 1)}
         for step, batch in zip(steps, batches, strict=True):
@@ -113,8 +102,7 @@ class Trainer:
         vectors = self._remembered(batch.distinct) if stage.frozen_encoder else self._encoded(batch.windows)
         row = nn.functional.embedding(places, vectors.float()) + self._conventions(conventions)[:, None]
         targets, stances = Targets(*moved(batch.targets, device)), StanceTargets(*moved(batch.stances, device))
-        topics = TopicTargets(*moved(batch.topics, device))
-        return loss_of(network.heads, row, kinds, usable, targets, stances, topics, self._topic_classifier)
+        return loss_of(network.heads, row, kinds, usable, targets, stances)
 
     def _encoded(self, parts: Iterable[EncoderBatch]) -> Tensor:
         network, device = self.network, self.network.device

@@ -53,6 +53,8 @@ class Plan(_Strict):
     """The corpora whose dev splits choose the checkpoint and the thresholds."""
     natural_dev: tuple[str, ...] = ()
     """Those in which the flags are as rare as in a real feed. The flags are calibrated on them."""
+    topics: tuple[str, ...] = ()
+    """Corpora that teach the topics alone, beside those of the stages."""
     revision: str | None = None
     rank: int = 16
     width: int = 192

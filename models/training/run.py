@@ -96,7 +96,8 @@ class Run:
         corpora = {name: Corpus(self._training(name, plan), conventions.get(name, 0)) for name in names}
         if empty := [name for name, corpus in corpora.items() if not corpus.examples]:
             raise ThreadtoneError(f"{empty[0]} has no training example in this network's languages, or its teachers'.")
-        return Material(corpora, self._examples(plan.dev, "dev", plan), self._examples(plan.natural_dev, "dev", plan))
+        dev, natural = (self._examples(names, "dev", plan) for names in (plan.dev, plan.natural_dev))
+        return Material(corpora, dev, natural, self._examples(plan.topics, "train", plan))
 
     def _examples(self, names: Sequence[str], split: Split, plan: Plan) -> list[Example]:
         examples = (example for name in names for example in self.corpora(name, split))

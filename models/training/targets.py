@@ -63,7 +63,7 @@ def targets_of(examples: Sequence[Example], comments: Sequence[Sequence[Reading]
             places += [(len(queries), name, place) for name, each in enumerate(found) for place in each]
             weights.append([opinion.weight * bool(each) for each in found])
             meant.append([opinion.weight * (opinion.meant == polarity) for polarity in POLARITIES])
-            queries.append([number, *_edges(words.expression), *_edges(words.target), words.polarity])
+            queries.append([number, *edges(words.expression), *edges(words.target), words.polarity])
     longest = max(sum(map(len, filter(None, reading))) for _, reading, _ in windows)
     names = np.zeros((len(queries), len(NAMES), longest * NAME_WORDS), np.bool_)
     names[tuple(np.array(places, np.int64).reshape(-1, 3).T)] = True
@@ -113,7 +113,7 @@ class _Graph:
         return np.array(list(self._arcs), np.int64).reshape(-1, 4)
 
 
-def _edges(words: Words) -> tuple[int, int]:
+def edges(words: Words) -> tuple[int, int]:
     return min(words, default=0), max(words, default=0)
 
 

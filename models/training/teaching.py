@@ -19,7 +19,7 @@ def taught(teacher: Reader, examples: Sequence[Example]) -> Iterator[Example]:
         if answers is None:
             continue
         shares = _shares(teacher, answers)
-        for row, (number, analysis) in enumerate(zip(numbers, answers.analyses(spec), strict=True)):
+        for row, (number, analysis) in enumerate(zip(numbers, answers.analyses(spec, teacher.topics), strict=True)):
             labels = {task: tuple(each[row]) for task, each in shares.items() if getattr(analysis, task) is not None}
             example = example_from(batch[number].passage, analysis, batch[number].language)
             yield replace(example, labels=labels, named="about" in spec.outputs, topical=bool(spec.topics))

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 
 from threadtone import Passage
 from threadtone.core.analysis import UNNAMED
@@ -9,11 +10,11 @@ from threadtone.core.stances import sides_taken
 from threadtone.core.topics import topic_codes, topic_vectors
 from threadtone.models.corpora.examples import Example, LabelledOpinion, LabelledStance
 from threadtone.models.corpora.threads import composed_threads
-from threadtone.models.corpora.topics import topics_for
-from threadtone.models.spec import FIRST_TOPIC, NO_TOPIC, OWN_WORDS
+from threadtone.models.corpora.topics import topic_phrases, topics_for, usual_name
+from threadtone.models.runtime.topics import TopicReader
 from threadtone.models.text.windows import readings_of
 from threadtone.models.training.stance_targets import stance_targets
-from threadtone.models.training.topic_targets import topic_targets
+from threadtone.models.training.topics import _cases, fit_topics
 
 
 def judging(topic, text="The hinge is bad"):
@@ -55,29 +56,49 @@ def test_a_topic_that_the_labels_often_give_joins_those_that_are_known():
     assert topics_for([judging(None)], {}) == {}
 
 
-@pytest.mark.parametrize(
-    ("topic", "right"),
-    [
-        (None, [NO_TOPIC]),
-        ("cost", [FIRST_TOPIC]),
-        ("hinge strength", [OWN_WORDS]),
-        ("wobble", [OWN_WORDS, FIRST_TOPIC, FIRST_TOPIC + 1]),
-    ],
-)
-def test_a_label_is_a_known_topic_or_the_targets_words_or_else_any_topic(tokenizer, topic, right):
-    example = judging(topic)
-    targets = topic_targets([example], readings_of([example.passage], tokenizer), dict.fromkeys(("price", "speed")))
-    assert targets.opinions[1].nonzero()[:, 0].tolist() == right
+def learnt(tokenizer, examples, start=None):
+    torch.manual_seed(0)
+    topics = topics_for(examples, {})
+    arrays = fit_topics(examples, topics, tokenizer, torch.randn(tokenizer.size, 16), start or {})
+
+    def topic_of(text, expression, target=(0, 0)):
+        [[reading]] = readings_of([Passage(text)], tokenizer)
+        return TopicReader(topics, arrays)([reading], [(*expression, *target)])[0][0]
+
+    return topic_of, arrays
 
 
-def test_a_stance_teaches_its_reasons_where_the_opinions_have_no_topics(tokenizer):
-    stance = LabelledStance(("kettle",), "negative", topics=(("negative", "speed"),))
-    full = replace(judging("speed"), stances=(stance,))
-    examples = [full, replace(judging(None), stances=(stance,), topical=False)]
-    targets = topic_targets(examples, readings_of([full.passage] * 2, tokenizer), dict.fromkeys(("price", "speed")))
-    assert targets.reasons[1:].tolist() == [[1, 1]]
-    assert targets.given[1].nonzero()[:, 0].tolist() == [FIRST_TOPIC + 1]
-    assert targets.opinions[2].all()
+def reasoned(text, topic):
+    return Example(Passage(text), stances=(LabelledStance(("it",), "negative", topics=(("negative", topic),)),))
+
+
+def test_the_reasons_for_stances_teach_the_topics_of_opinions(tokenizer):
+    topic_of, _ = learnt(tokenizer, [reasoned("it is slow", "speed"), reasoned("the screen is awful", "display")] * 50)
+    assert (topic_of("slow", (1, 1)), topic_of("awful screen", (1, 1), (2, 2))) == ("speed", "display")
+
+
+def test_more_labels_add_a_topic_to_those_that_were_learnt(tokenizer):
+    _, start = learnt(tokenizer, [reasoned("slow", "speed")] * 100)
+    topic_of, _ = learnt(tokenizer, [reasoned("broke", "hinge noise")] * 90 + [reasoned("slow", "speed")] * 10, start)
+    assert (topic_of("slow", (1, 1)), topic_of("broke", (1, 1))) == ("speed", "hinge noise")
+
+
+def test_a_target_that_fits_no_known_topic_names_its_own(tokenizer):
+    topic_of, _ = learnt(
+        tokenizer, [judging("wobble", "The foldo is not")] * 4 + [judging(None, "The today is not")] * 4
+    )
+    assert (topic_of("The Foldo is not", (4, 4), (2, 2)), topic_of("The today is not", (4, 4), (2, 2))) == (
+        "foldo",
+        None,
+    )
+
+
+def test_every_written_phrase_is_on_a_topic_of_the_table():
+    examples = list(topic_phrases("train"))
+    assert len(examples) > 1_000
+    assert {usual_name(e.opinions[0].topic) for e in examples if e.opinions[0].topic} == set(
+        topics_for(examples[:1], {})
+    )
 
 
 @pytest.mark.parametrize(("title", "sides"), [("The kettle is out", [0, 0, 0, 1]), ("It is out", [0, 1, 0, 0])])
@@ -91,9 +112,7 @@ def test_a_stance_is_taught_as_unnamed_only_where_its_subject_is_out_of_sight(to
 def test_a_topic_that_nobody_was_asked_for_is_not_taught_as_none(tokenizer):
     unasked = Example(Passage("bad"), stances=(LabelledStance(("kettle",), "negative", topics=None),))
     examples = [unasked, *(replace(judging(topic), topical=False) for topic in (None, "", "speed"))]
-    targets = topic_targets(examples, readings_of([each.passage for each in examples], tokenizer), {"speed": ()})
-    assert targets.given.all()
-    assert targets.opinions[1:].int().tolist() == [[1, 1, 1], [1, 0, 0], [0, 0, 1]]
+    assert [case.classes for case in _cases(examples, {"speed": ()}, tokenizer)] == [[0], [1]]
 
 
 @pytest.mark.parametrize(("unnamed", "mentions"), [((UNNAMED,), [[0, 1, 1]]), ((), [[0, 1, 1], [0, 0, 0]])])
