@@ -1,1 +1,1 @@
-"""What users ask of the stored results: subjects, themes, queries, exports and alerts."""
+"""What users ask of the stored results: subjects, topics, queries, exports and alerts."""

@@ -1,4 +1,4 @@
-"""What the dashboard shows of single comments, subjects and themes, fetched by key."""
+"""What the dashboard shows of single comments and subjects, fetched by key."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -9,10 +9,10 @@ from typing import Any, Final
 from sqlalchemy import Connection, Row, func, select
 
 from ..core.analysis import CONTEXT_LENGTH, Analysis
-from ..storage.comments.analyses import analyses_of
+from ..storage.comments.analyses import shown_analyses
 from ..storage.comments.results import PERSON
 from ..storage.db.sql import among
-from ..storage.db.subject_tables import mentions, phrases, spellings, subjects, themes, thread_subjects
+from ..storage.db.subject_tables import mentions, spellings, subjects, thread_subjects
 from ..storage.db.tables import comments, opinions, results, threads
 
 _SPELLINGS_SHOWN: Final = 60
@@ -38,10 +38,9 @@ _FILED = (
     .where(among(mentions.c.comment_pk, "pks"))
 )
 _QUOTES = (
-    select(opinions.c.pk, phrases.c.phrase, results.c.comment_pk, *opinions.c["expression_start", "expression_end"])
+    select(opinions.c.pk, results.c.comment_pk, *opinions.c["expression_start", "expression_end"])
     .add_columns(*opinions.c["polarity", "meant"])
-    .join_from(opinions, phrases)
-    .join(results)
+    .join_from(opinions, results)
     .where(among(opinions.c.pk, "pks"))
 )
 
@@ -75,13 +74,13 @@ def load_cards(connection: Connection, pks: Sequence[int]) -> list[Card]:
     current = connection.execute(_CURRENT, {"pks": pks}).all()
     judged = {
         row.comment_pk: (analysis, row.made_by if row.source == PERSON else None, row.pk)
-        for row, analysis in zip(current, analyses_of(connection, current), strict=True)
+        for row, analysis in zip(current, shown_analyses(connection, current), strict=True)
     }
     return [Card(*(*rows[pk], *judged.get(pk, (None, None, 0)))) for pk in pks if pk in rows]
 
 
 def filed_opinions(connection: Connection, pks: Collection[int]) -> dict[int, list[Any]]:
-    """For each comment, under which subject, theme and rival each of its expressions counts."""
+    """For each comment, under which subject, topic and rival each of its expressions counts."""
     filed = defaultdict(list)
     for row in connection.execute(_FILED, {"pks": pks}):
         filed[row.comment_pk].append(row)
@@ -108,11 +107,6 @@ def subject_names(connection: Connection, keys: Collection[str]) -> dict[str, st
         select(subjects.c.key, subjects.c.name).where(among(subjects.c.key, "keys")), {"keys": keys}
     )
     return {row.key: row.name for row in rows}
-
-
-def theme_names(connection: Connection, pks: Collection[int]) -> dict[int, str | None]:
-    rows = connection.execute(select(themes.c.pk, themes.c.name).where(among(themes.c.pk, "pks")), {"pks": pks})
-    return {row.pk: row.name for row in rows}
 
 
 def thread_titles(connection: Connection, ids: Collection[str]) -> dict[tuple[str, str], str]:

@@ -20,7 +20,19 @@ SPELLINGS = """
 """
 THEMES = """
     SELECT theme_id AS id, theme, comments, authors, subject_comments AS out_of FROM subject_themes
-    WHERE subject = :subject AND meant = :meant ORDER BY authors DESC, comments DESC, theme_id LIMIT 10
+    WHERE subject = :subject AND meant = :meant ORDER BY authors DESC, comments DESC, theme LIMIT 10
+"""
+ALL_THEMES = """
+    SELECT t.theme_pk AS id, COALESCE(h.name, h.label) AS theme,
+           CAST(SUM(CASE t.sign WHEN 1 THEN t.comments ELSE 0 END) AS BIGINT) AS praised,
+           CAST(SUM(CASE t.sign WHEN -1 THEN t.comments ELSE 0 END) AS BIGINT) AS blamed
+    FROM tally_themes t JOIN themes h ON h.pk = t.theme_pk LEFT JOIN subjects s ON s.key = t.subject_key
+    WHERE s.parent_key IS NULL GROUP BY 1, 2 ORDER BY SUM(t.comments) DESC, 2 LIMIT 50
+"""
+THEME_WORDS = """
+    SELECT LOWER(o.target) AS target, LOWER(o.expression) AS expression, COUNT(*) AS opinions
+    FROM mentions m JOIN opinions o ON o.pk = m.opinion_pk
+    WHERE m.theme_pk = :id AND m.step = 0 GROUP BY 1, 2 ORDER BY 3 DESC, 2, 1 LIMIT 15
 """
 
 LARGEST_THREADS = """

@@ -1,136 +1,123 @@
-"""Grouping opinions into themes by what their words mean.
+"""Renaming and joining topics. A change holds for every subject, and applies to the stored opinions at once."""
 
-An opinion joins the nearest theme of its polarity. Those that are near none are clustered among themselves, and found
-new themes. A centre never moves and only a user joins themes, so an id keeps its meaning for good.
-"""
+from collections.abc import Collection
+from typing import Any
 
-import sys
-from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
-from typing import Any, Final, Protocol
+from sqlalchemy import Connection, Row, delete, func, or_, select, update
 
-import numpy as np
-from numpy.typing import NDArray
-
-from ..core.names import MAX_KEY_LENGTH, name_key
-from ..storage.counts.themes import NewTheme, Placing, load_centres, next_unthemed, save_placings
+from ..core.comments import storable
+from ..core.conflicts import check_seen
+from ..core.errors import ThreadtoneError
+from ..core.names import MAX_KEY_LENGTH
+from ..core.topic_keys import topic_key
+from ..storage.counts.recount import finish_recount, mark_stale
+from ..storage.counts.themes import FILED, Changes
 from ..storage.db.database import Database
+from ..storage.db.sql import among
+from ..storage.db.theme_tables import CHANGED, themes
 
-Vectors = NDArray[np.float32]
+SHOWN = func.coalesce(themes.c.name, themes.c.label)
 
-BATCH: Final = 4_000
-JOINING: Final = 0.6
-"""The cosine with a centre from which a phrase belongs to that theme."""
-FOUNDING: Final = 0.5
-"""The mean cosine between two groups of phrases from which they found one theme together."""
-
-# As a target, these add nothing to the expression, and would draw unlike phrases together.
-_PRONOUNS: Final = frozenset(("it", "its", "this", "that", "they", "them", "these", "those", "它", "这", "这个"))
+_THEMES = select(themes, SHOWN.label("shown")).order_by(themes.c.pk)
 
 
-class Embedder(Protocol):
-    @property
-    def name(self) -> str: ...
-
-    def __call__(self, texts: Sequence[str]) -> Vectors:
-        """One unit vector for each text: [texts, width]."""
-        ...
+def theme_names(connection: Connection, pks: Collection[int]) -> dict[int, str]:
+    rows = connection.execute(select(themes.c.pk, SHOWN).where(among(themes.c.pk, "pks")), {"pks": pks})
+    return {pk: name for pk, name in rows if name}
 
 
-class ThemeStep:
-    """Safe to repeat, and to run in several processes at once."""
-
-    def __init__(self, db: Database, load_embedder: Callable[[], Embedder]) -> None:
-        self._db, self._load_embedder = db, load_embedder
-        self._known: dict[str, tuple[list[int], Vectors]] = {}
-
-    @cached_property
-    def _embedder(self) -> Embedder:
-        """Loaded only once an opinion lacks a theme."""
-        return self._load_embedder()
-
-    def warm_up(self) -> None:
-        self._embedder(["works well"])
-
-    def catch_up(self, batches: int = sys.maxsize, size: int = BATCH) -> int:
-        """Give a theme to each opinion that awaits one, in at most so many batches. Return how many got one."""
-        placed = 0
-        for _ in range(batches):
-            after, waiting = next_unthemed(self._db, min(size, BATCH))
-            if not waiting:
-                break
-            placings = [
-                placing
-                for meant in ("positive", "negative")
-                for placing in self._place(meant, [row for row in waiting if row.meant == meant])
-            ]
-            placed += len(placings) * save_placings(self._db, after, placings)
-        return placed
-
-    def _place(self, meant: str, opinions: Sequence[Any]) -> Iterator[Placing]:
-        if not opinions:
-            return
-        wordings = [phrase_of(row.expression, row.target, row.about) for row in opinions]
-        distinct = list(dict.fromkeys(wording.lower() for wording in wordings))
-        vectors = np.asarray(self._embedder(distinct), np.float32)
-        ids, centres = self._centres(meant, vectors.shape[1])
-        themes: list[int | NewTheme] = [*ids]
-        nearest, closeness = _nearest(vectors, centres)
-        if (far := closeness < JOINING).any():
-            founded = _cluster(vectors[far])
-            themes += [NewTheme(self._embedder.name, meant, centre.tobytes()) for centre in founded]
-            nearest, closeness = _nearest(vectors, np.concatenate([centres, founded]))
-        numbers = {wording: number for number, wording in enumerate(distinct)}
-        for row, wording in zip(opinions, wordings, strict=True):
-            number = numbers[wording.lower()]
-            yield Placing(row.pk, wording, themes[nearest[number]], float(closeness[number]))
-
-    def _centres(self, meant: str, width: int) -> tuple[list[int], Vectors]:
-        ids, centres = self._known.get(meant, ([], np.empty((0, width), np.float32)))
-        rows = list(load_centres(self._db, self._embedder.name, meant, after=ids[-1] - 1 if ids else 0))
-        # After a restore or a failover, the last known theme may be gone, or its id may be another's.
-        if ids and not (rows and tuple(rows.pop(0)) == (ids[-1], centres[-1].tobytes())):
-            del self._known[meant]
-            return self._centres(meant, width)
-        if rows:
-            ids = [*ids, *(row.pk for row in rows)]
-            centres = np.vstack([centres, *(np.frombuffer(row.centre, np.float32) for row in rows)])
-            self._known[meant] = ids, centres
-        return ids, centres
+def changed_themes(connection: Connection) -> list[Row[Any]]:
+    """Those that users have added, renamed or joined, each after the one that it counts as."""
+    rows = connection.execute(_THEMES.where(CHANGED)).all()
+    return sorted(rows, key=lambda row: (row.joined_pk or row.pk, bool(row.joined_pk)))
 
 
-def phrase_of(expression: str, target: str | None, about: str | None) -> str:
-    """What is said, without the subject's name: `battery: drains fast`, but only `drains fast` of the phone itself."""
-    part, whole = name_key(target or ""), name_key(about or "")
-    itself = not part or part in _PRONOUNS or (whole and (part in whole or whole in part))
-    return " ".join((expression if itself else f"{target}: {expression}").split())[:MAX_KEY_LENGTH]
+def theme_states(connection: Connection, pks: Collection[int]) -> dict[int, str]:
+    """What stands for each topic now, in words. A page sends it back with a change, as what it has `seen`."""
+    rows = Changes(connection).rows
+
+    def state(pk: int) -> str:
+        if not (row := rows.get(pk)):
+            return "has the name that the model gave it"
+        words = [f"counts as topic {row.joined_pk}" if row.joined_pk else f"is named “{row.name or row.label}”"]
+        words += (f"with topic {other.pk}" for other in rows.values() if other.joined_pk == pk)
+        words += (f"by “{each}”" for each in (*(row.keywords or ()), *sorted(row.examples or ())))
+        return ", ".join(words)
+
+    return {pk: state(pk) for pk in pks}
 
 
-def _nearest(vectors: Vectors, centres: Vectors) -> tuple[NDArray[np.intp], Vectors]:
-    if not len(centres):
-        return np.zeros(len(vectors), np.intp), np.full(len(vectors), -1, np.float32)
-    # In parts, since [vectors, centres] at once could take gigabytes.
-    nearest = np.concatenate([(vectors[at : at + 256] @ centres.T).argmax(1) for at in range(0, len(vectors), 256)])
-    return nearest, (vectors * centres[nearest]).sum(1)
+def rename_theme(db: Database, theme_id: int, name: str, *, seen: str | None = None) -> int:
+    """Name a topic, or join it to the one that has this name. Return the id that it now counts under.
+
+    An empty name undoes both: the topic has its first name again, and parts from all that it was joined with.
+    """
+    name = checked_name(name)
+    with db.write() as connection:
+        counted = give_name(connection, find_theme(connection, theme_id, seen), name)
+    finish_recount(db)
+    return counted
 
 
-def _cluster(vectors: Vectors) -> Vectors:
-    """The centres of an average-linkage clustering, by chains of nearest neighbours (Murtagh 1983): [themes, width]."""
-    sums, sizes, cosines = vectors.copy(), np.ones(len(vectors), np.float32), vectors @ vectors.T
-    np.fill_diagonal(cosines, -np.inf)
-    for first in range(len(vectors)):
-        chain = [first]
-        while chain:
-            nearest = int(cosines[chain[-1]].argmax())
-            if cosines[chain[-1], nearest] < FOUNDING:
-                chain.pop()
-            elif nearest not in chain:
-                chain.append(nearest)
-            else:
-                # The last two are each other's nearest, or tie with it.
-                kept, gone = pair = sorted((chain.pop(), chain.pop()))
-                cosines[kept] = cosines[:, kept] = np.average(cosines[pair], 0, sizes[pair])
-                cosines[gone] = cosines[:, gone] = -np.inf
-                sums[kept], sizes[kept], sizes[gone] = sums[pair].sum(0), sizes[pair].sum(), 0
-                chain = chain or [kept]
-    return sums[sizes > 0] / np.linalg.norm(sums[sizes > 0], axis=1, keepdims=True)
+def join_themes(db: Database, theme_id: int, into: int) -> int:
+    """Count one topic as another. Return the id that both now count under."""
+    with db.write() as connection:
+        joining, other = (find_theme(connection, each) for each in (theme_id, into))
+        other = find_theme(connection, other.joined_pk or into)
+        if other.pk in (joining.pk, joining.joined_pk):
+            raise ThreadtoneError(f"Topics {theme_id} and {into} count as one already.")
+        refile(connection, joining, other.shown)
+        _join(connection, joining, other, other.shown)
+    finish_recount(db)
+    return int(other.pk)
+
+
+def checked_name(name: str) -> str:
+    if len(name := " ".join(storable(name).split())) > MAX_KEY_LENGTH:
+        raise ThreadtoneError(f"A topic's name takes at most {MAX_KEY_LENGTH} characters.")
+    return name
+
+
+def find_theme(connection: Connection, theme_id: int, seen: str | None = None) -> Row[Any]:
+    row = connection.execute(_THEMES.where(themes.c.pk == theme_id)).first() if 0 < theme_id < 2**63 else None
+    if row is None:
+        raise ThreadtoneError(f"There is no topic {theme_id}. `threadtone themes show SUBJECT` lists the ids.")
+    now = theme_states(connection, [theme_id])[theme_id]
+    check_seen(seen, now, f"This topic was changed meanwhile. It {now}.")
+    return row
+
+
+def give_name(connection: Connection, theme: Row[Any], name: str) -> int:
+    """As `rename_theme`, but the comments are only queued."""
+    refile(connection, theme, name)
+    if name and (namesake := _namesake(connection, theme, topic_key(name))):
+        _join(connection, theme, namesake, namesake.name or name)
+        return int(namesake.pk)
+    connection.execute(update(themes).filter_by(pk=theme.pk).values(name=name or None, joined_pk=None))
+    if not name:
+        connection.execute(update(themes).filter_by(joined_pk=theme.pk).values(joined_pk=None))
+        connection.execute(delete(themes).where(SHOWN.is_(None), themes.c.joined_pk.is_(None)))
+    return int(theme.pk)
+
+
+def _namesake(connection: Connection, theme: Row[Any], key: str) -> Row[Any] | None:
+    """The other topic that goes by this name. One that the model named does not if a user's has taken its opinions."""
+    changes = Changes(connection)
+    rows = connection.execute(_THEMES.where(or_(CHANGED, themes.c.key == key), themes.c.joined_pk.is_(None)))
+    alike = (row for row in rows if row.pk != theme.pk and topic_key(row.shown) == key)
+    return next((row for row in alike if row.pk in changes.rows or key not in changes.by_key), None)
+
+
+def _join(connection: Connection, theme: Row[Any], other: Row[Any], name: str) -> None:
+    moved = (themes.c.pk == theme.pk) | (themes.c.joined_pk == theme.pk)
+    connection.execute(update(themes).where(moved).values(joined_pk=other.pk, name=None))
+    # A label goes with the last opinion that bears it, and the joined ones would be left without a name.
+    connection.execute(update(themes).filter_by(pk=other.pk).values(name=name))
+
+
+def refile(connection: Connection, theme: Row[Any], name: str) -> None:
+    """Queue the comments that a change may move: the topic's own, and those that bear the name."""
+    changes, key = Changes(connection), topic_key(name)
+    bearing = connection.scalars(select(themes.c.pk).filter_by(key=key)).all()
+    pks = {theme.pk, changes.by_key.get(key, theme.pk), *bearing}
+    mark_stale(connection, FILED, pks={changes.counted_as(pk) for pk in pks})

@@ -13,7 +13,7 @@ from .answers.sql import distinct_names, run_query
 from .core.errors import ThreadtoneError
 from .core.settings import Settings
 from .core.times import period_from
-from .pipeline.assembly import step_from, themes_from
+from .pipeline.assembly import step_from
 from .pipeline.batch import Tally
 from .sources.files.in_memory import rows_in
 from .sources.files.options import FileOptions, zone_from
@@ -34,7 +34,6 @@ class Database:
     def __init__(self, settings: Settings) -> None:
         self._db = database_from(settings)
         self._step = step_from(self._db, settings)
-        self._themes = themes_from(self._db, settings)
 
     def add(
         self,
@@ -67,13 +66,12 @@ class Database:
         return tally + self.analyze() if analyze else tally
 
     def analyze(self) -> Tally:
-        """Analyse all that awaits it, whoever stored it, and find the themes."""
+        """Analyse all that awaits it, whoever stored it."""
         tally = sum(self._step.catch_up(), Tally())
         if tally.failed:
             _log.warning("The model failed on %d comments. The view `failed_comments` says why.", tally.failed)
         if tally.waiting:
             raise ThreadtoneError(f"{tally.waiting:,} comments stay queued, since their network cannot be loaded.")
-        self._themes.catch_up()
         return tally
 
     def rows(self, source: str, /, **values: Any) -> list[dict[str, Any]]:

@@ -2,7 +2,7 @@
 
     python benchmarks/million_comments.py [--db URL] [--comments 1000000]
 
-It fills the database through the batch step, with made-up results and themes in place of the models'. A later run
+It fills the database through the batch step, with made-up results in place of the model's. A later run
 goes on from what is there, so give it no database of real comments. It exits with 1 if a median is past the limit.
 """
 
@@ -26,7 +26,6 @@ from threadtone import Analysis, Comment, Opinion, Passage, Span
 from threadtone.answers.subjects import save_subject
 from threadtone.core.subjects import Subject
 from threadtone.pipeline.batch import BatchStep
-from threadtone.storage.counts.themes import NewTheme, Placing, next_unthemed, save_placings
 from threadtone.storage.db.database import Database
 
 LIMIT_MS, REPEATS, BATCH = 300, 7, 10_000
@@ -100,23 +99,14 @@ class MadeUp:
             for match in SENTENCE.finditer(passage.text):
                 holder, target, expression = (match[n] and Span(*match.span(n), match[n]) for n in (1, 2, 3))
                 meant = ("positive", "negative")[int(match[4]) % 2]
-                opinions.append(Opinion(expression, meant, meant, target, holder, match[2], match[5], rng.random()))
+                details = (match[2], match[5], rng.random(), f"topic{int(match[4]) // 2}")
+                opinions.append(Opinion(expression, meant, meant, target, holder, *details))
             attitude = rng.choice(["support", "oppose", "neutral"])
             yield Analysis(tuple(opinions), rng.random() ** 6, rng.random() ** 9, attitude=attitude)
 
 
 def write(db: Database, numbers: range, total: int) -> None:
     BatchStep(db, MadeUp).process([comment(number, total) for number in numbers])
-    after, waiting = next_unthemed(db, 10 * BATCH)
-    with db.read() as connection:
-        known = {bytes(centre): pk for pk, centre in connection.execute(text("SELECT pk, centre FROM themes"))}
-    new = [NewTheme("made-up", row.meant, row.expression.encode()) for row in waiting]
-    placings = [
-        Placing(row.pk, row.expression, known.get(theme.centre, theme), row.pk % 997 / 997)
-        for row, theme in zip(waiting, new, strict=True)
-    ]
-    if placings:
-        save_placings(db, after, placings)
 
 
 def count(db: Database, table: str) -> int:
@@ -157,7 +147,6 @@ def measure(url: str, total: int) -> dict[str, object]:
             return connection.exec_driver_sql(query).all() or sys.exit(f"No rows: {query}")
 
     queries = re.findall(r"^### (.+?)\n.*?```sql\n(.*?)```", DOCS.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
-    # With no model to load, the dashboard leaves the themes to the writer.
     command = [Path(sys.executable).with_name("threadtone"), "dashboard", "--port=0", f"--db={url}", "--model=none"]
     writer = multiprocessing.get_context("spawn").Process(target=keep_writing, args=(url, total), daemon=True)
     with Database(url) as db:

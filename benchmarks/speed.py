@@ -20,7 +20,6 @@ from threadtone.models.analyzer import load_analyzer
 from threadtone.models.hub import TOKENIZER
 from threadtone.models.manifest import read_manifest
 from threadtone.models.runtime.onnx_engine import OnnxEncoder, built_folder, on_all_cores
-from threadtone.models.runtime.phrase_vectors import load_embedder
 from threadtone.models.text.tokens import WordTokenizer
 from threadtone.models.text.windows import readings_of
 from threadtone.sources.files.reader import read_comments
@@ -69,7 +68,6 @@ def measure(files: list[Path], sample: int, folder: Path) -> dict[str, object]:
     drawn = random.Random(0).sample(worded, min(len(worded), 2_000))
     # Engines are built once on a machine, which is not what is timed.
     load_analyzer(device="cpu").warm_up()
-    load_embedder()
     (folder / "one.jsonl").write_text(json.dumps({"id": 1, "text": "Works well, but the fan is loud."}))
     first_result = seconds(lambda: command("predict", folder / "one.jsonl"))
     ours = len(texts) / seconds(lambda: command("analyze", *files, "--db", folder / "timed.db"))

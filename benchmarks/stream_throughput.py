@@ -24,7 +24,6 @@ from stream_rig import THREADTONE, WRITING, metric, report, running_worker, serv
 from threadtone import Comment
 from threadtone.core.messages import comment_message
 from threadtone.core.settings import load_settings
-from threadtone.pipeline.batch import THEMES_AFTER_SECONDS
 from threadtone.sources.files.reader import read_comments
 from threadtone.streams.publishing import publish
 
@@ -90,8 +89,6 @@ def measure(paths: list[Path], count: int, seconds: float, with_model: bool) -> 
             pass
         _, start = (analyze_seconds([Comment(id=name, text="This works well.")], other) for name in "ab")
         analyze_rate = count / (analyze_seconds(backlog, other) - start)
-        if with_model and count / analyze_rate < THEMES_AFTER_SECONDS:
-            raise SystemExit("`analyze` was too quick to find themes, as a worker always does. Raise --comments.")
         with running_worker() as (port, _), psycopg.connect(os.environ["THREADTONE_DB"], autocommit=True) as sql:
             cpu, size = metric(port, "process_cpu_seconds_total"), sql.execute(SIZE).fetchone()[0]
             elapsed, writing = drain(sql, backlog)

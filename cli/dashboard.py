@@ -1,8 +1,6 @@
 """`threadtone dashboard`: serve the web pages."""
 
-from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from typing import TYPE_CHECKING, Annotated, Final
 
 import typer
@@ -32,7 +30,7 @@ def dashboard(
     from ..dashboard.guard import Access
     from ..dashboard.server import address_of, listen, web_server
     from ..dashboard.site import Site
-    from ..pipeline.assembly import step_from, themes_from
+    from ..pipeline.assembly import step_from
     from ..pipeline.shared_model import SharedModel
     from ..pipeline.supervisor import start
 
@@ -46,30 +44,19 @@ def dashboard(
             bar.add_task("Reading the database", total=None)
             site = Site(database, model_in_use.analyze, settings)
         say(f"The dashboard of {database.name} is at {address_of(listener)} until you press Ctrl-C.")
-        server, chores = web_server(site, access), upkeep(site, partial(themes_from(database, settings).catch_up, 1))
+        server, chores = web_server(site, access), upkeep(site)
         chores.in_slices(_UPKEEP_SECONDS, model_in_use.analyze_dependants)
         start([lambda: chores.run_until(lambda: server.should_exit, step)])
         with suppress(KeyboardInterrupt):
             server.run([listener])
 
 
-def upkeep(site: "Site", find_themes: Callable[[], int]) -> "Chores":
-    """Keep the facts fresh and give new opinions their themes. Pages work even if that fails."""
+def upkeep(site: "Site") -> "Chores":
+    """Keep the facts fresh. Pages work even if that fails."""
     from ..pipeline.backlog import recount_queued
-    from ..pipeline.chores import Chores, log_fault
+    from ..pipeline.chores import Chores
 
-    def keep_themes(*_: object) -> int:
-        placed, site.themes_fault = find_themes(), None
-        return placed
-
-    def note_fault(chore: object, error: Exception) -> None:
-        if chore is keep_themes:
-            site.themes_fault = str(error)
-        else:
-            log_fault(chore, error)
-
-    chores = Chores(note_fault, rest_seconds=60)
+    chores = Chores(rest_seconds=60)
     chores.every(_UPKEEP_SECONDS, lambda _: site.facts.refresh())
-    for work in (keep_themes, recount_queued):
-        chores.in_slices(_UPKEEP_SECONDS, work)
+    chores.in_slices(_UPKEEP_SECONDS, recount_queued)
     return chores

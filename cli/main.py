@@ -23,6 +23,7 @@ from . import (
     reading,
     streaming,
     subjects,
+    themes,
     time_zone,
     training,
 )
@@ -62,6 +63,7 @@ for module in (
     collecting,
     streaming,
     subjects,
+    themes,
     time_zone,
     dashboard,
     export,

@@ -42,16 +42,12 @@ def print_figures(figures: "Figures") -> None:
 def fetch(
     db: DbOption = None, model: ModelOption = None, device: DeviceOption = None, encoders: EncodersOption = None
 ) -> None:
-    """Fetch and build every network, and the encoder of themes, so that later commands need no connection."""
-    from ..models.runtime.phrase_vectors import load_embedder
-
+    """Fetch and build every network, so that later commands need no connection."""
     settings = settings_from(db=db, model=model, device=device, encoders=encoders)
     # The configured one too, since a rollback returns to it.
     for version, each in {each.version: each for each in (load_model(settings), load_live_model(settings))}.items():
         each.warm_up()
         say(f"The model {version} is ready.")
-    load_embedder(settings.model, settings.encoders)
-    say("The encoder of themes is ready.")
 
 
 @commands.command("list")

@@ -1,33 +1,21 @@
-"""The commands for subjects and themes."""
+"""The commands for subjects."""
 
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .options import DbOption, EncodersOption, ModelOption, open_database, settings_from
-from .terminal import print_table, say
+from .options import DbOption, open_database, settings_from
+from .terminal import print_query, print_table, say
 
 if TYPE_CHECKING:
     from ..storage.db.database import Database
 
 commands = typer.Typer()
 subjects = typer.Typer(help="Say which names mean the same thing. A change applies at once.", no_args_is_help=True)
-themes = typer.Typer(help="What is praised and blamed, grouped by meaning.", no_args_is_help=True)
 commands.add_typer(subjects, name="subjects")
-commands.add_typer(themes, name="themes")
 
 Name = Annotated[str, typer.Argument(help="The subject's name.")]
 OneName = Annotated[str, typer.Argument(help="A name, as the comments spell it.")]
-
-
-def _print_query(database: "Database", heading: str, query: str, **parameters: object) -> None:
-    from sqlalchemy import text
-
-    with database.read() as connection:
-        result = connection.execute(text(query), parameters)
-        if rows := result.all():
-            say(heading)
-            print_table(result.keys(), rows)
 
 
 def _print_family(database: "Database", name: str, said: str) -> None:
@@ -38,7 +26,7 @@ def _print_family(database: "Database", name: str, said: str) -> None:
     with database.read() as connection:
         _, subject = find_subject(connection, name)
     say(said.replace("{}", subject, 1))
-    _print_query(database, "\nIts commonest spellings:", SPELLINGS, subject=subject)
+    print_query(database, "\nIts commonest spellings:", SPELLINGS, subject=subject)
 
 
 @subjects.command("list")
@@ -58,8 +46,8 @@ def list_subjects(db: DbOption = None) -> None:
             say("No subject is declared. Try: threadtone subjects add Qwen")
         if ignored := ignored_names(database):
             say(f"\nIgnored: {', '.join(ignored)}")
-        _print_query(database, "\nThe commonest subjects that are not declared:", SUGGESTED)
-        _print_query(database, "\nOpinions by what they are about:", ATTRIBUTION)
+        print_query(database, "\nThe commonest subjects that are not declared:", SUGGESTED)
+        print_query(database, "\nOpinions by what they are about:", ATTRIBUTION)
 
 
 @subjects.command("show")
@@ -143,34 +131,3 @@ def default(
     with open_database(settings_from(db=db), create=False) as database:
         set_default_subject(database, thread, name, platform)
     say(f"In {thread}, opinions that name nothing now count towards {name or 'no subject'}.")
-
-
-@themes.command()
-def show(name: Name, db: DbOption = None, model: ModelOption = None, encoders: EncodersOption = None) -> None:
-    """Print what a subject is praised and blamed for. Opinions that lack a theme get one first."""
-    from ..answers.queries import THEMES
-    from ..answers.subjects import find_subject
-    from ..pipeline.assembly import themes_from
-
-    settings = settings_from(db=db, model=model, encoders=encoders)
-    with open_database(settings, create=False) as database:
-        with database.read() as connection:
-            _, name = find_subject(connection, name)
-        themes_from(database, settings).catch_up()
-        say(f"The commonest themes of {name}")
-        for heading, meant in (("\nPraised:", "positive"), ("\nBlamed:", "negative")):
-            _print_query(database, heading, THEMES, subject=name, meant=meant)
-
-
-@themes.command()
-def rename(
-    theme: Annotated[int, typer.Argument(help="The theme's id.")],
-    name: Annotated[str, typer.Argument(help='Its new name; "" for its most typical phrase.')],
-    db: DbOption = None,
-) -> None:
-    """Name a theme, for every subject. Two that are given one name become one."""
-    from ..storage.counts.themes import rename_theme
-
-    with open_database(settings_from(db=db), create=False) as database:
-        counted = rename_theme(database, theme, name)
-    say(f"Theme {theme} is renamed." if counted == theme else f"Theme {theme} now counts as theme {counted}.")

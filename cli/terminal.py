@@ -15,6 +15,8 @@ from rich.text import Text
 if TYPE_CHECKING:
     from rich.progress import Progress
 
+    from ..storage.db.database import Database
+
 # Control characters but tab and newline, the marks that reorder a line, and lone surrogates.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -52,6 +54,18 @@ def print_table(columns: Iterable[str], rows: Sequence[Sequence[object]]) -> Non
     for row in rows:
         table.add_row(*(literal("" if value is None else str(_plain(value))) for value in row))
     console().print(table)
+
+
+def print_query(database: "Database", heading: str, query: str, **parameters: object) -> bool:
+    """Print nothing if there are no rows, and say whether there were any."""
+    from sqlalchemy import text
+
+    with database.read() as connection:
+        result = connection.execute(text(query), parameters)
+        if rows := result.all():
+            say(heading)
+            print_table(result.keys(), rows)
+    return bool(rows)
 
 
 def progress_bar() -> "Progress":

@@ -13,12 +13,13 @@ from ..core.comments import storable
 from ..core.conflicts import ConflictError
 from ..core.errors import ModelError, ThreadtoneError
 from ..storage.db.database import DatabaseUnavailableError
-from . import analyzing, audits, comments, corrections, families, overview, review, subject, versions
+from . import analyzing, audits, comments, corrections, families, overview, review, subject, themes, versions
 from .guard import Access, Guard
 from .site import Site
 
 ROUTERS: Final = [
-    page.router for page in (overview, subject, audits, comments, corrections, families, analyzing, review, versions)
+    page.router
+    for page in (overview, subject, themes, audits, comments, corrections, families, analyzing, review, versions)
 ]
 
 _FAULTS_SHOWN: Final = 3

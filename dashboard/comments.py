@@ -10,6 +10,7 @@ from fastapi.responses import HTMLResponse
 from sqlalchemy import Connection
 
 from ..answers import cards
+from ..answers.themes import theme_names
 from ..core.errors import ThreadtoneError
 from ..storage.comments.trees import find_thread, reading_order
 from .facts import NO_TIME, Array
@@ -38,7 +39,7 @@ def comments(site: TheSite, filters: TheFilters) -> HTMLResponse:
         found = cards.load_cards(connection, shown)
         focus = {} if key is None else _focus(connection, filters, key, shown)
         name = cards.subject_names(connection, [key or ""]).get(key or "", filters.subject)
-        theme = cards.theme_names(connection, [filters.theme]).get(filters.theme) if filters.theme else None
+        theme = theme_names(connection, [filters.theme]).get(filters.theme) if filters.theme else None
     values |= {"total": len(pks), "authors": authors, "name": name, "theme": theme, "words": words}
     return site.render("comments.html", filters, **values, cards=found, focus=focus)
 

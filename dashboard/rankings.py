@@ -1,4 +1,4 @@
-"""The tables of the pages: subjects, movers, themes, rivals and threads, each under a selection."""
+"""The tables of the pages: subjects, movers, topics, rivals and threads, each under a selection."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -32,7 +32,7 @@ class Theme:
     comments: int
     authors: int
     typical: list[int]
-    """Opinions of different comments, the nearest to its centre first."""
+    """Opinions of different comments, the most typical first."""
 
 
 class Subjects:
@@ -111,7 +111,7 @@ def top(scores: Array, size: int) -> list[int]:
 
 
 def themes(selection: Selection, key: str, size: int) -> dict[int, list[Theme]]:
-    """For each sign, the themes that the most comments on a subject have."""
+    """For each sign, the topics that the most comments on a subject have."""
     mentions = selection.facts.mentions
     rows = selection.on(mentions, key)
     found: dict[int, list[Theme]] = {1: [], -1: []}

@@ -24,6 +24,7 @@ Analyze = Callable[[Sequence[Passage]], Sequence[Analysis | Exception]]
 NAVIGATION: Final = {
     "/": "Overview",
     "/subjects": "Subjects",
+    "/themes": "Topics",
     "/threads": "Threads",
     "/comments": "Search",
     "/try": "Try",
@@ -36,7 +37,6 @@ class Site:
     def __init__(self, db: Database, analyze: Analyze, learning: LearningSettings | None = None) -> None:
         self.db, self.analyze, self.facts = db, analyze, Facts(db)
         self.learning = learning or LearningSettings()
-        self.themes_fault: str | None = None
 
     @contextmanager
     def select(self, filters: Filters) -> Iterator[Selection]:

@@ -1,4 +1,4 @@
-"""A subject's page, and the changes to subjects and themes that the pages make."""
+"""A subject's page, and the changes to subjects that the pages make."""
 
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Final
@@ -11,11 +11,11 @@ from sqlalchemy import Connection
 
 from ..answers import cards
 from ..answers.subjects import declared_subjects, remove_subject, save_subject, set_default_subject, subject_state
+from ..answers.themes import theme_names, theme_states
 from ..core.analysis import INTENTS
 from ..core.comments import Text
 from ..core.intervals import net_interval
 from ..core.subjects import Subject
-from ..storage.counts.themes import next_unthemed, rename_theme, theme_states
 from . import rankings
 from .audits import audit_of, part_of
 from .marking import excerpt
@@ -35,7 +35,6 @@ router = APIRouter()
 @dataclass(frozen=True, slots=True)
 class Quote:
     card: cards.Card
-    phrase: str
     parts: tuple[str, str, str]
     """The words before its expression, the expression, and those after."""
     ironic: bool
@@ -55,7 +54,7 @@ def subject(site: TheSite, filters: TheFilters) -> HTMLResponse:
         shown = [*themes[1], *themes[-1]]
         values |= {
             "quotes": _quotes(connection, [pk for theme in shown for pk in theme.typical]),
-            "theme_names": cards.theme_names(connection, [theme.pk for theme in shown]),
+            "theme_names": theme_names(connection, [theme.pk for theme in shown]),
             "theme_states": theme_states(connection, [theme.pk for theme in shown]),
             "titles": cards.thread_titles(connection, [id_ for _, id_ in values["threads"]]),
             "spellings": cards.commonest_spellings(connection, key),
@@ -72,8 +71,6 @@ def subject(site: TheSite, filters: TheFilters) -> HTMLResponse:
         declared=rules.declared.get(key),
         state=subject_state(rules, key),
         parents=sorted(each.name for each in rules.declared.values()),
-        theming=bool(next_unthemed(site.db, 1)[1]),
-        themes_fault=site.themes_fault,
     )
 
 
@@ -116,7 +113,7 @@ def _quotes(connection: Connection, opinion_pks: list[int]) -> dict[int, Quote]:
         text, start, end = found[row.comment_pk].text, row.expression_start, row.expression_end
         left, right = excerpt(text, start, _QUOTE + end - start)
         parts = ("…" * (left > 0) + text[left:start], text[start:end], text[end:right] + "…" * (right < len(text)))
-        quotes[pk] = Quote(found[row.comment_pk], row.phrase, parts, row.polarity not in (row.meant, "neutral"))
+        quotes[pk] = Quote(found[row.comment_pk], parts, row.polarity not in (row.meant, "neutral"))
     return quotes
 
 
@@ -146,8 +143,3 @@ def remove(site: TheSite, name: Field, seen: Seen) -> None:
 @router.post("/subjects/default", status_code=204)
 def default(site: TheSite, platform: Field, thread: Field, name: Field, seen: Seen) -> None:
     set_default_subject(site.db, thread, name.strip(), platform, seen=seen)
-
-
-@router.post("/themes/rename", status_code=204)
-def rename(site: TheSite, theme: Annotated[int, Body()], name: Field, seen: Seen) -> None:
-    rename_theme(site.db, theme, name, seen=seen)

@@ -5,30 +5,26 @@ import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import astuple, dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Final
+from functools import cached_property, partial
+from typing import Final
 
+from ..answers.added_themes import read_members
 from ..core.analysis import Model
 from ..core.batches import batched, weight
 from ..core.comments import Comment, Unreadable
-from ..core.errors import ModelError, UnavailableNetworkError
+from ..core.errors import UnavailableNetworkError
 from ..storage.comments.merging import save_comments
 from ..storage.comments.pending import in_batches, load_tasks, next_pending, outdated_by
 from ..storage.comments.results import save_if_current
 from ..storage.comments.unreadable import save_unreadable
 from ..storage.counts.recount import finish_recount
-from ..storage.db.database import Database, DatabaseUnavailableError
+from ..storage.db.database import Database
 from .isolation import analyze_each
-
-if TYPE_CHECKING:
-    from ..answers.themes import ThemeStep
 
 STORE_BATCH: Final = 2_000
 SMALLEST_MODEL_BATCH, LARGEST_MODEL_BATCH = 256, 8_192
 LIVE_DEPENDANTS: Final = 16
 """A small CPU analyses so many in under a second."""
-THEMES_AFTER_SECONDS: Final = 60
-"""After less analysis than this, loading a second model would be felt. The dashboard then finds the themes."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,10 +47,10 @@ class Tally:
 class BatchStep:
     """Every method is safe to repeat, and to run beside other writers."""
 
-    def __init__(self, db: Database, load_model: Callable[[], Model], themes: "ThemeStep | None" = None) -> None:
+    def __init__(self, db: Database, load_model: Callable[[], Model]) -> None:
         self.db = db
         self._load_model = load_model
-        self._themes, self._themes_at = themes, time.monotonic()
+        self._members_read_by: str | None = None
         self._size = SMALLEST_MODEL_BATCH
         self._waiting, self._reported, self._retry_at = set[int](), set[str](), time.monotonic()
 
@@ -64,12 +60,11 @@ class BatchStep:
         return self._load_model()
 
     def warm_up(self) -> None:
-        """Load the models now, so that no batch waits for them."""
+        """Load the model now, so that no batch waits for it."""
         try:
             self.model.warm_up()
         except UnavailableNetworkError as error:
             self._report(error)
-        self._with_themes(lambda themes: themes.warm_up())
 
     def process(self, items: Sequence[Comment | Unreadable], *, live: bool = False) -> Tally:
         """Store `items`, and analyse whatever they leave out of date. After a crash, repeat the call.
@@ -83,10 +78,6 @@ class BatchStep:
             finish_recount(self.db)
         return sum((tally for tally, _ in stored), analysed)
 
-    def find_themes(self, size: int = LARGEST_MODEL_BATCH) -> int:
-        """Give themes to at most `size` of the opinions that await them, and return how many got one."""
-        return self._with_themes(lambda themes: themes.catch_up(1, size)) or 0
-
     def store(self, items: Iterable[Comment | Unreadable]) -> Iterator[Tally]:
         """Store any number of items and leave them for `catch_up`, by when their context has arrived too.
 
@@ -97,7 +88,7 @@ class BatchStep:
 
     def catch_up(self) -> Iterator[Tally]:
         """Analyse all that awaits it, whoever stored it, with a commit for each batch, made as the next one runs."""
-        last, began = 0, time.monotonic()
+        last = 0
         saving: list[Future[Tally]] = []
         with ThreadPoolExecutor(1, "threadtone-save") as writer:
             while pks := next_pending(self.db, after=last, size=self._size):
@@ -110,8 +101,6 @@ class BatchStep:
                 yield from map(Future.result, earlier)
             yield from map(Future.result, saving)
         finish_recount(self.db)
-        if time.monotonic() - began >= THEMES_AFTER_SECONDS:
-            self._with_themes(lambda themes: themes.catch_up())
 
     def analyze(self, pks: Collection[int]) -> Tally:
         """Run the model on these stored comments, outside any transaction."""
@@ -127,6 +116,9 @@ class BatchStep:
         if not tasks:
             return Tally
         model = self.model
+        if self._members_read_by != model.version:
+            read_members(self.db, partial(analyze_each, model))
+            self._members_read_by = model.version
         results = {}
         for task, outcome in zip(tasks, analyze_each(model, [task.passage for task in tasks]), strict=True):
             if isinstance(outcome, UnavailableNetworkError):
@@ -143,19 +135,6 @@ class BatchStep:
             self._reported.add(cause)
             self._retry_at = time.monotonic() + error.RETRY_SECONDS
             logging.getLogger(__name__).warning("Some comments cannot be analysed until this is mended: %s", cause)
-
-    def _with_themes(self, work: Callable[["ThemeStep"], int | None]) -> int | None:
-        """If their encoder fails the analysis goes on, and the opinions wait until it is tried again."""
-        try:
-            return work(self._themes) if self._themes and time.monotonic() >= self._themes_at else None
-        except DatabaseUnavailableError:
-            raise
-        except Exception as error:
-            self._themes_at = time.monotonic() + UnavailableNetworkError.RETRY_SECONDS
-            # A library's message may quote a comment.
-            cause = str(error) if isinstance(error, ModelError) else type(error).__name__
-            logging.getLogger(__name__).warning("Opinions get no themes until this is mended: %s", cause)
-            return None
 
     def _store(self, items: Sequence[Comment | Unreadable], *, restating: bool = False) -> tuple[Tally, list[int]]:
         unreadable = [item for item in items if isinstance(item, Unreadable)]

@@ -12,7 +12,6 @@ from .broker import Broker, broker_from
 from .decoding import MessageReader, message_reader
 from .worker import Worker
 
-# After every batch, the themes' own transaction would add a third to the small batches of a live feed.
 _LOOK_SECONDS: Final = 1
 
 
@@ -29,6 +28,6 @@ def make_worker(settings: Settings, broker: Broker | None = None, read: MessageR
     def analyze_queued(step: BatchStep, size: int) -> int:
         return analyze_leftovers(step, size, worker.count_results)
 
-    for work in (analyze_queued, recount_queued, BatchStep.find_themes):
+    for work in (analyze_queued, recount_queued):
         worker.chores.in_slices(_LOOK_SECONDS, work)
     return worker

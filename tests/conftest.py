@@ -23,7 +23,7 @@ from threadtone.pipeline.batch import BatchStep
 from threadtone.storage.db.database import Database
 from threadtone.storage.db.schema import migrate
 
-from fake import FakeModel, load_embedder
+from fake import FakeModel
 
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 settings.load_profile("seeded")
@@ -144,9 +144,6 @@ def fake_loads(monkeypatch, model):
         return model
 
     monkeypatch.setitem(sys.modules, "threadtone.models.analyzer", SimpleNamespace(load_analyzer=load_analyzer))
-    monkeypatch.setitem(
-        sys.modules, "threadtone.models.runtime.phrase_vectors", SimpleNamespace(load_embedder=load_embedder)
-    )
     return loads
 
 

@@ -4,6 +4,8 @@ import os
 import re
 import signal
 import sys
+from base64 import b64encode
+from hashlib import shake_128
 from zlib import crc32
 
 from threadtone.core.analysis import POLARITIES, Analysis, Opinion, Passage, Span
@@ -11,14 +13,20 @@ from threadtone.core.analysis import POLARITIES, Analysis, Opinion, Passage, Spa
 POISON = "POISON"
 
 
+def code_of(start):
+    """Topics that start alike have one vector, and any others are far apart."""
+    return b64encode(shake_128(ascii(start).encode()).digest(96)).decode()
+
+
 def answer(passage):
-    """Each `X is Y` is an opinion. Any change of text, parent or title changes `subtext`."""
+    """Each `X is Y` is an opinion on the topic Y. Any change of text, parent or title changes `subtext`."""
     digest = crc32(ascii((passage.text, passage.parent, passage.title)).encode())
     opinions = []
     for match in re.finditer(r"(\S{1,40}) is (\S+)", passage.text):
         target, expression = (Span(*match.span(group), match[group]) for group in (1, 2))
         polarity = POLARITIES[len(expression.text) % 2]
-        opinions.append(Opinion(expression, polarity, polarity, target, about=target.text, confidence=0.75))
+        details = {"about": target.text, "topic": expression.text, "topic_code": code_of(expression.text[:2])}
+        opinions.append(Opinion(expression, polarity, polarity, target, confidence=0.75, **details))
     return Analysis(tuple(opinions), subtext=digest / 2**32, sarcasm=0.9 if "/s" in passage.text else 0.1)
 
 
@@ -41,12 +49,6 @@ class FakeModel:
                 raise RuntimeError("poisoned")
             self.seen.append(passage)
             yield answer(passage)
-
-
-def load_embedder(*_):
-    from fake_embedder import FakeEmbedder
-
-    return FakeEmbedder()
 
 
 def _interrupt_before_commit(number, commits):
@@ -74,7 +76,6 @@ if __name__ == "__main__":
     from threadtone.cli.main import main
 
     sys.modules["threadtone.models.analyzer"] = SimpleNamespace(load_analyzer=lambda *_, **__: FakeModel())
-    sys.modules["threadtone.models.runtime.phrase_vectors"] = SimpleNamespace(load_embedder=load_embedder)
     # Such as `SIGKILL 3`: the process signals itself once three transactions are committed and a fourth is written.
     if interrupt := os.environ.get("FAKE_INTERRUPT"):
         signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -35,7 +35,7 @@ VIEWS = {
     "subject_platforms": f"subject, platform, {COUNTS}",
     "subject_days": f"subject, CAST(day AS TEXT), {COUNTS}",
     "subject_hours": f"subject, SUBSTR(CAST(hour AS TEXT), 1, 13), {COUNTS}",
-    "subject_themes": "subject, meant, SUBSTR(theme, LENGTH(theme) - 2), comments, authors",
+    "subject_themes": "subject, meant, theme, comments, authors",
     "thread_totals": f"platform, thread_id, title, {COUNTS}",
     "attribution": "opinions, declared, undeclared, unattributed",
 }
@@ -265,8 +265,8 @@ class Oracle:
                 views["subject_opinions"] += [(name, *key, subject == direct, each.meant, each.about, rival)]
                 views["comparisons"] += [(name, rival, rivals[-1], each.meant)] if rivals else []
                 places = list(self.places(key, subject))
-                if each.meant != "neutral":
-                    places += [("subject_themes", each.meant, each.expression.text[-3:])]
+                if topic := each.topic or reading(self.passage(key)).opinions[0].topic:
+                    places += [("subject_themes", each.meant, topic)]
                 for view, *place in places:
                     cells[view, name, *place][key].append(each)
         sided = defaultdict(set)

@@ -22,7 +22,6 @@ from .rules import Gauge, Reading, advance, moments_covering
 
 _SEND_SECONDS: Final = 30
 
-FindThemes = Callable[[Database], object]
 Vet = Callable[[Database, AlertRule, str, Sequence[int]], bool]
 """Is given a subject's key and the comments that are about to fire a rule, if any. False puts the alert off."""
 
@@ -73,8 +72,8 @@ class Alerts:
     causes a repeat.
     """
 
-    def __init__(self, settings: AlertSettings, find_themes: FindThemes | None = None, vet: Vet | None = None) -> None:
-        self._settings, self._find_themes, self._vet = settings, find_themes, vet
+    def __init__(self, settings: AlertSettings, vet: Vet | None = None) -> None:
+        self._settings, self._vet = settings, vet
         self.targets = {rule.name: _targets(rule, settings) for rule in settings.alerts}
 
     def check(self, db: Database, now: datetime | None = None) -> list[Outcome]:
@@ -90,12 +89,6 @@ class Alerts:
                 log("alert not sent", logging.WARNING, rule=outcome.rule, reason=failure)
 
     def message(self, db: Database, rule: AlertRule, episode: Episode) -> Message:
-        try:
-            if self._find_themes:
-                self._find_themes(db)
-        except Exception as error:
-            # An alert without its theme is better than none.
-            log("alert lacks themes", logging.WARNING, rule=rule.name, error=error)
         with db.read() as connection:
             return compose(connection, rule, episode)
 

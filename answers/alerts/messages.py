@@ -31,7 +31,7 @@ def compose(connection: Connection, rule: AlertRule, episode: Episode) -> Messag
     subject, fired = Authors(connection, rule.subject), episode.started_at
     remarks = subject.remarks(rule.measure, fired - rule.window, fired)
     lines = [f"{fired:%Y-%m-%d %H:%M} UTC. {inert(episode.summary)}"]
-    themed = _most_authors(remarks, lambda remark: remark.theme_id)
+    themed = _most_authors(remarks, lambda remark: remark.theme_id and (remark.theme_id, remark.meant))
     if themed and (theme := subject.theme_of(themed[0])):
         lines.append(f"Theme: {inert(theme, _NAME_LENGTH)} ({themed[0].meant}, {_authors(themed)})")
     if inside := _most_authors(remarks, lambda remark: (remark.platform, remark.thread_id)):

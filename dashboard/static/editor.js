@@ -74,11 +74,13 @@ function opinionFields(opinion) {
   const field = (name) => fields.querySelector(`[name=${name}]`);
   fields.opinion = opinion;
   for (const row of fields.querySelectorAll(".role")) setRole(row, opinion[row.dataset.role]);
-  for (const name of FIELDS) field(name).value = opinion[name] ?? "";
+  for (const name of [...FIELDS, "topic"]) field(name).value = opinion[name] ?? "";
   fields.addEventListener("input", ({ target }) => {
     // What is meant follows the wording, until they are made to differ.
     if (target.name === "polarity" && opinion.meant === opinion.polarity) field("meant").value = target.value;
     for (const name of FIELDS) opinion[name] = field(name).value;
+    // A topic that was never given is left to the model, and one that was cleared is none.
+    if (target.name === "topic") opinion.topic = target.value;
   });
   return fields;
 }

@@ -29,16 +29,15 @@ _SAMPLES = (
 )
 
 
-def build(folder: Path, base: Path, path: Path | None = None) -> None:
-    """For the network in `path`, or else for the base encoder alone."""
-    spec, trained = (read_spec(path), read_weights(path)) if path else (None, {})
-    if path and not is_bert(base):
-        _copy_for_torch(folder, base, path)
+def build(folder: Path, base: Path, path: Path) -> None:
+    """For the network in `path`, whose base encoder is in `base`."""
+    spec, trained = read_spec(path), read_weights(path)
+    if is_bert(base):
+        _write_int8(folder, base, trained, spec.layers)
     else:
-        _write_int8(folder, base, trained, spec.layers if spec else None)
+        _copy_for_torch(folder, base, path)
     shutil.copyfile(base / TOKENIZER, folder / TOKENIZER)
-    if spec:
-        (folder / HEADS).write_bytes(heads_graph(trained, spec.width))
+    (folder / HEADS).write_bytes(heads_graph(trained, spec.width))
 
 
 def _copy_for_torch(folder: Path, base: Path, path: Path) -> None:

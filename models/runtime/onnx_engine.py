@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from ...core.timing import stage
 from ..hub import encoder_folder
 from ..manifest import NetworkFile
-from ..spec import Spec, read_spec
+from ..spec import read_spec
 from ..text.windows import WINDOW_TOKENS, Reading, Window
 from .cache import cached_folder
 from .engine import Outputs, gathered
@@ -50,11 +50,6 @@ class OnnxEncoder:
     def each(self, windows: Sequence[Window]) -> list[Vectors]:
         # Copies, so that a cache does not hold on to pieces of ONNX Runtime's arena.
         return on_all_cores(lambda window: self(window).copy(), windows)
-
-    def every_token(self, ids: NDArray[np.int32]) -> Vectors:
-        """[texts, tokens] to [texts, tokens, width]. The texts share int8 scales, which moves each a little."""
-        firsts = np.arange(ids.shape[1], dtype=np.int32)
-        return self._session.run(None, {"tokens": self._table[ids], "firsts": firsts})[0]
 
 
 class OnnxEngine:
@@ -99,19 +94,14 @@ class OnnxEngine:
 
 
 def built_folder(file: NetworkFile, encoders: Path | None) -> Path:
-    heads = crc32(WEIGHTLESS_HEADS.read_bytes())
-    return engine_folder(f"{file.sha256[:16]}-{heads:08x}", read_spec(file.path), encoders, file.path)
-
-
-def engine_folder(name: str, spec: Spec, encoders: Path | None, network: Path | None = None) -> Path:
-    """The int8 engine of `network`, or else of the base encoder alone. It is built if the cache has no sound one."""
+    """The network's int8 engine. It is built if the cache has no sound one."""
 
     def fill(folder: Path) -> None:
         from .onnx_build import build
 
-        build(folder, encoder_folder(spec, encoders), network)
+        build(folder, encoder_folder(read_spec(file.path), encoders), file.path)
 
-    return cached_folder(f"{name}-{BUILD}", fill)
+    return cached_folder(f"{file.sha256[:16]}-{crc32(WEIGHTLESS_HEADS.read_bytes()):08x}-{BUILD}", fill)
 
 
 def on_all_cores(work: Callable[[T], R], items: Sequence[T]) -> list[R]:

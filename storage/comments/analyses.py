@@ -1,13 +1,14 @@
 """Stored results, read back as the analyses that they were."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any, Final
 
 from sqlalchemy import Connection, Row, select
 
 from ...core.analysis import FLAGS, INTENTS, Analysis, Opinion, Span
 from ...core.spans import ROLES
+from ..counts.model_topics import model_topics
 from ..counts.stances import stances_of
 from ..db.sql import among
 from ..db.tables import opinions, results
@@ -22,14 +23,23 @@ _OPINIONS = select(opinions).where(among(opinions.c.result_pk, "pks")).order_by(
 def current_analyses(connection: Connection, comment_pks: Collection[int]) -> dict[int, Analysis]:
     """The current result of each of these comments that has one."""
     rows = connection.execute(_CURRENT, {"pks": comment_pks}).all()
-    return dict(zip((row.comment_pk for row in rows), analyses_of(connection, rows), strict=True))
+    return dict(zip((row.comment_pk for row in rows), shown_analyses(connection, rows), strict=True))
 
 
-def analyses_of(connection: Connection, rows: Collection[Row[Any]]) -> list[Analysis]:
+def shown_analyses(connection: Connection, rows: Collection[Row[Any]]) -> list[Analysis]:
+    """As `analyses_of`, for current results, with the model's topic wherever a label gives none."""
+    labelled = [row.comment_pk for row in rows if row.source != "model"]
+    return analyses_of(connection, rows, model_topics(connection, labelled) if labelled else None)
+
+
+def analyses_of(
+    connection: Connection, rows: Collection[Row[Any]], lent: Mapping[int, Row[Any]] | None = None
+) -> list[Analysis]:
     """Turn rows of `results` back into what was stored."""
     found = defaultdict(list)
     for row in connection.execute(_OPINIONS, {"pks": [row.pk for row in rows]}):
-        found[row.result_pk].append(_opinion(row._asdict()))
+        topic = lent[row.pk].topic if row.topic is None and lent and row.pk in lent else row.topic
+        found[row.result_pk].append(_opinion(row._asdict() | {"topic": topic}))
     pks = [row.pk for row in rows]
     stances, names = stances_of(connection, pks), names_of(connection, pks)
     return [

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, bindparam, select, union
 from ...core.analysis import CONTEXT_LENGTH
 from ...core.copies import Copy
 from ..counts.recount import STALE_BATCH, mark_stale, recount
+from ..counts.themes import FILED, forget_members
 from ..db.sql import among
 from ..db.tables import comments
 from .borrowed_names import erase_borrowed_names
@@ -65,6 +66,8 @@ def outdate(connection: Connection, platform: str, pks: Mapping[str, int], chang
     # A deletion counts even if the comment was never stored: an imported label may quote it as its context.
     erased = [pks[each.new["id"]] for each in changes if each.new["deleted"] and each.differs("deleted")]
     lost = retire_results(connection, retired, erased)
+    if topics := forget_members(connection, retired):
+        mark_stale(connection, FILED, pks=topics)
     clear_pending(connection, gone)
     mark_for_output(connection, gone)
     mark_pending(connection, {row.pk: cause for row in moved if not row.deleted} | causes)

@@ -80,7 +80,8 @@ def save_if_current(db: Database, version: str, outcomes: Mapping[Task, Analysis
         clear_pending(connection, pks)
         mark_failed(connection, errors)
         mark_for_output(connection, current)
-        recount(connection, set(pks) - labelled)
+        # A label takes the topics that it lacks from the model.
+        recount(connection, pks)
     return len(analyses)
 
 

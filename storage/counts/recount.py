@@ -25,6 +25,7 @@ from .name_uses import KEYS_USED, USING, count_uses
 from .spellings import count_spellings, refile_spellings
 from .stances import Mention, Stance, derive
 from .tallies import tally_mentions, tally_stances
+from .themes import count_topics, with_topics
 
 STALE_BATCH: Final = 2_000
 MOVED_AT_ONCE: Final = 500
@@ -51,7 +52,7 @@ AFFECTED: Final = select(
 
 
 def recount(connection: Connection, pks: Collection[int]) -> None:
-    """Call after changing these comments, their current results or their themes. Safe to repeat."""
+    """Call after changing these comments, their current results or their topics. Safe to repeat."""
     if not pks:
         return
     rules, pks = _regroup(connection, pks)
@@ -61,8 +62,9 @@ def recount(connection: Connection, pks: Collection[int]) -> None:
     new_mentions, new_stances = with_labels(connection, pks, rules, *derived)
     left, taken, kept = _replace(connection, stances, Stance, pks, new_stances)
     tally_stances(connection, left, taken, kept)
-    gone, come, others = _replace(connection, mentions, Mention, pks, new_mentions)
+    gone, come, others = _replace(connection, mentions, Mention, pks, with_topics(connection, new_mentions))
     tally_mentions(connection, gone, come, others)
+    count_topics(connection, gone, come)
     count_spellings(connection, rules, [*gone, *left], [*come, *taken])
     file_intents(connection, pks, rules, new_stances)
     connection.execute(_UNMARK, {"pks": pks})
@@ -134,7 +136,7 @@ def _replace(
     old = rows("comment_pk", pks)
     gone, come = old - new, new - old
     changed = gone | come
-    # A mention without a theme is in no tally.
+    # A mention without a topic is in no tally.
     others = rows("voice", {row.voice for row in changed if isinstance(row, Stance) or row.theme_pk}) - gone
     if outdated := {row.comment_pk for row in gone}:
         connection.execute(delete(table).where(among(table.c.comment_pk, "pks")), {"pks": outdated})

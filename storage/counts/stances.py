@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime, tzinfo
 from hashlib import blake2b
 from typing import Any, Final, NamedTuple
 
-from sqlalchemy import Connection, Row, func, select
+from sqlalchemy import Connection, Row, select
 
 from ...core import analysis
 from ...core.analysis import POLARITIES, UNNAMED
@@ -17,7 +17,7 @@ from ...core.stances import Side, side_taken
 from ...core.subjects import Rules
 from ...core.times import is_credible
 from ..db.sql import among
-from ..db.subject_tables import UNATTRIBUTED, WHOLE, phrases, themes, thread_subjects
+from ..db.subject_tables import UNATTRIBUTED, WHOLE, thread_subjects
 from ..db.tables import comments, name_stances, opinions, results
 
 SIGNS: Final = {"positive": 1, "neutral": 0, "negative": -1}
@@ -36,9 +36,6 @@ _ANALYSED = (
 _OPINIONS = (
     select(*opinions.c["result_pk", "pk", "polarity", "meant", "confidence"])
     .add_columns(*opinions.c["about_key", "about", "compared_to_key", "compared_to", "holder"])
-    .add_columns(func.coalesce(themes.c.joined_pk, themes.c.pk), phrases.c.closeness)
-    .outerjoin_from(opinions, phrases)
-    .outerjoin(themes, themes.c.pk == phrases.c.theme_pk)
     .where(among(opinions.c.result_pk, "pks"))
 )
 _STANCES = (
@@ -62,8 +59,9 @@ class Mention(NamedTuple):
     compared_to: str | None
     rival_key: str | None
     holder: str | None
-    theme_pk: int | None
-    closeness: float | None
+    theme_pk: int | None = None
+    closeness: float | None = None
+    topic: str | None = None
 
 
 class Stance(NamedTuple):
@@ -133,7 +131,7 @@ def _add_comment(
     pk, platform, author, created_at, thread_id, subtext, sarcasm, attitude, network, source, _, default_key = comment
     writer = writer_of(pk, platform, author)
     judged: dict[str, list[tuple[int, int, float]]] = defaultdict(list, {key: [] for key in (WHOLE, *sides)})
-    for _, opinion_pk, polarity, meant, confidence, about_key, about, other_key, other, holder, *theme in rows:
+    for _, opinion_pk, polarity, meant, confidence, about_key, about, other_key, other, holder in rows:
         judgement = (SIGNS[meant], SIGNS[polarity], confidence)
         judged[WHOLE].append(judgement)
         names = (about_key, _cut(about), other_key, _cut(other))
@@ -142,7 +140,7 @@ def _add_comment(
             judged[key].append(judgement)
             rival_key = rules.rival_of(subject_key, other_key, within=key)
             details = (SIGNS[meant], confidence, *names, rival_key, _cut(holder))
-            mentions.add(Mention(opinion_pk, step, pk, key, voice_of(writer, key), *details, *theme))
+            mentions.add(Mention(opinion_pk, step, pk, key, voice_of(writer, key), *details))
 
     place = (platform, thread_id, created_at, *_hour_and_day(created_at, zone))
     hidden, sarcastic = is_raised("subtext", subtext, network), is_raised("sarcasm", sarcasm, network)

@@ -52,14 +52,16 @@ def tally_stances(
 def tally_mentions(
     connection: Connection, gone: Collection[Mention], come: Collection[Mention], others: Collection[Mention]
 ) -> None:
-    comments: Counter[tuple[str, int]] = Counter()
-    authors: Counter[tuple[str, int]] = Counter()
+    comments: Counter[tuple[str, int, int]] = Counter()
+    authors: Counter[tuple[str, int, int]] = Counter()
     for weight, changed in ((-1, gone), (1, come)):
-        themed = {(m.subject_key, m.theme_pk, m.voice, m.comment_pk) for m in (*changed, *others) if m.theme_pk}
-        for subject_key, theme_pk, *_ in themed:
-            comments[subject_key, theme_pk] += weight
-        for subject_key, theme_pk, _voice in {row[:3] for row in themed}:
-            authors[subject_key, theme_pk] += weight
+        filed = {
+            ((m.subject_key, m.theme_pk, m.sign), m.voice, m.comment_pk) for m in (*changed, *others) if m.theme_pk
+        }
+        for cell, *_ in filed:
+            comments[cell] += weight
+        for cell, _voice in {row[:2] for row in filed}:
+            authors[cell] += weight
     rows = [(*key, count, authors[key]) for key, count in comments.items() if count or authors[key]]
     add_rows(connection, tally_themes, rows, ("comments", "authors"))
 

@@ -1,124 +1,140 @@
-"""Themes: groups of opinions that mean much the same. All subjects share them, so changing subjects moves none."""
+"""Filing each opinion under a topic. That depends on the opinion and on what users have said, and on nothing else."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
+from typing import Any, Final
 
-from sqlalchemy import Connection, Row, delete, insert, select, update
+from sqlalchemy import Connection, Row, bindparam, delete, insert, select, update
 
-from ...core.comments import storable
-from ...core.conflicts import check_seen
-from ...core.errors import ThreadtoneError
 from ...core.names import MAX_KEY_LENGTH
-from ..db.bulk import insert_rows
-from ..db.database import Database
-from ..db.schema import read_meta
+from ...core.topic_keys import part_judged, topic_key
+from ...core.topic_rules import AddedTopic, Match, TopicRules
+from ..db.bulk import add_rows
 from ..db.sql import among
-from ..db.subject_tables import phrases, themes
-from ..db.tables import meta, opinions, results
-from .recount import finish_recount, mark_stale, recount
+from ..db.subject_tables import mentions
+from ..db.tables import opinions, results
+from ..db.theme_tables import CHANGED, theme_spellings, themes
+from .model_topics import model_topics
+from .stances import Mention
+from .theme_members import as_members, drop_members, member_examples
 
-_LIVING = select(opinions.c.pk, results.c.comment_pk).join_from(opinions, results).where(among(opinions.c.pk, "pks"))
-_IN_THEMES = (
-    select(results.c.comment_pk).join_from(phrases, opinions).join(results).where(among(phrases.c.theme_pk, "pks"))
-)
+FILED: Final = select(mentions.c.comment_pk).where(among(mentions.c.theme_pk, "pks"))
+"""The comments that count under the topics with these `pks`."""
+OPINIONS: Final = select(
+    *opinions.c["pk", "meant", "about", "target", "expression", "expression_start", "expression_end"],
+    *opinions.c["topic", "topic_code"],
+    *results.c["comment_pk", "source"],
+).join_from(opinions, results)
+
+_OPINIONS = OPINIONS.where(among(opinions.c.pk, "pks"))
+_CHANGED = select(themes).where(CHANGED).order_by(themes.c.pk)
+_OF_KEYS = among(themes.c.key, "keys")
+_KEYED = select(*themes.c["key", "pk", "label"]).where(_OF_KEYS)
+_SPELT = select(theme_spellings).where(among(theme_spellings.c.key, "keys"))
+_RELABEL = update(themes).where(themes.c.pk == bindparam("changed")).values(label=bindparam("to"))
+_DROP_UNUSED = delete(themes).where(_OF_KEYS, *(column.is_(None) for column in themes.c["label", "name", "joined_pk"]))
+
+_rules = lru_cache(maxsize=4)(TopicRules)
 
 
-@dataclass(frozen=True, slots=True)
-class Placing:
-    """An opinion's place. `theme` is a stored theme's id, or a theme that has yet to be stored."""
+class Changes:
+    """The topics that users have added, renamed or joined."""
 
-    opinion_pk: int
-    phrase: str
-    theme: "int | NewTheme"
-    closeness: float
-
-
-@dataclass(frozen=True, slots=True)
-class NewTheme:
-    embedder: str
-    meant: str
-    centre: bytes
-
-
-def next_unthemed(db: Database, size: int) -> tuple[int, Sequence[Row[Any]]]:
-    """The last opinion that was placed, and those of praise or blame that follow it."""
-    with db.read() as connection:
-        after = _placed_through(connection)
-        waiting = select(*opinions.c["pk", "meant", "about", "target", "expression"]).where(
-            opinions.c.pk > after, opinions.c.meant != "neutral"
+    def __init__(self, connection: Connection) -> None:
+        self.rows = {row.pk: row for row in connection.execute(_CHANGED)}
+        self.added = [row for row in self.rows.values() if row.key is None]
+        rows = list(self.rows.values())[::-1]
+        # A topic that was renamed keeps the opinions that bear its former name, even if another is given that.
+        self.by_key = (
+            {topic_key(row.label): row.pk for row in self.added[::-1]}
+            | {topic_key(row.name): row.pk for row in rows if row.name}
+            | {row.key: row.pk for row in rows if row.key}
         )
-        return after, connection.execute(waiting.order_by(opinions.c.pk).limit(size)).all()
+
+    def counted_as(self, pk: int) -> int:
+        return (pk in self.rows and self.rows[pk].joined_pk) or pk
 
 
-def load_centres(db: Database, embedder: str, meant: str, after: int) -> Sequence[Row[Any]]:
-    chosen = select(*themes.c["pk", "centre"]).filter_by(embedder=embedder, meant=meant).where(themes.c.pk > after)
-    with db.read() as connection:
-        return connection.execute(chosen.order_by(themes.c.pk)).all()
+def added_topic(row: Row[Any]) -> AddedTopic:
+    codes = (code for codes in (row.examples or {}).values() for code in codes)
+    return AddedTopic(row.label, row.pk, tuple(row.keywords or ()), tuple(sorted(codes)))
 
 
-def save_placings(db: Database, after: int, placings: Sequence[Placing]) -> bool:
-    """Store the places of the opinions that follow `after`. False if another process was first."""
-    with db.write() as connection:
-        if _placed_through(connection) != after:
-            return False
-        comment_pks = dict(connection.execute(_LIVING, {"pks": [each.opinion_pk for each in placings]}).all())
-        kept = [each for each in placings if each.opinion_pk in comment_pks]
-        ids: dict[NewTheme, int] = {}
-        if new := list(dict.fromkeys(each.theme for each in kept if isinstance(each.theme, NewTheme))):
-            rows = [{"embedder": theme.embedder, "meant": theme.meant, "centre": theme.centre} for theme in new]
-            stored = connection.scalars(insert(themes).returning(themes.c.pk, sort_by_parameter_order=True), rows)
-            ids = dict(zip(new, stored, strict=True))
-        placed = [
-            (p.opinion_pk, p.phrase, p.theme if isinstance(p.theme, int) else ids[p.theme], p.closeness) for p in kept
-        ]
-        insert_rows(connection, phrases, placed)
-        connection.execute(delete(meta).filter_by(name="themed_through"))
-        connection.execute(insert(meta).values(name="themed_through", value=str(max(p.opinion_pk for p in placings))))
-        recount(connection, set(comment_pks.values()))
-    return True
+def with_topics(connection: Connection, rows: Collection[Mention]) -> set[Mention]:
+    """The same mentions, each with the name that its opinion gives its topic, and the topic that it counts under."""
+    if not rows:
+        return set()
+    changes = Changes(connection)
+    names, taken = _read(
+        connection, connection.execute(_OPINIONS, {"pks": {m.opinion_pk for m in rows}}).all(), changes
+    )
+    named = [(row, _tidy(names.get(row.opinion_pk, row.topic))) for row in rows]
+    pks = _stored(connection, {topic_key(name) for _, name in named if name}) | changes.by_key
+    filed = set()
+    for row, name in named:
+        match = taken.get(row.opinion_pk) or (Match(pks[topic_key(name)]) if name else None)
+        pk, closeness = (changes.counted_as(match.pk), match.closeness or row.confidence) if match else (None, None)
+        filed.add(row._replace(topic=name, theme_pk=pk, closeness=closeness))
+    return filed
 
 
-def theme_states(connection: Connection, pks: Collection[int]) -> dict[int, str]:
-    """What stands for each theme now, in words. A page sends it back with a new name, as what it has `seen`."""
-    chosen = select(*themes.c["pk", "name", "joined_pk"]).where(themes.c.pk.in_(pks) | themes.c.joined_pk.in_(pks))
-    rows = connection.execute(chosen.order_by(themes.c.pk)).all()
-    states = {
-        pk: f"counts as theme {joined}" if joined else f"is named “{name}”" if name else "has no name of its own"
-        for pk, name, joined in rows
-    }
-    return {pk: states[pk] + "".join(f", with theme {row.pk}" for row in rows if row.joined_pk == pk) for pk in pks}
+def count_topics(connection: Connection, gone: Iterable[Mention], come: Iterable[Mention]) -> None:
+    """Label each topic with its commonest spelling. With its last opinion the label goes, as it may be its words."""
+    counts = Counter(row.topic for row in come)
+    counts.subtract(row.topic for row in gone)
+    if not (rows := [(topic_key(name), name, count) for name, count in counts.items() if name and count]):
+        return
+    add_rows(connection, theme_spellings, rows, ("mentions",))
+    keys = {"keys": {key for key, *_ in rows}}
+    spelt = sorted(connection.execute(_SPELT, keys), key=lambda row: (-row.mentions, len(row.name), row.name))
+    labels = {row.key: row.name for row in reversed(spelt)}
+    stored = connection.execute(_KEYED, keys)
+    if changed := [{"changed": pk, "to": labels.get(key)} for key, pk, label in stored if label != labels.get(key)]:
+        connection.execute(_RELABEL, changed)
+        connection.execute(_DROP_UNUSED, keys)
 
 
-def rename_theme(db: Database, theme_id: int, name: str, *, seen: str | None = None) -> int:
-    """Name a theme, or join it to the one of its polarity that has this name. Return the id that it now counts under.
-
-    An empty name brings back the default, which is the most typical phrase, and frees the themes that had joined it.
-    """
-    if len(name := storable(name).strip()) > MAX_KEY_LENGTH:
-        raise ThreadtoneError(f"A theme's name takes at most {MAX_KEY_LENGTH} characters.")
-    with db.write() as connection:
-        meant = 0 < theme_id < 2**63 and connection.scalar(select(themes.c.meant).filter_by(pk=theme_id))
-        if not meant:
-            raise ThreadtoneError(f"There is no theme {theme_id}. `threadtone themes show SUBJECT` lists the ids.")
-        now = theme_states(connection, [theme_id])[theme_id]
-        check_seen(seen, now, f"This theme was changed meanwhile. It {now}.")
-        named = select(themes.c.pk, themes.c.name).where(themes.c.meant == meant, themes.c.name.is_not(None))
-        namesakes = (pk for pk, other in connection.execute(named) if other.casefold() == name.casefold())
-        joined_pk = next((pk for pk in namesakes if pk != theme_id), None)
-        moved = themes.c.pk == theme_id
-        if joined_pk or not name:
-            moved |= themes.c.joined_pk == theme_id
-        moved &= themes.c.joined_pk.is_distinct_from(joined_pk)
-        if pks := connection.scalars(
-            update(themes).where(moved).values(joined_pk=joined_pk).returning(themes.c.pk)
-        ).all():
-            mark_stale(connection, _IN_THEMES, pks=pks)
-        connection.execute(update(themes).filter_by(pk=theme_id).values(name=None if joined_pk else name or None))
-    finish_recount(db)
-    return joined_pk or theme_id
+def forget_members(connection: Connection, comment_pks: Collection[int]) -> set[int]:
+    """Call once these comments' texts have changed. Gives the topics whose other opinions may no longer belong."""
+    pks = drop_members(connection, comment_pks) if comment_pks else set()
+    return set(map(Changes(connection).counted_as, pks)) if pks else pks
 
 
-def _placed_through(connection: Connection) -> int:
-    # Writers take turns and no `pk` is reused, so no opinion can later appear below this mark.
-    return int(read_meta(connection, "themed_through") or 0)
+def _read(
+    connection: Connection, found: Sequence[Row[Any]], changes: Changes
+) -> tuple[dict[int, str | None], dict[int, Match]]:
+    """Each opinion's own name for its topic, and the user's topic that takes it, if one does."""
+    labelled = {row.comment_pk for row in found if row.source != "model"}
+    models = model_topics(connection, labelled) if labelled else {}
+    rules = changes.added and _rules(frozenset((*map(added_topic, changes.added), *member_examples(connection))))
+    members = as_members(connection, found) if any(row.keywords is None for row in changes.added) else {}
+    names, taken = {}, {}
+    for row in found:
+        model = row if row.source == "model" else models.get(row.pk)
+        topic, code = (model.topic, model.topic_code) if model else (None, None)
+        # A label that repeats the model's topic, as a confirmation does, has not overruled the user's rules.
+        overruled = row.topic is not None and not (topic and topic_key(row.topic) == topic_key(topic))
+        # Without a vector, no topic means that the network knows none, and not that this is mere praise.
+        name = row.topic if overruled else topic or (None if code else part_judged(row.target, row.about))
+        names[row.pk] = name
+        if not rules or (overruled and row.source == "person"):
+            continue
+        match = rules.by_keyword(row.target, row.expression, name) or members.get(row.pk)
+        if not (match or overruled):
+            match = rules.by_example(code, row.meant)
+        if match:
+            taken[row.pk] = match
+    return names, taken
+
+
+def _tidy(name: str | None) -> str | None:
+    return " ".join((name or "").split())[:MAX_KEY_LENGTH] or None
+
+
+def _stored(connection: Connection, keys: set[str]) -> dict[str, int]:
+    """The `pk` of each key's topic, which is made if it is new."""
+    pks = {key: pk for key, pk, _ in connection.execute(_KEYED, {"keys": keys})}
+    if new := [{"key": key} for key in sorted(keys - pks.keys())]:
+        pks.update(connection.execute(insert(themes).returning(themes.c.key, themes.c.pk), new).all())
+    return pks

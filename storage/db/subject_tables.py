@@ -1,4 +1,4 @@
-"""The tables of subjects and themes, and those that `recount` derives from them and from the results.
+"""The tables of subjects, and those that `recount` derives from them and from the results.
 
 Derived rows have no foreign keys: they must outlive what they count, so that it can be subtracted from the tallies.
 """
@@ -11,10 +11,8 @@ from sqlalchemy import (
     Column,
     Date,
     Double,
-    ForeignKey,
     Index,
     Integer,
-    LargeBinary,
     Table,
     Text,
     text,
@@ -58,28 +56,6 @@ thread_subjects = Table(
     "thread_subjects", metadata, _key("thread_id"), _key("platform"), *_required(Text, "subject_key")
 )
 
-# `centre` is a unit vector of float32, which never moves. `name` is null until a user gives one. A theme that was
-# given another's name counts as that one, `joined_pk`, which is never joined itself.
-themes = Table(
-    "themes",
-    metadata,
-    Column("pk", Pk, primary_key=True),
-    *_required(Text, "embedder", "meant"),
-    *_required(LargeBinary, "centre"),
-    Column("name", Text),
-    Column("joined_pk", Pk),
-    sqlite_autoincrement=True,
-)
-
-phrases = Table(
-    "phrases",
-    metadata,
-    Column("opinion_pk", Pk, ForeignKey("opinions.pk", ondelete="CASCADE"), primary_key=True, autoincrement=False),
-    *_required(Text, "phrase"),
-    *_required(Pk, "theme_pk"),
-    *_required(Double, "closeness"),
-)
-
 # One row for a current opinion's subject, at `step` 0, and one for each of that subject's ancestors.
 mentions = Table(
     "mentions",
@@ -94,6 +70,7 @@ mentions = Table(
     *(Column(name, Text) for name in ("about_key", "about", "compared_to_key", "compared_to", "rival_key", "holder")),
     Column("theme_pk", Pk),
     Column("closeness", Double),
+    Column("topic", Text),
     Index("mentions_by_comment", "comment_pk"),
     Index("mentions_by_voice", "voice"),
     Index("mentions_by_theme", "subject_key", "theme_pk", "closeness", "opinion_pk"),
@@ -154,7 +131,9 @@ tally_hours = _tally("tally_hours", _key("subject_key"), _key("hour", Time), Ind
 tally_days = _tally("tally_days", _key("subject_key"), _key("day", Date), Index("tally_days_by_time", "day"))
 tally_platforms = _tally("tally_platforms", _key("subject_key"), _key("platform"))
 tally_threads = _tally("tally_threads", _key("thread_id"), _key("platform"))
-tally_themes = _tally("tally_themes", _key("subject_key"), _key("theme_pk", Pk), measures=("comments", "authors"))
+tally_themes = _tally(
+    "tally_themes", _key("subject_key"), _key("theme_pk", Pk), _key("sign", Integer), measures=("comments", "authors")
+)
 
 # Comments whose derived rows predate a change of subjects or of time zone.
 stale = Table("stale", metadata, _key("comment_pk", Pk))

@@ -23,16 +23,6 @@ def _polarity(sign: str) -> str:
     return f"CASE {sign} WHEN 1 THEN 'positive' WHEN -1 THEN 'negative' ELSE 'neutral' END"
 
 
-def _typical_phrase(row: str) -> str:
-    """Of a subject's phrases in a theme, the nearest to its centre. It is not stored, so a deletion erases it."""
-    return f"""(
-        SELECT phrase FROM phrases WHERE opinion_pk = (
-            SELECT opinion_pk FROM mentions WHERE subject_key = {row}.subject_key AND theme_pk = {row}.theme_pk
-            ORDER BY closeness DESC, opinion_pk DESC LIMIT 1
-        )
-    )"""
-
-
 def _by_subject(table: str, column: str) -> str:
     return f"""
         SELECT s.name AS subject, t.{column}, {_COUNTS}, {_INTERVAL}
@@ -47,7 +37,8 @@ VIEWS: Final = {
                o.expression, o.expression_start, o.expression_end, o.polarity, o.meant,
                o.about, o.about_key, o.compared_to, o.compared_to_key, o.confidence,
                r.subtext, r.sarcasm, r.source, r.made_by, c.pk AS comment_pk, o.pk AS opinion_pk,
-               s.name AS subject, m.theme_pk AS theme_id, c.thread, r.request, r.question, r.problem, r.network
+               s.name AS subject, m.theme_pk AS theme_id, c.thread, r.request, r.question, r.problem, r.network,
+               m.topic
         FROM opinions o
         JOIN results r ON r.pk = o.result_pk AND r.is_current
         JOIN comments c ON c.pk = r.comment_pk
@@ -87,7 +78,7 @@ VIEWS: Final = {
     "subject_opinions": f"""
         SELECT s.name AS subject, m.step = 0 AS direct, {_polarity("m.sign")} AS meant, o.polarity, m.confidence,
                m.holder, o.target, o.expression, m.about, r.name AS rival, f.name AS rival_family,
-               m.theme_pk AS theme_id, COALESCE(h.name, {_typical_phrase("m")}) AS theme, m.closeness,
+               m.theme_pk AS theme_id, COALESCE(h.name, h.label) AS theme, m.closeness,
                c.created_at, {_COMMENT}, c.text, m.comment_pk, m.opinion_pk, c.thread
         FROM mentions m
         JOIN subjects s ON s.key = m.subject_key
@@ -115,7 +106,8 @@ VIEWS: Final = {
     "subject_days": _by_subject("tally_days", "day"),
     "subject_platforms": _by_subject("tally_platforms", "platform"),
     "subject_themes": f"""
-        SELECT s.name AS subject, t.theme_pk AS theme_id, COALESCE(h.name, {_typical_phrase("t")}) AS theme, h.meant,
+        SELECT s.name AS subject, t.theme_pk AS theme_id, COALESCE(h.name, h.label) AS theme,
+               {_polarity("t.sign")} AS meant,
                t.comments, t.authors, a.comments AS subject_comments, a.authors AS subject_authors
         FROM tally_themes t
         JOIN subjects s ON s.key = t.subject_key

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Final
 
-from sqlalchemy import ColumnElement, Connection, Row, and_, delete, exists, false, func, or_, select, union, update
+from sqlalchemy import ColumnElement, Connection, Row, and_, delete, exists, false, func, or_, select, union
 
 from ...core import unreadable_owners
 from ...core.batches import batched
@@ -20,7 +20,6 @@ from ..counts.recount import finish_recount
 from ..db.audit_tables import audit_frame, audit_picks, stance_labels
 from ..db.database import Database
 from ..db.sql import among
-from ..db.subject_tables import phrases, themes
 from ..db.tables import comments, results, unreadable
 
 _BATCH: Final = 2_000
@@ -102,7 +101,6 @@ def forget(db: Database, selection: Selection) -> Found:
             with db.write() as connection:
                 erase(connection, platform, batch)
     finish_recount(db)
-    _blank_empty_themes(db)
     return found
 
 
@@ -117,17 +115,6 @@ def _take_out_of_audits(db: Database, selection: Selection) -> None:
 def _platforms(connection: Connection, selection: Selection) -> Sequence[str]:
     every = select(comments.c.platform).distinct()
     return [selection.platform] if selection.platform else connection.scalars(every).all()
-
-
-def _blank_empty_themes(db: Database) -> None:
-    """A centre is the vector of the phrases that founded it. The row stays, as a running worker may still use it."""
-    used = select(phrases.c.theme_pk).distinct()
-    empty = themes.c.name.is_(None) & themes.c.joined_pk.is_(None) & themes.c.pk.not_in(used)
-    with db.write() as connection:
-        for size in connection.scalars(select(func.length(themes.c.centre)).where(empty).distinct()).all():
-            connection.execute(
-                update(themes).where(empty, func.length(themes.c.centre) == size).values(centre=bytes(size))
-            )
 
 
 def _fitting(

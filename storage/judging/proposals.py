@@ -21,7 +21,7 @@ _LARGEST_NAMES = (
     .limit(_NAMES)
 )
 _LARGEST_TOPICS = text(f"""
-    SELECT t.theme_id, MIN(t.theme), MIN(h.name) IS NOT NULL
+    SELECT t.theme_id, MIN(t.theme), MIN(h.name) IS NOT NULL OR MIN(h.key) IS NULL
     FROM subject_themes t JOIN themes h ON h.pk = t.theme_id
     GROUP BY t.theme_id HAVING SUM(t.comments) >= {_FEWEST_COMMENTS}
     ORDER BY SUM(t.comments) DESC, t.theme_id LIMIT {_TOPICS}

@@ -26,6 +26,7 @@ class ScriptedModel:
                     "positive" if match[2] == "good" else "negative",
                     about=match[1],
                     confidence=0.75,
+                    topic=match[2],
                 )
                 for match in re.finditer(r"(\S{1,40}) is (good|bad|slow|lovely)", passage.text)
             ]

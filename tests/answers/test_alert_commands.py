@@ -1,11 +1,8 @@
 import re
-import sys
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
-from fake_embedder import FakeEmbedder
 
 from threadtone.core.settings import load_settings
 
@@ -17,8 +14,6 @@ def configured(db_url, hook, monkeypatch):
     Path("threadtone.toml").write_text(RULE)
     monkeypatch.setenv("THREADTONE_DB", db_url)
     monkeypatch.setenv("THREADTONE_ALERT_URLS", hook.url)
-    meanings = SimpleNamespace(load_embedder=lambda *_: FakeEmbedder())
-    monkeypatch.setitem(sys.modules, "threadtone.models.runtime.phrase_vectors", meanings)
 
 
 def test_check_fails_until_it_has_sent_and_then_sends_no_more(cli, configured, post, hook):

@@ -4,14 +4,11 @@ from datetime import UTC, datetime, timedelta
 from threading import Barrier
 
 import pytest
-from fake_embedder import FakeEmbedder
 
 from threadtone import Comment
 from threadtone.answers.alerts.checking import Alerts, Target
 from threadtone.answers.alerts.rules import replay
 from threadtone.answers.subjects import save_subject
-from threadtone.answers.themes import ThemeStep
-from threadtone.core.errors import ModelError
 from threadtone.core.settings.alerts import AlertSettings
 from threadtone.core.subjects import Subject
 from threadtone.storage.db.database import Database
@@ -23,9 +20,9 @@ GOOD, BAD, MOCKING = "Brewlark is good", "Brewlark is bad", "Brewlark is lovely"
 
 @pytest.fixture
 def checker(hook):
-    def make(themes=None, **rule):
+    def make(**rule):
         rules = [{"name": "turn", "subject": "Brewlark", **rule}]
-        return Alerts(AlertSettings(alerts=rules, alert_urls=hook.url), themes)
+        return Alerts(AlertSettings(alerts=rules, alert_urls=hook.url))
 
     return make
 
@@ -42,7 +39,7 @@ def test_an_alert_gives_its_numbers_theme_thread_and_examples(db, step, post, ch
     post(NOW, 3, GOOD)
     post(NOW, 2, BAD, thread_id="other")
     post(NOW, 7, "Alas, Brewlark is slow", url="https://forum.example/1")
-    checker(lambda db: ThemeStep(db, FakeEmbedder).catch_up()).check(db, NOW)
+    checker().check(db, NOW)
     [alert] = hook.received
     assert alert["title"] == "threadtone: turn"
     assert alert["message"].splitlines() == [
@@ -242,14 +239,6 @@ def test_a_late_message_quotes_no_deleted_comment(db, step, post, checker, hook)
     hook.down.clear()
     checker().check(db, NOW + MINUTE)
     assert re.findall("“(.*)”", hook.received[0]["message"]) == [BAD]
-
-
-def test_an_alert_goes_out_when_themes_cannot_be_found(db, post, checker):
-    def fail(_):
-        raise ModelError("No encoder.")
-
-    post(NOW, 10, BAD)
-    assert checker(fail).check(db, NOW)[0].sent == 1
 
 
 def test_comments_titles_and_links_call_nobody(db, step, post, checker, hook):

@@ -8,7 +8,6 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 
 import pytest
-from fake_embedder import FakeEmbedder
 from openpyxl import load_workbook
 from openpyxl.utils.escape import unescape
 from pyarrow import parquet
@@ -18,7 +17,6 @@ from threadtone import Analysis, Opinion, Span
 from threadtone.answers.exports import arrow, xlsx_files
 from threadtone.answers.exports import rows as export_rows
 from threadtone.answers.subjects import save_subject
-from threadtone.answers.themes import ThemeStep
 from threadtone.core.subjects import Subject
 from threadtone.storage.comments.results import save_label
 from threadtone.storage.db.views import VIEWS
@@ -197,7 +195,6 @@ def test_a_column_that_starts_empty_keeps_its_type(post, export, monkeypatch):
 
 def test_every_view_is_exported_with_the_types_that_postgresql_gives_it(db, post, export):
     post(NOON, 2, "Brewlark is lovely", extra={"a": 1})
-    ThemeStep(db, FakeEmbedder).catch_up()
     types = {"TEXT": "string", "JSONB": "string", "BIGINT": "int64", "INTEGER": "int64", "BOOLEAN": "bool"}
     types |= {"DOUBLE PRECISION": "double", "TIMESTAMP": "timestamp[us, tz=UTC]", "DATE": "date32[day]"}
     for view in VIEWS:

@@ -10,9 +10,7 @@ from uuid import uuid4
 
 import psycopg
 import pytest
-from fake_embedder import FakeEmbedder
 
-from threadtone.answers.themes import ThemeStep
 from threadtone.storage.db.views import VIEWS
 
 pytestmark = pytest.mark.parametrize("new_db_url", ["postgresql"], indirect=True)
@@ -51,7 +49,6 @@ def test_every_query_gives_the_right_answer(root, db, post, reader):
     post(NOON, 1, "O'Lark is good", url="https://forum.example/1")
     post(NOON, 3, "Tinwick is good")
     post(NOON.replace(year=2020), 3, "Tinwick is bad", platform="blog")
-    ThemeStep(db, FakeEmbedder).catch_up()
     dashboard, chosen = json.loads((root / "docker/grafana/dashboards/threadtone.json").read_text()), {}
 
     def run(query):

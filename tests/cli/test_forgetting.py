@@ -12,14 +12,13 @@ import pytest
 from sqlalchemy import inspect, update
 
 from threadtone import Comment
-from threadtone.answers.themes import ThemeStep
 from threadtone.core.analysis import Analysis, Passage
 from threadtone.storage.comments.merging import save_comments
 from threadtone.storage.comments.results import save_label
 from threadtone.storage.db.tables import comments, results
 from threadtone.storage.erasure import sqlite_files
 
-from fake import answer, load_embedder
+from fake import answer
 
 pytestmark = pytest.mark.usefixtures("fake_loads")
 
@@ -92,27 +91,13 @@ def test_an_author_is_found_by_stored_hash_or_stored_name(load, forget, erased, 
 def test_no_table_keeps_the_words_and_a_replay_does_not_bring_them_back(load, forget, db, rows, cli, jsonl, db_url):
     load()
     save_label(db, "unknown", "a", answer(Passage("Zyxt is vile")), "reviewer")
-    ThemeStep(db, load_embedder).catch_up()
-    assert ("vile",) in rows("SELECT phrase FROM phrases")
+    assert ("vile",) in rows("SELECT label FROM themes")
     assert "1 await analysis" in forget("--author", "茶客")
     load()
     everything = [rows(f"SELECT * FROM {table}") for table in inspect(db.engine).get_table_names()]
     assert "zyxt" not in str(everything).lower()
     assert "vile" not in str(everything)
     assert "tea is fine" in str(everything)
-
-
-def test_a_theme_keeps_no_vector_of_erased_words_and_is_founded_anew(load, forget, db, rows, cli, jsonl, db_url):
-    def centres():
-        ThemeStep(db, load_embedder).catch_up()
-        return {bytes(centre) for (centre,) in rows("SELECT centre FROM themes") if any(centre)}
-
-    load()
-    before = centres()
-    forget("--author", "茶客")
-    assert len(before - centres()) == 1
-    cli("analyze", jsonl({"id": "later", "text": "milk is vile"}), "--db", db_url)
-    assert centres() == before
 
 
 @pytest.mark.parametrize(("flag", "hint"), [("--author", "account's id"), ("--thread", "not its address")])

@@ -6,11 +6,9 @@ from threading import Thread
 
 import httpx
 import pytest
-from fake_embedder import FakeEmbedder
 
 from threadtone import Analysis, Comment, Opinion, Span
 from threadtone.answers.subjects import save_subject
-from threadtone.answers.themes import ThemeStep
 from threadtone.core.subjects import Subject
 from threadtone.dashboard.guard import Access
 from threadtone.dashboard.server import address_of, listen, web_server
@@ -82,7 +80,6 @@ def launch(db, step):
     label = Analysis(opinions, subtext=1, sarcasm=1, evidence=(Span(16, 19, "meh"),))
     save_label(db, "reddit", "duel", label, "someone")
     save_subject(db, Subject("K2", parent="Brewlark"))
-    ThemeStep(db, FakeEmbedder).catch_up()
 
 
 @pytest.fixture(scope="module")

@@ -9,9 +9,9 @@ from selectolax.lexbor import LexborHTMLParser
 
 from threadtone import Analysis, Comment
 from threadtone.answers.subjects import declared_subjects, save_subject, set_default_subject
+from threadtone.answers.themes import rename_theme
 from threadtone.core.subjects import Subject
 from threadtone.storage.comments.results import save_label
-from threadtone.storage.counts.themes import rename_theme
 from threadtone.storage.labels.stored import load_labels
 
 MAKER = "SELECT made_by FROM comment_facts"

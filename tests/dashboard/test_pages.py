@@ -2,12 +2,10 @@ import re
 from datetime import datetime
 
 import pytest
-from fake_embedder import FakeEmbedder
 from selectolax.lexbor import LexborHTMLParser
 
 from threadtone import Analysis, Comment, Opinion, Span
 from threadtone.answers.subjects import save_subject
-from threadtone.answers.themes import ThemeStep
 from threadtone.core.subjects import Subject
 from threadtone.dashboard import comments
 from threadtone.dashboard.site import NAVIGATION
@@ -85,12 +83,10 @@ def test_each_filter_narrows_the_comments(client, launch, filters, count):
 
 def test_a_subject_shows_its_themes_and_its_rivals_from_either_side(client, launch):
     page = get(client, "/subject", subject="Brewlark")
-    assert texts(page, "#negative .theme :is(h3, .heading > span)") == [
-        "bad",
-        "8 comments · 6 authors",
-        "stale",
-        "4 comments · 4 authors",
-    ]
+    assert sorted(names := texts(page, "#negative .theme h3")) == ["bad", "banal", "stale"]
+    assert texts(page, "#negative .theme .heading > span") == ["4 comments · 4 authors"] * 3
+    behind = get(client, page.css_first("#negative .theme .heading > span a").attributes["href"])
+    assert texts(behind, "h1") == [f"Negative comments on Brewlark: {names[0]}"]
     assert texts(page, "#rivals td")[:3] == ["Tinwick", "0", "1"]
     assert texts(get(client, "/subject", subject="Tinwick"), "#rivals td")[:3] == ["Brewlark", "1", "0"]
     assert "Brewlark mood down 24 → 12 11 → 8 +100 → −100" in [
@@ -119,15 +115,11 @@ def test_a_thread_with_no_title_goes_by_its_post_until_that_is_deleted(step, cli
 
 
 @pytest.mark.parametrize("new_db_url", ["sqlite"], indirect=True)
-def test_a_theme_of_mock_praise_is_marked(db, step, client):
+def test_a_quote_of_mock_praise_is_marked(db, step, client):
     step.process([Comment(id="1", text="tea is bad"), mocking := Comment(id="2", text="so safe")])
-    opinion = Opinion(Span(0, 7, mocking.text), "positive", "negative", about="tea")
+    opinion = Opinion(Span(0, 7, mocking.text), "positive", "negative", about="tea", topic="safety")
     save_label(db, mocking.platform, mocking.id, Analysis((opinion,)), "someone")
-    ThemeStep(db, FakeEmbedder).catch_up()
-    assert sorted(texts(get(client, "/subject", subject="tea"), ".theme summary")) == [
-        "bad Rename",
-        "so safe ironic Rename",
-    ]
+    assert sorted(texts(get(client, "/subject", subject="tea"), ".theme .quote")) == ["so safe ironic", "tea is bad"]
 
 
 def test_paging_and_a_search_that_runs_out_of_time_reach_every_comment(client, launch, monkeypatch):
@@ -220,7 +212,6 @@ def test_comments_and_their_fields_stay_text(db, step, client):
     fields = dict.fromkeys(("id", "platform", "community", "tag", "title"), MARKUP)
     step.process([Comment(text=f"{MARKUP} is {MARKUP}", url="javascript:alert(1)", created_at=60, **fields)])
     save_subject(db, Subject(MARKUP, (f"</textarea>{MARKUP}",)))
-    ThemeStep(db, FakeEmbedder).catch_up()
     for path in ("/", "/subjects", "/subject", "/threads", "/thread", "/comments"):
         page = get(client, path, subject=MARKUP, thread=MARKUP, on=MARKUP, platform=MARKUP, q=MARKUP)
         assert MARKUP in page.css_first("main").text()

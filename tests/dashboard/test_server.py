@@ -6,11 +6,7 @@ import sys
 
 import httpx
 import pytest
-from fake_embedder import FakeEmbedder
 
-from threadtone import Comment
-from threadtone.answers.themes import ThemeStep
-from threadtone.cli.dashboard import upkeep
 from threadtone.dashboard.analyzing import MAX_TEXTS
 from threadtone.dashboard.guard import MAX_REQUEST_BYTES
 
@@ -76,15 +72,6 @@ def test_no_other_address_is_served_without_a_password(cli):
 
 def test_a_port_in_use_is_explained(cli, closed_port):
     assert "Choose another" in cli("dashboard", "--port", closed_port, code=1).stderr
-
-
-@on_sqlite
-def test_themes_are_found_in_the_background_and_a_fault_shows_on_the_page(db, site, client, step, rows):
-    step.process([Comment(id="1", text="tea is good")])
-    upkeep(site, lambda: 1 / 0).run_slice(step)
-    assert "division by zero" in client.get("/subject?subject=tea").text
-    upkeep(site, ThemeStep(db, FakeEmbedder).catch_up).run_slice(step)
-    assert rows("SELECT theme FROM subject_themes") == [("good",)]
 
 
 def test_the_command_serves_until_it_is_interrupted(root):

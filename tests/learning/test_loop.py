@@ -15,7 +15,6 @@ from threadtone.dashboard.app import create_app
 from threadtone.dashboard.guard import Access
 from threadtone.dashboard.site import Site
 from threadtone.learning.versions import folder_of, import_version, live_model, working
-from threadtone.models.runtime.phrase_vectors import load_embedder
 from threadtone.pipeline.assembly import step_from
 from threadtone.pipeline.shared_model import SharedModel
 from threadtone.storage.versions.checks import standings
@@ -29,7 +28,6 @@ def worker(settings, monkeypatch, tmp_path, new_broker):
     """A real worker on a real broker. Call it for the events in its log."""
     # Built here, these spare the worker an import of torch.
     working(settings.model, settings)
-    load_embedder(settings.model)
     with new_broker() as broker, (tmp_path / "worker.log").open("w") as log:
         given = {"kafka": broker.address, "kafka_session_seconds": 3, "worker_port": 0, "rollout_seconds": 0.2}
         for name, value in (given | {"kafka_partitions": 1, "worker_batch_size": 20}).items():

@@ -7,7 +7,6 @@ import sys
 from dataclasses import astuple, replace
 from types import SimpleNamespace
 
-import numpy as np
 import pytest
 import regex
 import torch
@@ -20,7 +19,6 @@ from threadtone.core.spans import check_spans
 from threadtone.core.stances import sides_taken
 from threadtone.models.analyzer import load_analyzer
 from threadtone.models.runtime import devices
-from threadtone.models.runtime.phrase_vectors import load_embedder
 from threadtone.models.runtime.torch_engine import torch_reader
 
 import tiny
@@ -225,13 +223,6 @@ def test_workers_that_start_together_share_one_build_and_none_imports_torch(tiny
     workers = [subprocess.Popen([sys.executable, "-c", code], **options) for _ in range(3)]
     assert [worker.communicate()[0] for worker in workers] == ["kettle False\n"] * 3
     assert len([path for path in (tmp_path / "threadtone" / "engines").iterdir() if path.is_dir()]) == 1
-
-
-def test_phrases_get_their_own_vectors_whatever_their_lengths(tiny_model):
-    embed, phrases = load_embedder(tiny_model), ["very good", "slow", "", "not good", "love it " * 200, "great"]
-    alone = np.concatenate([embed([phrase]) for phrase in phrases])
-    assert (embed(phrases) @ alone.T).argmax(1).tolist() == list(range(len(phrases)))
-    assert embed(phrases) == pytest.approx(alone, abs=0.01)
 
 
 @pytest.mark.parametrize(("status", "warnings"), [(0, 1), (100, 0)], ids=["a card", "only a driver"])

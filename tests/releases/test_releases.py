@@ -10,9 +10,14 @@ import pytest
 from sqlalchemy import NullPool, create_engine, make_url, text
 
 import threadtone
+from threadtone import Analysis, Comment, Opinion, Span
 from threadtone.learning import material
+from threadtone.pipeline.batch import BatchStep
+from threadtone.storage.counts.recount import finish_recount
+from threadtone.storage.db.database import Database
 
 import tiny
+from fake import FakeModel, code_of
 
 FOLDERS = sorted(path.parent for path in Path(__file__).parent.glob("*/labels.jsonl"))
 
@@ -59,9 +64,16 @@ def assert_holds(now, then):
 
 
 def test_its_comments_results_counts_labels_and_models_are_all_there(before, cli):
+    # A theme that nobody named was only derived, and gives way to topics.
+    named = [row for row in before.pop("subject_themes") if row["theme"] == "wear and tear"]
+    members = [row for row in before["opinion_facts"] if row["theme_id"] == 2]
+    assert_holds(lines(cli("sql", "SELECT * FROM opinion_facts WHERE theme_id = 2", "--json").stdout), members)
+    assert_holds(lines(cli("sql", "SELECT * FROM subject_themes WHERE theme_id < 3", "--json").stdout), named)
+    before["opinion_facts"] = [
+        {name: row[name] for name in row if name != "theme_id"} for row in before["opinion_facts"]
+    ]
     for view in before.keys() - {"labels", "models"}:
         assert_holds(lines(cli("sql", f"SELECT * FROM {view}", "--json").stdout), before[view])
-    assert "wear and tear" in {row["theme"] for row in before["subject_themes"]}
     assert re.search(r"Kettle +Foldo +kett\* +kettlebell", cli("subjects", "list").stdout)
     cli("labels", "export", "labels.jsonl")
     assert_holds(lines(Path("labels.jsonl").read_text(encoding="utf-8")), before["labels"])
@@ -79,6 +91,61 @@ def test_its_promoted_model_subjects_authors_and_deletions_go_on_working(before,
     ]
 
 
+def connected(db_url):
+    """Without opening it as threadtone does, which would migrate it."""
+    return create_engine(db_url.replace("postgresql:", "postgresql+psycopg:"), poolclass=NullPool).begin()
+
+
+class Rewording(FakeModel):
+    """Another model, whose expressions are longer than those that the release stored."""
+
+    def pipe(self, passages):
+        for passage in passages:
+            text = passage.text
+            word = text.split()[-1].strip(".") if text else ""
+            meant = "positive" if text.endswith("!") else "negative"
+            opinion = Opinion(Span(0, len(text), text), meant, meant, topic=word, topic_code=code_of(word[:2]))
+            yield Analysis((opinion,) if text else ())
+
+
+def test_its_named_theme_keeps_its_members_takes_their_like_and_is_erased_with_them(before, db_url):
+    named = "SELECT DISTINCT comment_id FROM opinion_facts WHERE theme_id = 2"
+    with connected(db_url) as connection:
+        connection.execute(text("CREATE VIEW mine AS SELECT theme, meant FROM subject_themes"))
+    with Database(db_url) as db:
+
+        def found(query):
+            with db.read() as connection:
+                return set(connection.scalars(text(query)))
+
+        members, step = found(named), BatchStep(db, Rewording)
+        assert len(members) > 20
+        finish_recount(db)
+        assert found(named) == members
+        step.analyze(found("SELECT pk FROM comments WHERE NOT deleted"))
+        texts = {"alike": "tea is awkward", "praise": "tea is awesome!", "unlike": "tea is odd"}
+        step.process([Comment(id=id_, text=words) for id_, words in texts.items()])
+        assert found(named) >= members | {"alike"}
+        assert found(named) & {"praise", "unlike"} == set()
+        assert "wear and tear" in found("SELECT theme FROM mine")
+        step.process([Comment(platform="forum", id=id_, deleted=True) for id_ in found("SELECT id FROM comments")])
+        finish_recount(db)
+        assert (found(named), found("SELECT expression FROM theme_members")) == (set(), set())
+
+
+def test_its_named_theme_takes_a_members_wording_from_a_model_without_topics(before, cli, jsonl):
+    cli("analyze", jsonl({"id": "new", "text": "The screen is awful."}))
+    query = "SELECT theme_id, theme FROM subject_opinions WHERE comment_id = 'new'"
+    assert lines(cli("sql", query, "--json").stdout) == [{"theme_id": 2, "theme": "wear and tear"}]
+
+
+def test_its_themes_of_praise_and_of_blame_with_one_name_become_one_topic(before, db_url, cli):
+    with connected(db_url) as connection:
+        connection.execute(text("UPDATE themes SET name = 'Wear and Tear' WHERE pk = 1"))
+    found = lines(cli("sql", "SELECT * FROM subject_themes WHERE theme_id < 3", "--json").stdout)
+    assert_holds(found, [row | {"theme_id": 1, "theme": "Wear and Tear"} for row in before["subject_themes"]])
+
+
 def test_its_file_of_labels_is_imported_whole(release, cli):
     cli("labels", "import", release / "labels.jsonl")
     cli("labels", "export", "again.jsonl")
@@ -92,7 +159,7 @@ def test_its_imported_labels_count_as_random_only_once_the_user_says_so(before, 
         return json.loads(cli("labels", "status", "--json").stdout)["random"]
 
     # Two test comments marked as random: one as the review queue left it, and one as an import did.
-    with create_engine(db_url.replace("postgresql:", "postgresql+psycopg:"), poolclass=NullPool).begin() as connection:
+    with connected(db_url) as connection:
         queued, imported = connection.scalars(text("SELECT comment_pk FROM label_splits WHERE sampled LIMIT 2"))
         connection.execute(text(f"UPDATE label_splits SET split = 'test' WHERE comment_pk IN ({queued}, {imported})"))
         connection.execute(text(f"UPDATE results SET made_by = 'x' WHERE comment_pk = {queued} AND source = 'person'"))

@@ -4,12 +4,10 @@ import re
 from pathlib import Path
 
 import pytest
-from fake_embedder import FakeEmbedder
 from sqlalchemy import inspect
 
 from threadtone import Analysis, Comment, Opinion, Span
 from threadtone.answers.subjects import save_subject
-from threadtone.answers.themes import ThemeStep
 from threadtone.core.subjects import Subject
 from threadtone.storage.comments.results import save_label
 from threadtone.storage.db.views import VIEWS
@@ -23,8 +21,8 @@ ANSWERS = {
     "Net sentiment by day": [(DAY_1[:10], 1, 1, 1, 1), (DAY_2[:10], -1, 2, -1, 1)],
     "Net sentiment by hour": [(DAY_1, 1, 1, 1, 1), (DAY_2, -1, 2, -1, 1)],
     "What is praised and blamed": [
-        ("negative", "Lovely", 1, 2, 1, 3),
         ("negative", "bad", 1, 2, 1, 3),
+        ("negative", "taste", 1, 2, 1, 3),
         ("positive", "good", 1, 2, 1, 3),
     ],
     "Two subjects head to head": [("Brewlark", -THIRD, 3, 0, 2, 0, 1), ("Tinwick", 1, 1, 1, 1, 1, 1)],
@@ -59,12 +57,13 @@ def discussed(db, step):
             Comment(id="c", platform="hn", text="Tinwick wins", created_at=DAY_2),
         ]
     )
-    mocking = Opinion(Span(0, 6, "Lovely"), "positive", "negative", holder=Span(13, 16, "Mum"), about="Brewlark")
+    mocking = Opinion(
+        Span(0, 6, "Lovely"), "positive", "negative", holder=Span(13, 16, "Mum"), about="Brewlark", topic="taste"
+    )
     save_label(db, "reddit", "b", Analysis((mocking,), sarcasm=1, attitude="oppose"), "someone")
     comparing = Opinion(Span(8, 12, "wins"), "positive", "positive", about="Tinwick", compared_to="brewlark k2")
     save_label(db, "hn", "c", Analysis((comparing,)), "someone")
     save_subject(db, Subject("Brewlark K2", parent="Brewlark"))
-    ThemeStep(db, FakeEmbedder).catch_up()
 
 
 def plain(value):
@@ -79,7 +78,7 @@ def test_each_documented_query_gives_the_right_answer(rows, discussed):
     answers = {name: [tuple(map(plain, row)) for row in rows(query)] for name, query in QUERIES.items()}
     sarcasm = answers["How far sarcasm changes the picture"]
     sarcasm.remove(("Brewlark K2", 1, 1, 0, 1, 1))
-    # Which of two new themes gets which id is not promised.
+    # Which of two new topics gets which id is not promised.
     answers["What is praised and blamed"] = sorted(row[:-1] for row in answers["What is praised and blamed"])
     assert answers == ANSWERS
 

@@ -16,7 +16,6 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 
-from fake_embedder import FakeEmbedder
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule, run_state_machine_as_test
@@ -26,7 +25,6 @@ from sqlalchemy import event, inspect
 
 from threadtone import Analysis, Comment, Opinion, Passage, ThreadtoneError
 from threadtone.answers import subjects
-from threadtone.answers.themes import ThemeStep
 from threadtone.core.comments import Unreadable
 from threadtone.core.copies import apart_id
 from threadtone.core.subjects import Subject
@@ -305,7 +303,7 @@ class Machine(RuleBasedStateMachine):
         self.despite_a_crash(partial(change, *arguments))
         self.check_tables()
         if self.pick(["analyse", "analyse", "leave"]) == "analyse":
-            self.despite_a_crash(lambda: (list(self.step.catch_up()), ThemeStep(self.db, FakeEmbedder).catch_up()))
+            self.despite_a_crash(lambda: list(self.step.catch_up()))
             self.check_views()
 
     def despite_a_crash(self, work):

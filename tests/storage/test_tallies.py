@@ -5,13 +5,13 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
-from fake_embedder import FakeEmbedder
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from threadtone import Analysis, Comment, Opinion, Span, ThreadtoneError
 from threadtone.answers import subjects
-from threadtone.answers.themes import ThemeStep
+from threadtone.answers.added_themes import add_theme
+from threadtone.answers.themes import rename_theme
 from threadtone.core.subjects import Rules, Subject
 from threadtone.storage.comments.results import save_label, withdraw_label
 from threadtone.storage.counts.time_zone import set_time_zone
@@ -39,7 +39,8 @@ CHANGES = st.one_of(
     st.tuples(st.just("remove"), NAMES),
     st.tuples(st.just("default"), st.none() | NAMES),
     st.tuples(st.just("zone"), st.sampled_from(["UTC", "Asia/Shanghai"])),
-    st.tuples(st.just("theme")),
+    st.tuples(st.just("topic"), NAMES, st.sampled_from(["good", "ba*"])),
+    st.tuples(st.just("rename"), st.integers(0, 3), st.sampled_from(["", "good", "tea", "other"])),
 )
 
 
@@ -55,10 +56,9 @@ def counted_afresh(db, rows, slot):
     defaults = dict(rows("SELECT thread_id, subject_key FROM thread_subjects"))
     cells = defaultdict(lambda: defaultdict(lambda: defaultdict(int)))
     for id_, thread, author, time, about, meant, theme in rows(
-        "SELECT comment_id, thread_id, author, created_at, about_key, meant, "
-        "(SELECT theme_pk FROM phrases p WHERE p.opinion_pk = f.opinion_pk) FROM opinion_facts f"
+        "SELECT comment_id, thread_id, author, created_at, about_key, meant, theme_id FROM opinion_facts"
     ):
-        place = slot(time and datetime.fromisoformat(str(time)).replace(tzinfo=UTC), theme)
+        place = slot(time and datetime.fromisoformat(str(time)).replace(tzinfo=UTC), theme and f"{theme}{meant}")
         if place is not None and (key := rules.subject_of(about) if about else defaults.get(thread)):
             for each in rules.lineage(key):
                 cells[each, str(place)][author or id_][id_] += {"positive": 1, "negative": -1, "neutral": 0}[meant]
@@ -86,9 +86,12 @@ def test_tallies_stay_exact_under_any_changes(db, step, rows, first, changes):
         "remove": lambda name: subjects.remove_subject(db, name),
         "default": lambda name: subjects.set_default_subject(db, "t", name),
         "zone": lambda name: set_time_zone(db, name),
-        "theme": ThemeStep(db, FakeEmbedder).catch_up,
+        "topic": lambda name, keyword: add_theme(db, name, [keyword], (), None),
+        "rename": lambda n, name: [
+            rename_theme(db, pk, name) for (pk,) in rows("SELECT pk FROM themes ORDER BY pk")[n:][:1]
+        ],
     }
-    for action, *arguments in [("store", first), ("theme",), *changes]:
+    for action, *arguments in [("store", first), *changes]:
         with suppress(ThreadtoneError):
             actions[action](*arguments)
 
@@ -104,7 +107,7 @@ def test_tallies_stay_exact_under_any_changes(db, step, rows, first, changes):
     hours = tallied("subject_hours", "SUBSTR(CAST(hour AS TEXT), 1, 13)")
     assert hours == counted_afresh(db, rows, lambda time, _: time and str(time)[:13])
     themes = counted_afresh(db, rows, lambda _, theme: theme)
-    assert tallied("subject_themes", "theme_id", "comments, authors") == [(*row[:3], row[5]) for row in themes]
+    assert tallied("subject_themes", "theme_id || meant", "comments, authors") == [(*row[:3], row[5]) for row in themes]
     assert rows("SELECT thread_id, comments, authors FROM thread_totals ORDER BY 1") == rows(
         "SELECT thread_id, COUNT(*), COUNT(DISTINCT COALESCE(author, comment_id)) FROM comment_facts "
         "WHERE source IS NOT NULL GROUP BY 1 ORDER BY 1"

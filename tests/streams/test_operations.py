@@ -188,7 +188,7 @@ def rule(pipeline):
     pipeline.set(alerts=json.dumps([volume]), alert_seconds=1)
 
 
-def test_a_worker_finds_themes_and_checks_the_alerts(rule, worker, pipeline, caplog):
+def test_a_worker_counts_topics_and_checks_the_alerts(rule, worker, pipeline, caplog):
     caplog.set_level(logging.INFO, "threadtone.worker")
     worker.open()
     worker.take({"id": "1", "text": "tea is good", "author": "one", "created_at": time.time() - 5})
@@ -269,8 +269,7 @@ def test_the_example_attaches_to_an_app_of_the_user_s_own(pipeline, node, root):
 WITH_FAKE_MODEL = """
 import runpy, sys, types
 sys.path.insert(0, "{tests}")
-from fake import FakeModel, load_embedder
-sys.modules["threadtone.models.runtime.phrase_vectors"] = types.SimpleNamespace(load_embedder=load_embedder)
+from fake import FakeModel
 sys.modules["threadtone.models.analyzer"] = types.SimpleNamespace(load_analyzer=lambda *_, **__: FakeModel())
 app = runpy.run_path("{example}")["app"]
 app.conf.broker_session_timeout, app.conf.broker_heartbeat_interval = 3, 0.5
