@@ -11,7 +11,8 @@ from threadtone.core.topics import topic_codes, topic_vectors
 from threadtone.models.corpora.examples import Example, LabelledOpinion, LabelledStance
 from threadtone.models.corpora.threads import composed_threads
 from threadtone.models.corpora.topics import topic_phrases, topics_for, usual_name
-from threadtone.models.runtime.topics import TopicReader
+from threadtone.models.runtime.topics import COLUMNS, EXPRESSION, POOLS, TARGET, ZONES, TopicReader
+from threadtone.models.spec import TOPIC_TOKENS, TOPIC_ZONES
 from threadtone.models.text.windows import readings_of
 from threadtone.models.training.stance_targets import stance_targets
 from threadtone.models.training.topics import _cases, fit_topics
@@ -83,14 +84,13 @@ def test_more_labels_add_a_topic_to_those_that_were_learnt(tokenizer):
     assert (topic_of("slow", (1, 1)), topic_of("broke", (1, 1))) == ("speed", "hinge noise")
 
 
-def test_a_target_that_fits_no_known_topic_names_its_own(tokenizer):
-    topic_of, _ = learnt(
-        tokenizer, [judging("wobble", "The foldo is not")] * 4 + [judging(None, "The today is not")] * 4
-    )
-    assert (topic_of("The Foldo is not", (4, 4), (2, 2)), topic_of("The today is not", (4, 4), (2, 2))) == (
-        "foldo",
-        None,
-    )
+@pytest.mark.parametrize(("zone", "topic"), [(TARGET, "foldo"), (EXPRESSION, "price")])
+def test_a_telling_target_that_fits_no_known_topic_names_its_own(tokenizer, zone, topic):
+    arrays = {TOPIC_TOKENS: np.zeros((tokenizer.size, COLUMNS), np.float32), TOPIC_ZONES: np.zeros((ZONES, POOLS))}
+    arrays[TOPIC_ZONES][zone] = 3
+    [[reading]] = readings_of([Passage("The Foldo is awful")], tokenizer)
+    [(found, _)] = TopicReader(topics_for([judging("price")], {}), arrays)([reading], [(4, 4, 2, 2)])
+    assert found == topic
 
 
 def test_every_written_phrase_is_on_a_topic_of_the_table():
