@@ -10,7 +10,7 @@ PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q -rsfE --tb=short -p no:cacheprovide
 CHECKS := test-models test-rest test-dags test-streams test-installs types
 SYNC := $(if $(filter output-sync,$(.FEATURES)),--output-sync --no-print-directory)
 
-.PHONY: install broker install-airflow airflow demo reproduce heads gpu test lint $(CHECKS)
+.PHONY: install broker llama install-airflow airflow demo reproduce heads gpu test lint $(CHECKS)
 
 install: .venv/installed
 
@@ -28,6 +28,12 @@ build/kafka: tests/streams/pom.xml
 	rm -rf $@ $@.part
 	mvn --batch-mode --quiet --file $< dependency:copy-dependencies -DoutputDirectory="$(CURDIR)/$@.part"
 	mv $@.part $@
+
+# llama.cpp's server, for the test of a real judge. Without micromamba there is none, and that test skips.
+llama: $(if $(shell command -v micromamba),build/llama/bin/llama-server)
+
+build/llama/bin/llama-server:
+	micromamba create --quiet --yes --prefix "$(CURDIR)/build/llama" --channel conda-forge 'llama.cpp=*=cpu*'
 
 install-airflow: .airflow/venv/installed
 
@@ -78,7 +84,7 @@ test-streams: install broker
 test-installs: install
 	$(PYTEST) tests/installs
 
-test-rest: install
+test-rest: install llama
 	$(PYTEST) $(addprefix --ignore=,$(MODEL_TESTS) tests/dags tests/streams tests/installs)
 
 lint: install

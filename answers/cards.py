@@ -10,7 +10,9 @@ from sqlalchemy import Connection, Row, func, select
 
 from ..core.analysis import CONTEXT_LENGTH, Analysis
 from ..storage.comments.analyses import shown_analyses
+from ..storage.comments.judges_labels import JUDGE
 from ..storage.comments.results import PERSON
+from ..storage.db.audit_tables import stance_labels
 from ..storage.db.sql import among
 from ..storage.db.subject_tables import mentions, spellings, subjects, thread_subjects
 from ..storage.db.tables import comments, opinions, results, threads
@@ -32,16 +34,21 @@ _POSTS = select(*comments.c["platform", "id"], func.substr(comments.c.text, 1, _
     among(comments.c.id, "ids")
 )
 _CURRENT = select(results).where(among(results.c.comment_pk, "pks"), results.c.is_current)
+_JUDGES = select(*stance_labels.c["comment_pk", "made_by"]).where(
+    among(stance_labels.c.comment_pk, "pks"), stance_labels.c.is_current, stance_labels.c.source == JUDGE
+)
+# A topic that a stance label gives may have no opinion behind it, and is then quoted from the comment's start.
+_MENTIONS = mentions.outerjoin(opinions, opinions.c.pk == mentions.c.opinion_pk)
+_START, _END = (func.coalesce(each, 0).label(each.key) for each in opinions.c["expression_start", "expression_end"])
 _FILED = (
-    select(*mentions.c["comment_pk", "subject_key", "theme_pk", "rival_key"], opinions.c.expression_start)
-    .join_from(mentions, opinions, opinions.c.pk == mentions.c.opinion_pk)
+    select(*mentions.c["comment_pk", "subject_key", "theme_pk", "rival_key"], _START)
+    .select_from(_MENTIONS)
     .where(among(mentions.c.comment_pk, "pks"))
 )
 _QUOTES = (
-    select(opinions.c.pk, results.c.comment_pk, *opinions.c["expression_start", "expression_end"])
-    .add_columns(*opinions.c["polarity", "meant"])
-    .join_from(opinions, results)
-    .where(among(opinions.c.pk, "pks"))
+    select(mentions.c.opinion_pk.label("pk"), mentions.c.comment_pk, _START, _END, *opinions.c["polarity", "meant"])
+    .select_from(_MENTIONS)
+    .where(among(mentions.c.opinion_pk, "pks"))
 )
 
 
@@ -66,6 +73,7 @@ class Card:
     corrected_by: str | None
     result_pk: int
     """0 if there is no result."""
+    judged_by: str | None
 
 
 def load_cards(connection: Connection, pks: Sequence[int]) -> list[Card]:
@@ -76,7 +84,9 @@ def load_cards(connection: Connection, pks: Sequence[int]) -> list[Card]:
         row.comment_pk: (analysis, row.made_by if row.source == PERSON else None, row.pk)
         for row, analysis in zip(current, shown_analyses(connection, current), strict=True)
     }
-    return [Card(*(*rows[pk], *judged.get(pk, (None, None, 0)))) for pk in pks if pk in rows]
+    judges = dict(connection.execute(_JUDGES, {"pks": pks}).all())
+    judges |= {row.comment_pk: row.made_by for row in current if row.source == JUDGE}
+    return [Card(*(*rows[pk], *judged.get(pk, (None, None, 0)), judges.get(pk))) for pk in pks if pk in rows]
 
 
 def filed_opinions(connection: Connection, pks: Collection[int]) -> dict[int, list[Any]]:

@@ -13,6 +13,7 @@ from ..core.copies import apart_id
 from ..storage.comments.judged import BLIND
 from ..storage.comments.lookup import ids_apart
 from ..storage.comments.merging import save_comments
+from ..storage.comments.results import PERSON
 from ..storage.db.database import Database
 from ..storage.labels.splits import pin_splits
 from ..storage.labels.stored import adopt_unanimous, comments_named, load_labels, same_label, save_imported
@@ -61,7 +62,7 @@ def _import_batch(
     for label in load_labels(db, pks, overruled=True):
         judged = (label.comment_pk, label.passage.text)
         known[*judged, label.person + BLIND * label.blind].append(label.analysis)
-        if not label.blind:
+        if not label.blind and label.source == PERSON:
             known[*judged, None].append(_bare(label.analysis))
 
     sides = {row.pk: entry.split for entry, row in pairs if entry.split}
@@ -69,12 +70,12 @@ def _import_batch(
     note_draws(db, [(row.pk, entry.sampled) for entry, row in pairs], sampled)
 
     for given, (entry, row) in zip(entries, pairs, strict=True):
-        judged, maker = (row.pk, entry.comment.text), (entry.person or person) + BLIND * entry.blind
+        judged, maker = (row.pk, entry.comment.text), (entry.judge or entry.person or person) + BLIND * entry.blind
         earlier = known[*judged, maker] + ([] if entry.blind else known[*judged, None])
         passage = Passage(entry.comment.text, entry.parent, entry.comment.title)
         if any(same_label(each, entry.analysis) for each in earlier):
             yield "unchanged"
-        elif save_imported(db, row.pk, passage, entry.analysis, maker):
+        elif save_imported(db, row.pk, passage, entry.analysis, maker, judge=bool(entry.judge)):
             known[*judged, maker].append(entry.analysis)
             if entry.blind:
                 adopt_unanimous(db, row.pk, voters)

@@ -63,6 +63,8 @@ class Entry:
     split: Split | None = None
     outdated: bool = False
     """Whether the comment has been edited since it had this text."""
+    judge: str | None = None
+    """The model that made it, if no person did."""
 
 
 class _Span(BaseModel):
@@ -104,6 +106,7 @@ class _Line(BaseModel):
     attitude: Annotated[Attitude | None, _Folded] = None
     parent: Text | None = None
     person: _Name | None = None
+    judge: _Name | None = None
     round: Annotated[Literal["blind", "decided"] | None, _Folded] = None
     sampled: bool | None = None
     outdated: bool = False
@@ -128,7 +131,10 @@ def entry_from(record: Mapping[str, Any], platform: str) -> Entry:
     analysis = Analysis(opinions, emotion=line.emotion, attitude=line.attitude, stances=stances, **flags)
     _check(comment, analysis)
     person, blind, parent = line.person or None, line.round == "blind", line.parent or None
-    return Entry(comment, analysis, person, blind, _sampled(record, line.sampled), parent, _side(record), line.outdated)
+    if line.judge and (person or blind):
+        raise ThreadtoneError("a judge's label names no person, and is no blind vote")
+    sampled, side = _sampled(record, line.sampled), _side(record)
+    return Entry(comment, analysis, person, blind, sampled, parent, side, line.outdated, line.judge or None)
 
 
 def semeval_entries(path: Path, platform: str) -> Iterator[Entry | Unreadable]:
@@ -174,7 +180,7 @@ def _record(label: Label) -> dict[str, Any]:
     for opinion in fields["opinions"]:
         del opinion["confidence"]
     place = {name: getattr(label, name) for name in ("platform", "id", "thread_id", "parent_id")}
-    made = {"person": label.person, "round": "blind" if label.blind else "decided"}
+    made = {label.source: label.person, "round": "blind" if label.blind else "decided"}
     return {**place, **asdict(label.passage), **fields, **made, **_use(label)}
 
 

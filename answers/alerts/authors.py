@@ -32,7 +32,7 @@ _COMMENTS: Final = f"""
 """
 # The subject is picked out afterwards: as a condition, it tempts the planner to walk all its opinions.
 _OPINIONS: Final = text("""
-    SELECT comment_pk, subject, meant, theme_id, expression FROM subject_opinions
+    SELECT comment_pk, subject, meant, theme_id, COALESCE(expression, '') FROM subject_opinions
     WHERE comment_pk IN :pks ORDER BY confidence DESC, opinion_pk
 """).bindparams(bindparam("pks", expanding=True))
 _THEME: Final = text("SELECT theme FROM subject_themes WHERE subject = :subject AND theme_id = :id")

@@ -11,6 +11,7 @@ from ..db.audit_tables import stance_labels
 from ..db.sql import among
 from ..db.subject_tables import WHOLE
 from ..db.tables import comments, results
+from .labelled_topics import with_reasons
 from .stances import SIGNS, Mention, Stance, sign, voice_of, writer_of
 
 LABELLED: Final = select(stance_labels.c.comment_pk).where(stance_labels.c.is_current)
@@ -19,6 +20,7 @@ LABELLED: Final = select(stance_labels.c.comment_pk).where(stance_labels.c.is_cu
 _RANKS: Final = {"model": 0, "judge": 1, "person": 2}
 _CURRENT = (
     select(*stance_labels.c["comment_pk", "subject_key", "subject", "stance", "source", "made_at"], comments.c.author)
+    .add_columns(*stance_labels.c["pk", "topics"])
     .add_columns(results.c.source.label("result_source"), results.c.made_at.label("result_made_at"))
     .join_from(stance_labels, comments)
     .join(results, (results.c.comment_pk == comments.c.pk) & results.c.is_current)
@@ -43,15 +45,17 @@ def with_labels(
             # A whole label, with its opinions, outranks an earlier or a lesser reader where it takes a stance itself.
             if place not in rows or _rank(label) >= (_RANKS[label.result_source], label.result_made_at):
                 bearing[place].append(label)
-    cleared = set()
-    for (pk, key), labels in bearing.items():
-        if (decided := _decide(key, labels)) is None:
+    cleared, deciding = set(), {}
+    for (pk, key), given in bearing.items():
+        labels = _deciding(key, given)
+        if labels[0].stance == "none":
             cleared.add((pk, key))
             continue
+        decided = sign(sum(SIGNS[label.stance] for label in labels))
         whole = rows[pk, WHOLE]
         voice = voice_of(writer_of(pk, whole.platform, labels[0].author), key)
         row = rows.get((pk, key)) or whole._replace(subject_key=key, voice=voice, opinions=0)
-        spelling = next((each.subject for each in labels if rules.subject_of(each.subject_key) == key), None)
+        spelling = next((each.subject for each in given if rules.subject_of(each.subject_key) == key), None)
         rows[pk, key] = row._replace(
             sign=decided,
             worded_sign=row.worded_sign if row.opinions else decided,
@@ -59,8 +63,9 @@ def with_labels(
             labelled=1,
             spelling=row.spelling or (None if row.opinions else spelling),
         )
+        deciding[rows[pk, key]] = labels
     kept = {row for row in mentions if (row.comment_pk, row.subject_key) not in cleared}
-    return kept, {row for place, row in rows.items() if place not in cleared}
+    return with_reasons(connection, rules, kept, deciding), {row for place, row in rows.items() if place not in cleared}
 
 
 def _subjects_of(label: _Label, rules: Rules) -> Iterator[str]:
@@ -76,9 +81,8 @@ def _rank(label: _Label) -> tuple[int, Any]:
     return _RANKS[label.source], label.made_at
 
 
-def _decide(key: str, labels: Sequence[_Label]) -> int | None:
+def _deciding(key: str, labels: Sequence[_Label]) -> list[_Label]:
     """The best reader decides: by their label of the subject itself, or else by those of its parts together."""
     best = max(_RANKS[label.source] for label in labels)
     labels = [label for label in labels if _RANKS[label.source] == best]
-    labels = [label for label in labels if label.subject_key == key] or labels
-    return None if labels[0].stance == "none" else sign(sum(SIGNS[label.stance] for label in labels))
+    return [label for label in labels if label.subject_key == key] or labels

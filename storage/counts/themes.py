@@ -62,14 +62,17 @@ def added_topic(row: Row[Any]) -> AddedTopic:
 
 
 def with_topics(connection: Connection, rows: Collection[Mention]) -> set[Mention]:
-    """The same mentions, each with the name that its opinion gives its topic, and the topic that it counts under."""
+    """The same mentions, each with the name that its opinion gives its topic, and the topic that it counts under.
+
+    A mention that has a name already, even an empty one, has it from a stance label, and keeps it.
+    """
     if not rows:
         return set()
     changes = Changes(connection)
     names, taken = _read(
         connection, connection.execute(_OPINIONS, {"pks": {m.opinion_pk for m in rows}}).all(), changes
     )
-    named = [(row, _tidy(names.get(row.opinion_pk, row.topic))) for row in rows]
+    named = [(row, _tidy(names.get(row.opinion_pk) if row.topic is None else row.topic)) for row in rows]
     pks = _stored(connection, {topic_key(name) for _, name in named if name}) | changes.by_key
     filed = set()
     for row, name in named:

@@ -42,6 +42,7 @@ _PRESENT: Final = STANDS & ~labels.c.outdated
 _HAS_LABEL: Final = (
     exists()
     .where(_others.c.comment_pk == results.c.comment_pk, labels.c.result_pk == _others.c.pk, _PRESENT)
+    .where(_others.c.source == PERSON)
     .correlate(results)
 )
 _WORST_OPINION = select(func.max(_doubt(opinions.c.confidence))).where(opinions.c.result_pk == results.c.pk)
@@ -97,12 +98,12 @@ def voted(connection: Connection) -> Sequence[int]:
 
 
 def count_decided(connection: Connection) -> tuple[int, int]:
-    """All decided labels, and the test comments among theirs that were drawn at random."""
+    """All that people have decided, and the test comments among theirs that were drawn at random."""
     random = label_splits.c.sampled & ~label_splits.c.assumed
     drawn = func.count(results.c.comment_pk.distinct()).filter(random, label_splits.c.split == "test")
     counts = select(func.count(), drawn).select_from(labels.join(results))
     joined = counts.outerjoin(label_splits, label_splits.c.comment_pk == results.c.comment_pk)
-    decided, tests = connection.execute(joined.where(STANDS, ~IS_VOTE)).one()
+    decided, tests = connection.execute(joined.where(STANDS, ~IS_VOTE, results.c.source == PERSON)).one()
     return decided, tests
 
 

@@ -13,8 +13,9 @@ from ...core.analysis import Analysis, Passage
 from ...core.conflicts import ConflictError
 from ..comments.analyses import analyses_of
 from ..comments.judged import BLIND, STANDS, erase_context
+from ..comments.judges_labels import add_judges_label
 from ..comments.pending import Task, load_tasks
-from ..comments.results import Seen, add_label, save_label, state_of
+from ..comments.results import PERSON, Seen, add_label, save_label, state_of
 from ..db.database import Database
 from ..db.learning_tables import label_splits, labels
 from ..db.sql import among
@@ -112,8 +113,8 @@ def load_labels(db: Database, pks: Collection[int] | None = None, *, overruled: 
 
 
 def present_labels(db: Database, pks: Collection[int]) -> list[Label]:
-    """Those that judged these comments' present texts."""
-    return [label for label in load_labels(db, pks) if not label.outdated]
+    """People's labels of these comments' present texts."""
+    return [label for label in load_labels(db, pks) if not label.outdated and label.source == PERSON]
 
 
 def comments_named(db: Database, ids: Collection[str]) -> dict[tuple[str, str], Row[Any]]:
@@ -136,11 +137,11 @@ def rounds_of(found: Sequence[Label]) -> list[Rounds]:
     for label in found:
         if label.blind:
             votes[label.comment_pk, label.passage.text].append(label.analysis)
-    decisions = {(label.comment_pk, label.passage.text): label.analysis for label in decided(found)}
+    decisions = {(d.comment_pk, d.passage.text): d.analysis for d in decided(found) if d.source == PERSON}
     return [Rounds(each, decisions.get(key)) for key, each in votes.items()]
 
 
-def save_imported(db: Database, pk: int, passage: Passage, label: Analysis, person: str) -> bool:
+def save_imported(db: Database, pk: int, passage: Passage, label: Analysis, maker: str, *, judge: bool = False) -> bool:
     """Store a label of this or an earlier text of a comment. False if the comment is deleted.
 
     The database gives the context that `passage` lacks. What it has erased does not come back as context.
@@ -155,7 +156,7 @@ def save_imported(db: Database, pk: int, passage: Passage, label: Analysis, pers
         # A post that opens with its title is read without one.
         title = (passage.title or now.title) if now.title or outdated else None
         judged = Passage(passage.text, passage.parent or now.parent, title)
-        add_label(connection, Task(pk, judged), label, person, outdated=outdated)
+        (add_judges_label if judge else add_label)(connection, Task(pk, judged), label, maker, outdated=outdated)
         erase_context(connection, connection.scalars(_ERASED_ABOVE, {"pk": pk}).all())
     return True
 
