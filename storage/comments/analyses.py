@@ -45,9 +45,11 @@ def analyses_of(
     return [
         Analysis(
             stances=tuple(stances[row.pk]),
+            names=names[row.pk, False],
+            nouns=names[row.pk, True],
             opinions=tuple(found[row.pk]),
             evidence=tuple(Span(**span) for span in row.evidence or ()),
-            **{name: getattr(row, name) for name in JUDGEMENTS} | names[row.pk],
+            **{name: getattr(row, name) for name in JUDGEMENTS},
         )
         for row in rows
     ]

@@ -29,9 +29,9 @@ def save_names(connection: Connection, analyses: Mapping[int, Analysis]) -> None
     insert_rows(connection, result_names, rows)
 
 
-def names_of(connection: Connection, result_pks: Collection[int]) -> dict[int, dict[str, tuple[str, ...]]]:
-    """The `names` and `nouns` of each result's analysis."""
-    found: dict[int, dict[str, tuple[str, ...]]] = defaultdict(lambda: {"names": (), "nouns": ()})
+def names_of(connection: Connection, result_pks: Collection[int]) -> dict[tuple[int, bool], tuple[str, ...]]:
+    """By each result's `pk`, and by whether they are nouns."""
+    found: dict[tuple[int, bool], tuple[str, ...]] = defaultdict(tuple)
     for pk, name, is_noun in connection.execute(_OF_RESULTS, {"pks": result_pks}):
-        found[pk]["nouns" if is_noun else "names"] += (name,)
+        found[pk, is_noun] += (name,)
     return found

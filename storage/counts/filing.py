@@ -20,6 +20,7 @@ _REPLACING: Final = "ON CONFLICT (key) DO UPDATE SET " + ", ".join(
 _BELOW = union(*(select(families.c.key).where(among(column, "keys")) for column in families.c["head", "maker"]))
 _MEMBERS = select(*families.c["key", "subject_key"]).where(among(families.c.subject_key, "keys"))
 _UNDECLARED = among(subjects.c.key, "keys") & ~subjects.c.declared
+_NAMED = select(*subjects.c["key", "name"]).where(_UNDECLARED)
 
 Moves = dict[str, str]
 """The keys of the names whose comments need a recount, each with the subject that it had."""
@@ -122,7 +123,7 @@ def _name_undeclared(connection: Connection, stored: Families, rules: Rules, key
     """A family that no declared subject takes is a subject, named by the commonest spelling of the name at its top."""
     tops = (each.name for key, each in stored.load(keys).items() if each.filed.subject_key == key)
     wanted = {name.key: name.spelling for name in tops if name.key not in rules.declared}
-    named = dict(connection.execute(select(*subjects.c["key", "name"]).where(_UNDECLARED), {"keys": keys}).all())
+    named = {row.key: row.name for row in connection.execute(_NAMED, {"keys": keys})}
     if wrong := [key for key in named if named[key] != wanted.get(key)]:
         connection.execute(delete(subjects).where(_UNDECLARED), {"keys": wrong})
     if missing := [key for key in wanted if named.get(key) != wanted[key]]:

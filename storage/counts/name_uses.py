@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection
 from typing import Final, NamedTuple
 
-from sqlalchemy import Connection, Select, delete, literal, select, union, union_all
+from sqlalchemy import CompoundSelect, Connection, Select, delete, literal, select, true, union, union_all
 
 from ...core.families import Name, name_from
 from ...core.names import MAX_KEY_LENGTH
@@ -21,11 +21,11 @@ _CHOSEN = among(results.c.comment_pk, "pks") & results.c.is_current
 _SOURCES: Final = (
     (result_names.c.name_key, result_names.c.name, _OWN, ~result_names.c.is_noun),
     (result_names.c.name_key, result_names.c.name, _NOUN, result_names.c.is_noun),
-    (name_stances.c.name_key, name_stances.c.name, _JUDGED, True),
-    (opinions.c.about_key, opinions.c.about, _JUDGED, True),
-    (opinions.c.compared_to_key, opinions.c.compared_to, _JUDGED, True),
+    (name_stances.c.name_key, name_stances.c.name, _JUDGED, true()),
+    (opinions.c.about_key, opinions.c.about, _JUDGED, true()),
+    (opinions.c.compared_to_key, opinions.c.compared_to, _JUDGED, true()),
 )
-_NAMED = union_all(
+_NAMED: Final[CompoundSelect[int, str, int, str]] = union_all(
     *(
         select(results.c.comment_pk, key, literal(role), name).join(key.table).where(_CHOSEN, key != "", which)
         for key, name, role, which in _SOURCES
@@ -76,11 +76,11 @@ def count_uses(connection: Connection, pks: Collection[int]) -> Changes:
             placed[use.key, use.thread] += weight
             for number, count in enumerate((1, use.own, use.noun)):
                 spelt[use.key, use.spelling][number] += weight * count
-    rows = [(*key, *counts) for key, counts in spelt.items() if any(counts)]
-    add_rows(connection, tally_names, rows, ("comments", "own", "noun"))
+    added = {name: counts for name, counts in spelt.items() if any(counts)}
+    add_rows(connection, tally_names, [(*name, *added[name]) for name in added], ("comments", "own", "noun"))
     places = {place for place, count in placed.items() if count}
     add_rows(connection, tally_name_threads, [(*place, placed[place]) for place in places], ("comments",))
-    return Changes(_names(connection, {key for key, *_ in rows}), places)
+    return Changes(_names(connection, {key for key, _ in added}), places)
 
 
 def _uses(connection: Connection, pks: Collection[int]) -> set[Use]:

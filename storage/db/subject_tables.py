@@ -18,8 +18,7 @@ from sqlalchemy import (
     text,
 )
 
-from .columns import key as _key
-from .columns import required as _required
+from .columns import key, required
 from .sql import Json, Pk, Time
 from .tables import metadata
 
@@ -41,9 +40,9 @@ def _partial(name: str, *columns: str) -> Index:
 subjects = Table(
     "subjects",
     metadata,
-    _key("key"),
-    *_required(Text, "name", "family"),
-    *_required(Boolean, "declared"),
+    key("key"),
+    *required(Text, "name", "family"),
+    *required(Boolean, "declared"),
     Column("parent_key", Text),
     Column("patterns", Json),
     Column("exclusions", Json),
@@ -52,21 +51,19 @@ subjects = Table(
     Index("subjects_declared", "key", sqlite_where=text("declared = 1"), postgresql_where=text("declared")),
 )
 
-thread_subjects = Table(
-    "thread_subjects", metadata, _key("thread_id"), _key("platform"), *_required(Text, "subject_key")
-)
+thread_subjects = Table("thread_subjects", metadata, key("thread_id"), key("platform"), *required(Text, "subject_key"))
 
 # One row for a current opinion's subject, at `step` 0, and one for each of that subject's ancestors.
 mentions = Table(
     "mentions",
     metadata,
-    _key("opinion_pk", Pk),
-    _key("step", Integer),
-    *_required(Pk, "comment_pk"),
-    *_required(Text, "subject_key"),
-    *_required(BigInteger, "voice"),
-    *_required(Integer, "sign"),
-    *_required(Double, "confidence"),
+    key("opinion_pk", Pk),
+    key("step", Integer),
+    *required(Pk, "comment_pk"),
+    *required(Text, "subject_key"),
+    *required(BigInteger, "voice"),
+    *required(Integer, "sign"),
+    *required(Double, "confidence"),
     *(Column(name, Text) for name in ("about_key", "about", "compared_to_key", "compared_to", "rival_key", "holder")),
     Column("theme_pk", Pk),
     Column("closeness", Double),
@@ -84,18 +81,18 @@ mentions = Table(
 stances = Table(
     "stances",
     metadata,
-    _key("comment_pk", Pk),
-    _key("subject_key"),
-    *_required(BigInteger, "voice"),
-    *_required(Text, "platform"),
+    key("comment_pk", Pk),
+    key("subject_key"),
+    *required(BigInteger, "voice"),
+    *required(Text, "platform"),
     Column("thread_id", Text),
     Column("created_at", Time),
     Column("hour", Time),
     Column("day", Date),
-    *_required(Integer, "opinions", "sign", "worded_sign", "subtext", "sarcastic", "opposing"),
-    *_required(Double, "confidence"),
+    *required(Integer, "opinions", "sign", "worded_sign", "subtext", "sarcastic", "opposing"),
+    *required(Double, "confidence"),
     Column("spelling", Text),
-    *_required(Integer, "labelled"),
+    *required(Integer, "labelled"),
     Index("stances_by_voice", "voice"),
     Index("stances_by_subject", "subject_key", "created_at"),
 )
@@ -104,46 +101,46 @@ stances = Table(
 intents = Table(
     "intents",
     metadata,
-    _key("comment_pk", Pk),
-    _key("subject_key"),
-    _key("intent"),
+    key("comment_pk", Pk),
+    key("subject_key"),
+    key("intent"),
     Index("intents_by_subject", "subject_key", "intent"),
 )
 
 spellings = Table(
     "spellings",
     metadata,
-    _key("key"),
-    _key("name"),
-    *_required(Text, "subject_key"),
-    *_required(BigInteger, "mentions"),
+    key("key"),
+    key("name"),
+    *required(Text, "subject_key"),
+    *required(BigInteger, "mentions"),
     Index("spellings_by_subject", "subject_key"),
 )
 
 
 def _tally(name: str, *parts: Any, measures: tuple[str, ...] = MEASURES) -> Table:
-    return Table(name, metadata, *parts, *_required(BigInteger, *measures))
+    return Table(name, metadata, *parts, *required(BigInteger, *measures))
 
 
-tally_subjects = _tally("tally_subjects", _key("subject_key"))
+tally_subjects = _tally("tally_subjects", key("subject_key"))
 Index("tally_subjects_by_size", tally_subjects.c.comments)
-tally_hours = _tally("tally_hours", _key("subject_key"), _key("hour", Time), Index("tally_hours_by_time", "hour"))
-tally_days = _tally("tally_days", _key("subject_key"), _key("day", Date), Index("tally_days_by_time", "day"))
-tally_platforms = _tally("tally_platforms", _key("subject_key"), _key("platform"))
-tally_threads = _tally("tally_threads", _key("thread_id"), _key("platform"))
+tally_hours = _tally("tally_hours", key("subject_key"), key("hour", Time), Index("tally_hours_by_time", "hour"))
+tally_days = _tally("tally_days", key("subject_key"), key("day", Date), Index("tally_days_by_time", "day"))
+tally_platforms = _tally("tally_platforms", key("subject_key"), key("platform"))
+tally_threads = _tally("tally_threads", key("thread_id"), key("platform"))
 tally_themes = _tally(
-    "tally_themes", _key("subject_key"), _key("theme_pk", Pk), _key("sign", Integer), measures=("comments", "authors")
+    "tally_themes", key("subject_key"), key("theme_pk", Pk), key("sign", Integer), measures=("comments", "authors")
 )
 
 # Comments whose derived rows predate a change of subjects or of time zone.
-stale = Table("stale", metadata, _key("comment_pk", Pk))
+stale = Table("stale", metadata, key("comment_pk", Pk))
 
 # Each comment's latest recount. Writers take turns, so a reader that has seen one `pk` has seen all below it.
 recounts = Table(
     "recounts",
     metadata,
     Column("pk", Pk, primary_key=True),
-    *_required(Pk, "comment_pk"),
+    *required(Pk, "comment_pk"),
     Index("recounts_by_comment", "comment_pk", unique=True),
     sqlite_autoincrement=True,
 )
