@@ -20,13 +20,13 @@ from ..db.bulk import insert_rows
 from ..db.database import Database
 from ..db.sql import among
 from ..db.subject_tables import WHOLE, stances, tally_threads
-from ..db.tables import comments, name_stances, pending, results
+from ..db.tables import comments, name_stances, pending, result_names, results
 
 _UNMOVED: Final = 0.3
 """How much less often a stance is missed where the model sees no verdict on anything."""
-_EVEN: Final = 0.2
-"""About the share of a draw that ignores the model."""
-_PRIOR_COMMENTS, _PRIOR_STANCES = 5, 50
+_NAMING: Final = 0.1
+"""The least chance of a stance in a comment that names the subject."""
+_PRIOR_COMMENTS, _PRIOR_STANCES = 2, 20
 
 _KEY = bindparam("key", type_=Text)
 _ON_SUBJECT = stances.c.subject_key == _KEY
@@ -53,6 +53,11 @@ _COUNTED = select(*stances.c["comment_pk", "subject_key", "sign", "opinions"]).w
 _CHANCES = (
     select(results.c.comment_pk, *name_stances.c["name_key", *POLARITIES])
     .join_from(results, name_stances)
+    .where(among(results.c.comment_pk, "pks"), results.c.is_current)
+)
+_NAMES = (
+    select(results.c.comment_pk, result_names.c.name_key)
+    .join_from(results, result_names)
     .where(among(results.c.comment_pk, "pks"), results.c.is_current)
 )
 _LABELS = select(*stance_labels.c["comment_pk", "stance"]).where(
@@ -87,7 +92,8 @@ def _expected(
 ) -> Iterator[tuple[int, tuple[float, ...]]]:
     """Each comment's weight, and what it adds to the sums of each side.
 
-    The weight is the root of the chance of a stance, which is about how far the model may be off.
+    The weight is the root of the chance of a stance, which is about how far the model may be off. All get the
+    subject's share of the feed on top, so that comments with no sign of it take a part of a draw, but never most of it.
     """
     rules, given = load_rules(connection), {"key": key, "pks": pks}
     chances: dict[int, list[float]] = defaultdict(lambda: [0.0] * len(POLARITIES))
@@ -103,13 +109,14 @@ def _expected(
         elif subject_key == key:
             side = [SIGNS[each] for each in POLARITIES].index(sign)
             chances[pk][side] = max(chances[pk][side], COUNTED_FROM)
+    naming = {pk for pk, name in connection.execute(_NAMES, given) if key in rules.lineage(rules.subject_of(name))}
     labels: dict[int, str] = dict(connection.execute(_LABELS, given).all())
     for row in connection.execute(_PLACES, given):
         pk, in_thread = row.pk, spread.by_thread.get((row.platform, row.thread), 0)
-        nearby = (in_thread + _PRIOR_COMMENTS * spread.share) / (row.size + _PRIOR_COMMENTS)
-        seen = min(sum(chances[pk]), 1)
-        weight = sqrt(seen + (1 - seen) * nearby * (1 if pk in judging else _UNMOVED))
+        nearby = max(in_thread / (row.size + _PRIOR_COMMENTS), _NAMING * (pk in naming))
+        seen, moved = min(sum(chances[pk]), 1), 1 if pk in judging else _UNMOVED
+        least = spread.share * sqrt(moved)
         if pk in labels:
-            yield pk, (_EVEN * spread.share, *(float(side == labels[pk]) for side in POLARITIES))
+            yield pk, (least * _UNMOVED, *(float(side == labels[pk]) for side in POLARITIES))
         else:
-            yield pk, (weight + _EVEN * spread.share, *(TRUST * chance for chance in chances[pk]))
+            yield pk, (least + sqrt(seen + (1 - seen) * nearby * moved), *(TRUST * chance for chance in chances[pk]))

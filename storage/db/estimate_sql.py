@@ -114,13 +114,15 @@ def estimates(subjects: str, within: str = "TRUE") -> str:
     """A row for each subject that has a draw. Its figures are null until enough comments are checked.
 
     Comments that no check speaks for get the correction of the others, and widen the interval by their share.
+    A sample that is too one-sided also looks too sure, so the interval reaches further towards zero, as Wilson's does.
     """
     missed = "(k.missed_positive + k.missed_negative + k.missed_neutral)"
     error = f"(k.missed_positive - k.missed_negative - {_net('e')} * {missed})"
     return f"""
     WITH {_checks(subjects, within)}, variances AS (
         SELECT k.subject_key, SUM(k.spread * {error} * {error}) AS net, SUM(k.spread * {missed} * {missed}) AS comments,
-               {_UNMET} * SUM(k.spread * k.weight * k.weight) / SUM(k.weight * k.weight) AS unmet
+               {_UNMET} * SUM(k.spread * k.weight * k.weight) / SUM(k.weight * k.weight) AS unmet,
+               COALESCE(SUM(k.spread) FILTER (WHERE k.stance != 'none'), 0) AS noise
         FROM checks k JOIN corrected e ON e.subject_key = k.subject_key
         GROUP BY k.subject_key
     ), counted AS MATERIALIZED (
@@ -139,13 +141,14 @@ def estimates(subjects: str, within: str = "TRUE") -> str:
                COALESCE(b.comments * CASE WHEN a.comments > 0 THEN e.comments / a.comments ELSE 1 END, 0) AS more,
                COALESCE(b.comments, 0) AS unchecked,
                (w.net + w.unmet) / NULLIF(e.comments * e.comments, 0) AS net_variance,
+               w.noise / (w.noise + POWER({{greatest}}(e.comments, 1) / {Z}, 2)) AS pull,
                w.comments + w.unmet AS comments_variance
         FROM corrected e
         JOIN variances w ON w.subject_key = e.subject_key
         LEFT JOIN counted a ON a.subject_key = e.subject_key AND a.is_covered
         LEFT JOIN counted b ON b.subject_key = e.subject_key AND NOT b.is_covered
     ), wholes AS (
-        SELECT subject_key, newer, comments + more AS comments,
+        SELECT subject_key, newer, pull, comments + more AS comments,
                (1 - newer) * net + newer * {_between(-1, "newer_net + correction", 1)} AS net,
                COALESCE(SQRT(
                    {Z * Z} * net_variance + POWER(newer * {{greatest}}({Z * SUBJECT_ERROR}, ABS(correction)), 2)
@@ -156,8 +159,9 @@ def estimates(subjects: str, within: str = "TRUE") -> str:
                ) AS comments_margin
         FROM parts
     )
-    SELECT d.subject_key, w.net, w.net - {{least}}(w.net + 1, w.net_margin) AS low,
-           w.net + {{least}}(1 - w.net, w.net_margin) AS high, w.comments,
+    SELECT d.subject_key, w.net, w.comments,
+           w.net - {{least}}(w.net + 1, w.net_margin + w.pull * (ABS(w.net) + w.net) / 2) AS low,
+           w.net + {{least}}(1 - w.net, w.net_margin + w.pull * (ABS(w.net) - w.net) / 2) AS high,
            w.comments - {{least}}(w.comments, w.comments_margin) AS comments_low,
            w.comments + w.comments_margin AS comments_high, d.audited, d.waiting, w.newer AS unchecked_share
     FROM (
@@ -171,13 +175,14 @@ def topic_estimates(subjects: str, within: str = "TRUE") -> str:
     """Each topic's share of the stances on a subject, from the checks whose reader gave topics.
 
     Those of each side are scaled to that side's corrected sum. The interval is Wilson's, at Kish's effective size.
+    The concatenation keeps a planner from walking all the subject's mentions.
     """
     side = "CASE k.stance WHEN 'positive' THEN e.positive WHEN 'negative' THEN e.negative ELSE e.neutral END"
     half = f"{Z} * SQRT(noise * share * (1 - share) + POWER({Z / 2} * noise, 2))"
     centre, scale = f"share + {Z * Z / 2} * noise", f"(1 + {Z * Z} * noise)"
     return f"""
     WITH {_checks(subjects, within)}, reasoned AS MATERIALIZED (
-        SELECT k.subject_key, k.comment_pk, k.chance, l.topics,
+        SELECT k.subject_key, k.comment_pk, k.chance,
                {side} / k.chance / SUM(1 / k.chance) OVER (PARTITION BY k.subject_key, k.stance) AS stands_for
         FROM checks k
         JOIN corrected e ON e.subject_key = k.subject_key
@@ -188,18 +193,20 @@ def topic_estimates(subjects: str, within: str = "TRUE") -> str:
                SUM(stands_for * stands_for * (1 - chance)) AS spread
         FROM reasoned GROUP BY subject_key HAVING COUNT(*) >= {FEWEST_WITH_TOPICS} AND SUM(stands_for) > 0
     ), shares AS (
-        SELECT g.subject_key, g.topic, g.meant, COUNT(*) AS found, u.audited,
+        SELECT g.subject_key, g.theme_pk, g.sign, COUNT(*) AS found, u.audited,
                {{least}}(1, SUM(g.stands_for) / u.comments) AS share, u.spread / u.comments / u.comments AS noise
         FROM (
-            SELECT DISTINCT r.subject_key, r.comment_pk, r.stands_for, LOWER(TRIM(SUBSTR(j.value, 2))) AS topic,
-                   CASE SUBSTR(j.value, 1, 1) WHEN '+' THEN 'positive' ELSE 'negative' END AS meant
-            FROM reasoned r, {{elements}}(r.topics) j
+            SELECT DISTINCT r.subject_key, r.comment_pk, r.stands_for, m.theme_pk, m.sign
+            FROM reasoned r JOIN mentions m ON m.comment_pk = r.comment_pk AND m.subject_key || '' = r.subject_key
+            WHERE m.sign != 0
         ) g JOIN sums u ON u.subject_key = g.subject_key
-        GROUP BY g.subject_key, g.topic, g.meant, u.audited, u.comments, u.spread
+        GROUP BY g.subject_key, g.theme_pk, g.sign, u.audited, u.comments, u.spread
     )
-    SELECT subject_key, topic, meant, share, {_between(0, f"({centre} - {half}) / {scale}", 1)} AS low,
+    SELECT subject_key, theme_pk, COALESCE(h.name, h.label) AS topic,
+           CASE WHEN sign > 0 THEN 'positive' ELSE 'negative' END AS meant,
+           share, {_between(0, f"({centre} - {half}) / {scale}", 1)} AS low,
            {_between(0, f"({centre} + {half}) / {scale}", 1)} AS high, found, audited
-    FROM shares
+    FROM shares JOIN themes h ON h.pk = theme_pk
     """
 
 

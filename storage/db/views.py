@@ -146,7 +146,7 @@ VIEWS: Final = {
         WHERE u.comments > 0 OR e.audited IS NOT NULL
     """,
     "subject_topic_estimates": f"""
-        SELECT s.name AS subject, e.topic, e.meant, e.share, e.low, e.high, e.found, e.audited
+        SELECT s.name AS subject, e.topic, e.meant, e.share, e.low, e.high, e.found, e.audited, e.theme_pk AS theme_id
         FROM ({topic_estimates(AUDITED)}) e JOIN subjects s ON s.key = e.subject_key
     """,
     "subject_checks": f"""
@@ -170,12 +170,11 @@ VIEWS: Final = {
 
 # What each `{name}` in a view stands for.
 _SPELLINGS: Final = {
-    "sqlite": {"bytewise": "", "least": "MIN", "greatest": "MAX", "elements": "json_each"},
+    "sqlite": {"bytewise": "", "least": "MIN", "greatest": "MAX"},
     "postgresql": {
         "bytewise": 'COLLATE "C"',
         "least": "LEAST",
         "greatest": "GREATEST",
-        "elements": "jsonb_array_elements_text",
     },
 }
 

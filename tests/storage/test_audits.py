@@ -12,6 +12,7 @@ from audited import KINDS, NET, STANCES, START, TRUTH, answer, feed, pks_of
 from threadtone import Analysis, Comment
 from threadtone.answers.estimates import Estimate, Part, estimate_of, topic_shares
 from threadtone.answers.subjects import save_subject
+from threadtone.answers.themes import rename_theme
 from threadtone.core.subjects import Subject
 from threadtone.pipeline.batch import BatchStep
 from threadtone.pipeline.rollout import backfill
@@ -79,6 +80,9 @@ def test_checking_every_comment_gives_the_truth(estimate, db, rows):
         ("negative", "speed", 1, 0),
         ("positive", "speed", 1, 0),
     ]
+    [(loss,)] = rows("SELECT theme_id FROM subject_topic_estimates WHERE topic = 'data loss'")
+    rename_theme(db, loss, "price")
+    assert rows("SELECT MAX(share) FROM subject_topic_estimates")[0][0] == pytest.approx(4 / 6)
 
 
 @on_sqlite
