@@ -136,6 +136,17 @@ def measure(given: argparse.Namespace, folder: str) -> dict[str, Any]:
     ids = Random(0).sample(every := sorted({*stances, *opinions}), min(given.labels or len(every), len(every)))
     judged = [{id_: labels[id_] for id_ in ids if id_ in labels} for labels in (stances, opinions)]
     before, common = load_analyzer(given.model, device="cpu"), [f"--model={given.model}", "--device=cpu", "--json"]
+    threads = sorted({c.thread_id for c in feed if c.thread_id and split_of(c.platform, c.thread_id) == "test"})
+    tested = set(threads[:: given.thin])
+    others = [each for each in feed if each.thread_id in tested]
+    stances |= json.loads(given.test_stances.read_bytes())["comments"] if given.test_stances else {}
+    fields = [read_field(path)[:: given.thin] for path in given.field]
+
+    def score(model: Model) -> list[Scores]:
+        return [*held_out(model, others, subjects, stances, opinions), *(score_shipped(model, e) for e in fields)]
+
+    baseline = score(before)
+    print(json.dumps([each.figures() for each in baseline]), file=sys.stderr, flush=True)
     with Database(f"{folder}/labels.db") as db:
         judge(db, before, feed, subjects, *judged)
 
@@ -150,15 +161,7 @@ def measure(given: argparse.Namespace, folder: str) -> dict[str, Any]:
         printed, result["gate_seconds"] = command(folder, "evaluate", *common)
         result["gate"] = {name: json.loads(printed)[name] for name in ("outcome", "reason")}
 
-    threads = sorted({c.thread_id for c in feed if c.thread_id and split_of(c.platform, c.thread_id) == "test"})
-    tested = set(threads[:: given.thin])
-    others = [each for each in feed if each.thread_id in tested]
-    stances |= json.loads(given.test_stances.read_bytes())["comments"] if given.test_stances else {}
-    fields = [read_field(path)[:: given.thin] for path in given.field]
-    scores = [
-        [*held_out(model, others, subjects, stances, opinions), *(score_shipped(model, each) for each in fields)]
-        for model in (load_analyzer(Path(folder, "model"), device="cpu"), before)
-    ]
+    scores = [score(load_analyzer(Path(folder, "model"), device="cpu")), baseline]
     for name, now, then in zip(("stances", "opinions", *(path.stem for path in given.field)), *scores, strict=True):
         figures = figures_of(now, then)
         result[name] = {"comments": len(now.counts)} | {task: figures[task] for task in SHOWN if task in figures}
@@ -177,5 +180,8 @@ if __name__ == "__main__":
     parser.add_argument("--steps", type=int, help="the most that retrain may take")
     parser.add_argument("--thin", type=int, default=1, help="score only one test thread or field comment in this many")
     parser.add_argument("--gate", action="store_true", help="run the gate too")
+    parser.add_argument("--keep", help="a new folder in which to leave the database and the retrained model")
+    options = parser.parse_args()
     with TemporaryDirectory() as scratch:
-        print(json.dumps(measure(parser.parse_args(), scratch), indent=2))
+        Path(place := options.keep or scratch).mkdir(exist_ok=not options.keep)
+        print(json.dumps(measure(options, place), indent=2))

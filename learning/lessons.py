@@ -11,7 +11,7 @@ from ..models.corpora.examples import Example
 from ..models.metrics.evaluation import truth
 from ..models.training.recipe import Stage
 from ..storage.labels.splits import chance
-from .replay import replayed
+from .replay import replayed, replayed_for_topics
 
 BATCH_SIZE: Final = 32
 FEW, MANY = 100, 1_000
@@ -51,6 +51,7 @@ class Lesson:
     corpora: dict[str, list[Example]]
     blend: float
     calibrating: list[Example]
+    topical: list[Example]
 
     @property
     def recipe(self) -> dict[str, Any]:
@@ -71,7 +72,8 @@ def lesson_for(own: Own, shipped: Sequence[Example], steps: int, settings: Setti
     rates = (settings.retrain_learning_rate, _HEAD_RATE * settings.retrain_learning_rate)
     stage = Stage(drawn, steps, BATCH_SIZE, *rates, _TOKEN_DROPOUT, encoder_dropout=False, checks=1, muon=True)
     calibrating = _without_rare_flags(list(held.values()))
-    return Lesson(stage, {name: corpora[name] for name in drawn}, settings.retrain_blend or blend, calibrating)
+    used, topical = {name: corpora[name] for name in drawn}, replayed_for_topics(shipped, count)
+    return Lesson(stage, used, settings.retrain_blend or blend, calibrating, topical)
 
 
 def _held_back(examples: Sequence[Example]) -> dict[object, Example]:

@@ -13,8 +13,7 @@ _RUN: Final = 4
 _RARE_FLAGS: Final = ("metaphor", "exaggeration", "homophone")
 _RARE_SHARE: Final = 1 / 15
 """For each rare flag, and for opinions that are not meant. A plain draw would hold only a few of each."""
-_TOPICAL_SHARE: Final = 1 / 4
-"""For comments whose opinions have topics, which are few among those that ship."""
+_TOPICAL: Final = 3_000
 
 
 def replayed(examples: Sequence[Example], count: float, seed: int) -> list[Example]:
@@ -24,13 +23,15 @@ def replayed(examples: Sequence[Example], count: float, seed: int) -> list[Examp
     kinds.append([example for example in examples if _flips(example)])
     rare = [example for kind in kinds for example in random.sample(kind, min(len(kind), int(count * _RARE_SHARE)))]
     random.shuffle(rare)
-    topical = _runs([example for example in examples if example.topical], count * _TOPICAL_SHARE, random)
-    return [*_runs(examples, count - len(rare) - len(topical), random), *topical, *rare]
-
-
-def _runs(examples: Sequence[Example], count: float, random: Random) -> list[Example]:
     runs = list(batched(examples, _RUN))
-    return [example for run in random.sample(runs, min(len(runs), math.ceil(count / _RUN))) for example in run]
+    drawn = random.sample(runs, min(len(runs), math.ceil((count - len(rare)) / _RUN)))
+    return [*(example for run in drawn for example in run), *rare]
+
+
+def replayed_for_topics(examples: Sequence[Example], seed: int) -> list[Example]:
+    """Topics are learnt apart from the encoder, and so quickly that even a short run can replay thousands."""
+    labelled = [e for e in examples if (e.topical and e.opinions) or any(each.topics for each in e.stances or ())]
+    return Random(seed).sample(labelled, min(len(labelled), _TOPICAL))
 
 
 def _flips(example: Example) -> bool:

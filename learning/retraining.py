@@ -126,7 +126,7 @@ def _taught(network: NetworkFile, lesson: Lesson, settings: Settings, report: Ca
     spec, weights = fit(
         before,
         [lesson.stage],
-        Material(corpora, (), lesson.calibrating),
+        Material(corpora, (), lesson.calibrating, lesson.topical),
         start=read_weights(network.path),
         blend=lesson.blend,
         seed=SEED,

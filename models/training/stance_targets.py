@@ -68,7 +68,7 @@ def stance_targets(examples: Sequence[Example], comments: Sequence[Sequence[Read
             continue
         rows, stances = [n for n, (each, _) in enumerate(readings) if each == owner], examples[owner].stances or ()
         seen = set(things[rows].flat)
-        unnamed = [
+        unnamed: list[str | None] = [
             each.polarity for n, each in enumerate(stances, 1) if each.is_name and each.polarity and n not in seen
         ]
         mentions += ([row, 0, 0] for row in rows)

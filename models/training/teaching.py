@@ -46,7 +46,10 @@ def softened(teacher: Reader, examples: Sequence[Example]) -> list[Example]:
 
 def teachable(spec: Spec, example: Example) -> Example:
     """Without the labels of heads that the network was never taught. A short run cannot teach them from nothing."""
-    example = replace(example, **{name: None for name in ("stances", "intents") if name not in spec.outputs})
+    if "stances" not in spec.outputs:
+        example = replace(example, stances=None)
+    if "intents" not in spec.outputs:
+        example = replace(example, intents=None)
     if spec.topics:
         return example
     opinions = example.opinions and tuple(replace(each, topic=None) for each in example.opinions)

@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 from threadtone import Passage
-from threadtone.learning.replay import replayed
+from threadtone.learning.replay import replayed, replayed_for_topics
 from threadtone.models.corpora.examples import Example, LabelledOpinion, share_present
 
 
@@ -21,9 +21,9 @@ def test_a_short_replay_holds_each_rare_kind():
     assert sum(each.opinions[0].meant == "negative" for each in drawn) >= 20
 
 
-def test_a_quarter_of_a_replay_has_topics_though_few_shipped_comments_do():
+def test_topics_are_replayed_from_the_comments_that_have_them():
     examples = [replace(each, topical=n < 100) for n, each in enumerate(SHIPPED)]
-    assert 75 <= sum(each.topical for each in replayed(examples, 300, seed=0)) <= 100
+    assert [each.topical for each in replayed_for_topics(examples, seed=0)] == [True] * 100
 
 
 def test_the_seed_alone_decides_what_is_replayed():
