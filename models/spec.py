@@ -45,7 +45,7 @@ class Calibration:
     flip_bias: float = 0.0
     """Added to the logits of a `meant` that differs from the worded polarity."""
     flags: Mapping[str, tuple[float, float]] = field(default_factory=dict)
-    """For each flag, the slope and the intercept that its log-odds go through."""
+    """For each flag and intent, the slope and the intercept that its log-odds go through."""
     confidence: tuple[float, ...] = ()
     """The weights that turn an opinion's `signs_of_trust` into the log-odds of its verdict being right."""
 

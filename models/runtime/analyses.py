@@ -68,16 +68,18 @@ class Answers:
             return [None] * len(self.comments)
         if task not in FLAGS:
             return [TASKS[task][index] for index in self.shares(task).argmax(1).tolist()]
-        slope, intercept = spec.calibration.flags.get(task, (1.0, 0.0))
-        return (1 / (1 + np.exp(-slope * self.log_odds(task) - intercept))).round(DIGITS).tolist()
+        return _calibrated(spec, task, self.log_odds(task)).tolist()
+
+    def intent_odds(self) -> NDArray[np.float64]:
+        """[comments, intents] log-odds. A comment has an intent if any of its windows has."""
+        sizes = np.array([len(readings) for readings in self.comments])
+        return np.maximum.reduceat(self.outputs.intents.astype(np.float64), sizes.cumsum() - sizes)
 
     def intents(self, spec: Spec) -> list[list[Any]]:
-        """A comment has an intent if any of its windows has."""
         if "intents" not in spec.outputs:
             return [[None] * len(INTENTS)] * len(self.comments)
-        sizes = np.array([len(readings) for readings in self.comments])
-        logits = np.maximum.reduceat(self.outputs.intents.astype(np.float64), sizes.cumsum() - sizes)
-        return (1 / (1 + np.exp(-logits))).round(DIGITS).tolist()
+        odds = zip(INTENTS, self.intent_odds().T, strict=True)
+        return np.transpose([_calibrated(spec, name, each) for name, each in odds]).tolist()
 
     def _evidence(self, spec: Spec) -> list[tuple[Span, ...]]:
         if not any(flag in spec.outputs for flag in FLAGS):
@@ -102,3 +104,8 @@ class Answers:
             chosen = sorted(word[1:] for word in sorted(weighed)[:EVIDENCE_WORDS])
             evidence.append(tuple(readings[number].own.span(position, position) for number, position in chosen))
         return evidence
+
+
+def _calibrated(spec: Spec, name: str, log_odds: NDArray[np.float64]) -> NDArray[np.float64]:
+    slope, intercept = spec.calibration.flags.get(name, (1.0, 0.0))
+    return (1 / (1 + np.exp(-slope * log_odds - intercept))).round(DIGITS)

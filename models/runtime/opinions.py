@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.analysis import POLARITIES, Opinion
+from ...core.names import name_key
 from ..spec import Spec
 from ..text.windows import Reading
 from .engine import DIGITS, Outputs, softmax
@@ -39,7 +40,8 @@ def opinions_of(
             about=about,
             compared_to=None if other and about and other.casefold() == about.casefold() else other,
             confidence=confidence,
-            topic=topic,
+            # The thing itself is no topic.
+            topic=None if topic and about and name_key(topic) == name_key(about) else topic,
             topic_code=code,
         )
         opinions[number].append(opinion)

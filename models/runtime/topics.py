@@ -15,13 +15,15 @@ from numpy.typing import NDArray
 
 from ...core.topics import TOPIC_SIZE, topic_codes, topic_vectors
 from ..spec import TOPIC_TOKENS, TOPIC_ZONES, Arrays, Topics
-from ..text.windows import Reading, Window
+from ..text.windows import Reading
 from .engine import softmax
 
 POOLS: Final = 2
 """How many times the tokens are pooled, each time with weights of its own. The results are added."""
-COLUMNS: Final = 1 + TOPIC_SIZE + POOLS
-"""Of a token's row: how much it speaks for there being no topic, its vector, and its logit in each pooling."""
+NAMING: Final = 1 + TOPIC_SIZE
+COLUMNS: Final = NAMING + 1 + POOLS
+"""Of a token's row: how much it speaks for there being no topic, its vector, the logit of its naming a topic when it is
+in a target, and its logit in each pooling."""
 _REACHES: Final = (2, 5, 10, 24)
 """In words from the expression. Each is the edge of a zone."""
 EXPRESSION, TARGET, _NEAREST = 0, 1, 2
@@ -29,7 +31,7 @@ ANYWHERE, PARENT, TITLE, ZONES = range(_NEAREST + len(_REACHES) + 1, _NEAREST + 
 _CONTEXT_TOKENS: Final = 24
 _GAIN: Final = 2
 _NO_TOPIC_FROM: Final = 0.5
-_UNSURE_BELOW, _TARGETS_SHARE, _LONGEST_TARGET = 0.25, 0.5, 3
+_UNSURE_BELOW, _NAMING_FROM, _LONGEST_TARGET = 0.25, -1.0, 3
 
 
 class Bag(NamedTuple):
@@ -85,32 +87,26 @@ class TopicReader:
         if not readings:
             return []
         bags = [bag_around(reading, each[:2], each[2:]) for reading, each in zip(readings, spans, strict=True)]
-        pooled, on_target = np.array([self._pooled(bag) for bag in bags]), [self._on_target(bag) for bag in bags]
-        names, weights, biases = self._classifier
+        pooled, (names, weights, biases) = np.array([self._pooled(bag) for bag in bags]), self._classifier
         # One at a time, since the last bits of a matrix product depend on its size.
         chances = softmax(np.array([row @ weights for row in pooled]) + biases)
         topics: list[str | None] = []
-        for reading, span, row, share in zip(readings, spans, chances, on_target, strict=True):
+        for reading, (*_, first, last), bag, row in zip(readings, spans, bags, chances, strict=True):
             best = int(row[1:].argmax())
             if row[0] >= _NO_TOPIC_FROM:
                 topics.append(None)
-            elif row[1 + best] < _UNSURE_BELOW and share >= _TARGETS_SHARE:
-                topics.append(_own_words(reading.own, *span[2:]) or names[best])
+            elif row[1 + best] < _UNSURE_BELOW and last - first < _LONGEST_TARGET and self._names_a_topic(bag):
+                topics.append(" ".join(reading.own.span(first, last).text.lower().split()))
             else:
                 topics.append(names[best])
         return list(zip(topics, topic_codes(pooled[:, 1:]), strict=True))
 
-    def _weights(self, bag: Bag) -> NDArray[np.float64]:
-        """[POOLS, tokens]"""
-        return softmax((self.arrays[TOPIC_TOKENS][bag.ids, -POOLS:] + self.arrays[TOPIC_ZONES][bag.zones]).T)
-
     def _pooled(self, bag: Bag) -> NDArray[np.float32]:
-        return self._weights(bag).sum(0).astype(np.float32) @ self.arrays[TOPIC_TOKENS][bag.ids, :-POOLS]
+        rows = self.arrays[TOPIC_TOKENS][bag.ids]
+        weights = softmax((rows[:, -POOLS:] + self.arrays[TOPIC_ZONES][bag.zones]).T)
+        return weights.sum(0).astype(np.float32) @ rows[:, :NAMING]
 
-    def _on_target(self, bag: Bag) -> float:
-        return float((self._weights(bag) @ (bag.zones == TARGET)).max())
-
-
-def _own_words(window: Window, first: int, last: int) -> str | None:
-    """Where the target says much and no known topic fits it, the feed's own word for it is the best name."""
-    return " ".join(window.span(first, last).text.lower().split()) if last - first < _LONGEST_TARGET else None
+    def _names_a_topic(self, bag: Bag) -> bool:
+        """Whether the target is a word for an attribute, as `resolution` is and `phone` is not."""
+        logits = self.arrays[TOPIC_TOKENS][bag.ids[bag.zones == TARGET], NAMING]
+        return len(logits) > 0 and bool(logits.mean() >= _NAMING_FROM)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 
-from ...core.analysis import FLAGS
+from ...core.analysis import FLAGS, INTENTS
 from ..corpora.examples import Example
 from ..metrics.evaluation import evaluate, right_verdicts, truth
 from ..runtime.analyses import Answers
@@ -33,10 +33,13 @@ def calibrate(reader: Reader, dev: Sequence[Example], natural: Sequence[Example]
         return spec.calibration
     examples = [natural[number] for number in numbers]
     flags = dict(spec.calibration.flags)
-    for flag in FLAGS:
-        truths = np.array([truth(example, flag) for example in examples])
-        if line := _logistic(np.c_[answers.log_odds(flag), np.ones(len(truths))], truths):
-            flags[flag] = (line[0], line[1])
+    cases = {flag: (answers.log_odds(flag), np.array([truth(each, flag) for each in examples])) for flag in FLAGS}
+    if "intents" in spec.outputs:
+        intents = np.array([each.intents or (np.nan,) * len(INTENTS) for each in examples])
+        cases |= zip(INTENTS, zip(answers.intent_odds().T, intents.T, strict=True), strict=True)
+    for name, (log_odds, truths) in cases.items():
+        if line := _logistic(np.c_[log_odds, np.ones(len(truths))], truths):
+            flags[name] = (line[0], line[1])
     verdicts = [
         np.nan if example.opinions is None else right
         for example, analysis in zip(examples, answers.analyses(spec), strict=True)

@@ -11,8 +11,7 @@ from threadtone.core.topics import topic_codes, topic_vectors
 from threadtone.models.corpora.examples import Example, LabelledOpinion, LabelledStance
 from threadtone.models.corpora.threads import composed_threads
 from threadtone.models.corpora.topics import topic_phrases, topics_for, usual_name
-from threadtone.models.runtime.topics import COLUMNS, EXPRESSION, POOLS, TARGET, ZONES, TopicReader
-from threadtone.models.spec import TOPIC_TOKENS, TOPIC_ZONES
+from threadtone.models.runtime.topics import TopicReader
 from threadtone.models.text.windows import readings_of
 from threadtone.models.training.stance_targets import stance_targets
 from threadtone.models.training.topics import _cases, fit_topics
@@ -84,18 +83,16 @@ def test_more_labels_add_a_topic_to_those_that_were_learnt(tokenizer):
     assert (topic_of("slow", (1, 1)), topic_of("broke", (1, 1))) == ("speed", "hinge noise")
 
 
-@pytest.mark.parametrize(("zone", "topic"), [(TARGET, "foldo"), (EXPRESSION, "price")])
-def test_a_telling_target_that_fits_no_known_topic_names_its_own(tokenizer, zone, topic):
-    arrays = {TOPIC_TOKENS: np.zeros((tokenizer.size, COLUMNS), np.float32), TOPIC_ZONES: np.zeros((ZONES, POOLS))}
-    arrays[TOPIC_ZONES][zone] = 3
-    [[reading]] = readings_of([Passage("The Foldo is awful")], tokenizer)
-    [(found, _)] = TopicReader(topics_for([judging("price")], {}), arrays)([reading], [(4, 4, 2, 2)])
-    assert found == topic
+def test_a_word_for_an_attribute_names_its_own_topic_where_no_known_one_fits(tokenizer):
+    examples = [judging("foldos", "The foldo is not")] * 4 + [judging("wobble", "The today is not")] * 4
+    topic_of, _ = learnt(tokenizer, examples)
+    assert topic_of("The Foldo is not", (4, 4), (2, 2)) == "foldo"
+    assert topic_of("The today is not", (4, 4), (2, 2)) in topics_for(examples, {})
 
 
 def test_every_written_phrase_is_on_a_topic_of_the_table():
     examples = list(topic_phrases("train"))
-    assert len(examples) > 1_000
+    assert len(examples) > 10_000
     assert {usual_name(e.opinions[0].topic) for e in examples if e.opinions[0].topic} == set(
         topics_for(examples[:1], {})
     )
