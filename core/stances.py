@@ -7,6 +7,8 @@ from .analysis import POLARITIES, Polarity, Stance
 
 COUNTED_FROM: Final = 0.4
 """A side with this chance is counted. The model is seldom sure, and even odds would miss more than they spare."""
+UNNAMED_FROM: Final = 0.1
+"""The same for an unnamed thing. The model cannot see that the thread has a candidate, so its chances are far lower."""
 
 
 class Side(NamedTuple):
@@ -20,10 +22,10 @@ class Side(NamedTuple):
         return " ".join(self.name.split()) or "something unnamed"
 
 
-def side_taken(stances: Iterable[Stance]) -> Side | None:
+def side_taken(stances: Iterable[Stance], level: float = COUNTED_FROM) -> Side | None:
     """The likeliest side on any of the names, if it is likely enough to count."""
     sides = (Side(getattr(stance, side), side, stance.name) for stance in stances for side in POLARITIES)
-    return max((side for side in sides if side.chance >= COUNTED_FROM), default=None)
+    return max((side for side in sides if side.chance >= level), default=None)
 
 
 def sides_taken(stances: Iterable[Stance]) -> list[Side]:

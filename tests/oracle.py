@@ -208,14 +208,14 @@ class Oracle:
         return [key, *(self.lineage(parent.lower()) if parent else [])] if key else []
 
     def guess(self, key, results):
-        """The name that a comment's unnamed stance is filed by: the first of its thread's three most named subjects
-        that it does not name itself. Lots decide a tie and the spelling.
+        """The name that a comment's unnamed stance is filed by: that of its thread's most named subject, unless it
+        has that name itself. Lots decide a tie and the spelling.
         """
         named = defaultdict(dict)
         for other in sorted(results, key=lambda each: voice_of(each[1], "")):
             for name in results[other].names if self.thread(other) == self.thread(key) else ():
                 named[self.subject_of(name)].setdefault(other, name)
-        leaders = sorted(named.values(), key=len, reverse=True)[:3]
+        leaders = sorted(named.values(), key=len, reverse=True)[:1]
         return next((next(iter(names.values())) for names in leaders if key not in names), None)
 
     def places(self, key, subject):
@@ -234,12 +234,14 @@ class Oracle:
         spelt = Counter(name for _, each in opinions for name in (each.about, each.compared_to) if name)
         against = {}
         for key in (key for key, analysis in results.items() if analysis.stances):
-            against[key] = self.defaults.get(self.thread(key))
-            if not against[key] and (name := self.guess(key, results)):
-                against[key] = self.subject_of(name)
-                abouts = [self.subject_of(each.about) for each in results[key].opinions if each.about]
-                if not any(against[key] in self.lineage(subject) for subject in abouts):
-                    spelt[name] += 1
+            default = self.defaults.get(self.thread(key))
+            name = None if default else self.guess(key, results)
+            abouts = [self.subject_of(each.about) if each.about else default for each in results[key].opinions]
+            judged = {subject for about in abouts for subject in self.lineage(about)}
+            lineage = self.lineage(self.subject_of(name) if name else default)
+            against[key] = [subject for subject in lineage if subject not in judged]
+            if name and lineage[0] not in judged:
+                spelt[name] += 1
         used = Counter(name for analysis in results.values() for name in spellings_in(analysis))
         names = commonest(used) | {key: subject.name for key, subject in self.subjects.items()}
 
@@ -270,8 +272,11 @@ class Oracle:
                 for view, *place in places:
                     cells[view, name, *place][key].append(each)
         sided = defaultdict(set)
-        for key, direct in against.items():
-            for subject in self.lineage(direct):
+        for key, subjects in against.items():
+            for subject in subjects:
+                for each in (each for each in results[key].opinions if each.meant == "negative"):
+                    views["subject_opinions"] += [(names[subject], *key, False, each.meant, each.about, None)]
+                    cells["subject_themes", names[subject], each.meant, each.topic][key].append(each)
                 for view, *place in self.places(key, subject):
                     cells[view, names[subject], *place].setdefault(key, [])
                     sided[view, names[subject], *place].add(key)

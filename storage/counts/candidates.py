@@ -15,7 +15,7 @@ from sqlalchemy import Connection, Row, Table, bindparam, delete, or_, select, u
 
 from ...core.analysis import POLARITIES, UNNAMED
 from ...core.names import MAX_KEY_LENGTH, name_key
-from ...core.stances import COUNTED_FROM
+from ...core.stances import UNNAMED_FROM
 from ...core.subjects import Rules
 from ..db.bulk import insert_rows
 from ..db.candidate_tables import namings, unnamed_stances
@@ -24,7 +24,8 @@ from ..db.tables import comments, name_stances, result_names, results
 from .stances import voice_of
 
 SAMPLE: Final = 300
-LEADERS: Final = 3
+FEWEST_NAMINGS: Final = 5
+"""A subject that fewer comments name is seldom the one that an unnamed stance is on."""
 
 _Thread = tuple[str, str]
 
@@ -40,14 +41,14 @@ _UNNAMED = (
     .select_from(_CURRENT.join(name_stances))
     # A guess would pass for the word of whoever made a label.
     .where(among(comments.c.pk, "pks"), results.c.source == "model", name_stances.c.name == UNNAMED)
-    .where(or_(*(name_stances.c[side] >= COUNTED_FROM for side in POLARITIES)))
+    .where(or_(*(name_stances.c[side] >= UNNAMED_FROM for side in POLARITIES)))
     .distinct()
 )
 _IN_SIGHT = union(
-    *(
-        select(comments.c.pk, table.c.name_key).select_from(_CURRENT.join(table)).where(among(comments.c.pk, "pks"))
-        for table in (name_stances, result_names)
-    )
+    select(comments.c.pk, name_stances.c.name_key)
+    .select_from(_CURRENT.join(name_stances))
+    .where(among(comments.c.pk, "pks")),
+    select(*namings.c["comment_pk", "subject_key"]).where(among(namings.c.comment_pk, "pks")),
 )
 _SAMPLED = (
     select(*namings.c["subject_key", "name"])
@@ -86,9 +87,9 @@ def rank_names(connection: Connection, pks: Collection[int], rules: Rules) -> se
     _replace(connection, unnamed_stances, _stored(connection, unnamed_stances, pks), unnamed)
     old, new = _stored(connection, namings, pks), _namings(connection.execute(_NAMES, {"pks": pks}), rules)
     threads = {(row.thread_id, row.platform) for row in map(_Naming._make, old ^ new)}
-    before = {each: _leaders(connection, each) for each in threads if connection.scalar(_HAS_ANY, _at(each))}
+    before = {each: _leader(connection, each) for each in threads if connection.scalar(_HAS_ANY, _at(each))}
     _replace(connection, namings, old, new)
-    changed = [each for each, leaders in before.items() if leaders != _leaders(connection, each)]
+    changed = [each for each, leader in before.items() if leader != _leader(connection, each)]
     return {pk for each in changed for pk in connection.scalars(_WAITING, _at(each))}
 
 
@@ -107,7 +108,7 @@ def likeliest_names(connection: Connection, unnamed: Sequence[Row[*tuple[Any, ..
     seen = defaultdict(set)
     for pk, key in connection.execute(_IN_SIGHT, {"pks": [row.pk for row in unnamed]}):
         seen[pk].add(rules.subject_of(key))
-    leaders = {each: _leaders(connection, each) for each in {(row.thread, row.platform) for row in unnamed}}
+    leaders = {each: _leader(connection, each) for each in {(row.thread, row.platform) for row in unnamed}}
     guesses = {}
     for pk, thread, platform, community in unnamed:
         candidates = leaders[thread, platform]
@@ -129,11 +130,12 @@ def _namings(rows: Iterable[Row[Any]], rules: Rules) -> set[tuple[Any, ...]]:
     return set(found.values())
 
 
-def _leaders(connection: Connection, thread: _Thread) -> Sequence[tuple[str, str]]:
-    """The subjects that the thread names most, each with a spelling. The lot decides that, and a tie."""
+def _leader(connection: Connection, thread: _Thread) -> Sequence[tuple[str, str]]:
+    """The subject that the thread names most, with a spelling, or nothing. The lot decides the spelling, and a tie."""
     sample = connection.execute(_SAMPLED, _at(thread)).all()
     spelt = {row.subject_key: row.name for row in reversed(sample)}
-    return [(key, spelt[key]) for key, _ in Counter(row.subject_key for row in sample).most_common(LEADERS)]
+    most = Counter(row.subject_key for row in sample).most_common(1)
+    return [(key, spelt[key]) for key, count in most if count >= FEWEST_NAMINGS]
 
 
 def _at(thread: _Thread) -> dict[str, str]:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
 from datetime import UTC, date, datetime, tzinfo
 from hashlib import blake2b
 from typing import Any, Final, NamedTuple
@@ -10,15 +9,16 @@ from typing import Any, Final, NamedTuple
 from sqlalchemy import Connection, Row, select
 
 from ...core import analysis
-from ...core.analysis import POLARITIES, UNNAMED
+from ...core.analysis import POLARITIES, UNNAMED, Polarity
 from ...core.flags import is_raised
 from ...core.names import MAX_KEY_LENGTH, name_key
-from ...core.stances import Side, side_taken
+from ...core.stances import UNNAMED_FROM, Side, side_taken
 from ...core.subjects import Rules
 from ...core.times import is_credible
 from ..db.sql import among
 from ..db.subject_tables import UNATTRIBUTED, WHOLE, thread_subjects
 from ..db.tables import comments, name_stances, opinions, results
+from .evidence import Filing, file_opinions
 
 SIGNS: Final = {"positive": 1, "neutral": 0, "negative": -1}
 
@@ -98,10 +98,12 @@ def derive(
     mentions: set[Mention] = set()
     stances: set[Stance] = set()
     for comment in analysed:
-        guess = UNNAMED if comment.default_key else guesses.get(comment.pk, UNNAMED)
-        named = [each if each.name else replace(each, name=guess) for each in given[comment.result_pk]]
-        sides = _sides(named, rules, comment.default_key)
-        _add_comment(comment, found[comment.result_pk], sides, rules, zone, mentions, stances)
+        rows, default_key = found[comment.result_pk], comment.default_key
+        said = [(rules.subject_of(row.about_key or "") or default_key or UNATTRIBUTED, row.meant) for row in rows]
+        sides = _sides(given[comment.result_pk], said, rules, default_key, guesses.get(comment.pk, UNNAMED))
+        # A reader's opinions stay as they were given.
+        filings = file_opinions(said, sides if comment.source == "model" else {}, rules)
+        _add_comment(comment, list(zip(rows, filings, strict=True)), sides, rules, zone, mentions, stances)
     return mentions, stances
 
 
@@ -109,37 +111,49 @@ def sign(number: int) -> int:
     return (number > 0) - (number < 0)
 
 
-def _sides(stances: Sequence[analysis.Stance], rules: Rules, default_key: str | None) -> dict[str, Side]:
-    """By subject. A stance on a child is one on its ancestors too."""
+def _sides(
+    stances: Sequence[analysis.Stance],
+    said: Sequence[tuple[str, Polarity]],
+    rules: Rules,
+    default_key: str | None,
+    guess: str,
+) -> dict[str, Side]:
+    """By subject. A stance on a child is one on its ancestors too. An unnamed one yields to all else that is said."""
     by_subject = defaultdict(list)
     for stance in stances:
-        subject_key = rules.subject_of(name_key(stance.name)) or default_key
-        for key in rules.lineage(subject_key) if subject_key else ():
-            by_subject[key].append(stance)
-    return {key: side for key, each in by_subject.items() if (side := side_taken(each))}
+        if stance.name and (subject_key := rules.subject_of(name_key(stance.name)) or default_key):
+            for key in rules.lineage(subject_key):
+                by_subject[key].append(stance)
+    sides = {key: side for key, each in by_subject.items() if (side := side_taken(each))}
+    unnamed = side_taken((stance for stance in stances if not stance.name), UNNAMED_FROM)
+    if unnamed and (subject_key := default_key or rules.subject_of(name_key(guess))):
+        unnamed = unnamed if default_key else unnamed._replace(name=guess)
+        judged = {key for each, _ in said for key in rules.lineage(each)}
+        return {key: unnamed for key in rules.lineage(subject_key) if key not in judged} | sides
+    return sides
 
 
 def _add_comment(
     comment: Row[*tuple[Any, ...]],
-    rows: Sequence[Row[*tuple[Any, ...]]],
+    rows: Sequence[tuple[Row[*tuple[Any, ...]], Filing]],
     sides: Mapping[str, Side],
     rules: Rules,
     zone: tzinfo,
     mentions: set[Mention],
     stances: set[Stance],
 ) -> None:
-    pk, platform, author, created_at, thread_id, subtext, sarcasm, attitude, network, source, _, default_key = comment
+    pk, platform, author, created_at, thread_id, subtext, sarcasm, attitude, network, source, *_ = comment
     writer = writer_of(pk, platform, author)
     judged: dict[str, list[tuple[int, int, float]]] = defaultdict(list, {key: [] for key in (WHOLE, *sides)})
-    for _, opinion_pk, polarity, meant, confidence, about_key, about, other_key, other, holder in rows:
-        judgement = (SIGNS[meant], SIGNS[polarity], confidence)
-        judged[WHOLE].append(judgement)
+    spelt: set[str] = set()
+    for (_, opinion_pk, polarity, _, confidence, about_key, about, other_key, other, holder), filing in rows:
+        for key in (WHOLE, *filing.lineage):
+            judged[key].append((SIGNS[filing.meant], SIGNS[polarity], confidence))
+        spelt.update(rules.lineage(rules.subject_of(about_key)) if about_key else ())
         names = (about_key, _cut(about), other_key, _cut(other))
-        subject_key = (about_key and rules.subject_of(about_key)) or default_key or UNATTRIBUTED
-        for step, key in enumerate(rules.lineage(subject_key)):
-            judged[key].append(judgement)
-            rival_key = rules.rival_of(subject_key, other_key, within=key)
-            details = (SIGNS[meant], confidence, *names, rival_key, _cut(holder))
+        for step, key in enumerate((*filing.lineage, *filing.backed)):
+            rival_key = rules.rival_of(filing.lineage[0], other_key, within=key) if key in filing.lineage else None
+            details = (SIGNS[filing.meant], confidence, *names, rival_key, _cut(holder))
             mentions.add(Mention(opinion_pk, step, pk, key, voice_of(writer, key), *details))
 
     place = (platform, thread_id, created_at, *_hour_and_day(created_at, zone))
@@ -152,7 +166,7 @@ def _add_comment(
         side = sides.get(key)
         taken, confidence = (SIGNS[side.polarity], side.chance) if side else (sign(sum(meant)), max(confidences))
         leaning = (len(judgements), taken, sign(sum(worded)) if judgements else taken)
-        direct = side and not judgements and rules.subject_of(name_key(side.name)) == key
+        direct = side and key not in spelt and rules.subject_of(name_key(side.name)) == key
         spelling = _cut(side.name) if side and direct else None
         stances.add(Stance(pk, key, voice, *place, *leaning, *flags, confidence, spelling, int(source != "model")))
 

@@ -14,7 +14,7 @@ from threadtone.storage.counts import candidates
 from threadtone.storage.db.tables import metadata
 
 STANCES = "SELECT comment_id, subject, stance FROM subject_comments ORDER BY 1, 2"
-AGAINST = Analysis(stances=(Stance("", 0.0, 0.9, 0.0),))
+AGAINST = Analysis(stances=(Stance("", 0.0, 0.2, 0.0),))
 
 
 class Namer:
@@ -34,7 +34,8 @@ class Namer:
 
 
 @pytest.fixture
-def step(db):
+def step(db, monkeypatch):
+    monkeypatch.setattr(candidates, "FEWEST_NAMINGS", 1)
     return BatchStep(db, Namer)
 
 
@@ -54,8 +55,16 @@ def test_the_most_named_subject_takes_the_stance_in_any_order_with_no_second_rea
 
 
 def test_a_subject_that_the_model_saw_is_no_candidate(step, rows):
-    step.process(said(a="Foldo Notely", b="Foldo", c="Foldo boo"))
-    assert rows(STANCES) == [("c", "Notely", "negative")]
+    step.process(said(a="Foldo Notely", b="Foldo", c="Foldo boo", d="Notely boo", e="Foldo"))
+    assert rows(STANCES) == [("d", "Foldo", "negative")]
+
+
+def test_a_faint_stance_counts_once_five_comments_name_a_subject(db, rows):
+    step = BatchStep(db, Namer)
+    step.process(said(**dict.fromkeys("abcd", "Foldo"), z="boo"))
+    assert rows(STANCES) == []
+    step.process(said(e="Foldo"))
+    assert rows("SELECT comment_id, subject, confidence FROM subject_comments") == [("z", "Foldo", 0.2)]
 
 
 def test_names_are_ranked_by_their_subjects_as_those_change(db, step, rows):

@@ -100,3 +100,28 @@ def test_a_stance_on_an_unnamed_thing_is_kept_and_shown_but_makes_no_subject(cli
     assert rows(TOTALS) == [("Foldo", 1, 0, 1)]
     save_subject(db, Subject("Foldo", parent="Apps"))
     assert rows(TOTALS) == [("Apps", 1, 0, 1), ("Foldo", 1, 0, 1)]
+
+
+def test_opinions_are_filed_as_the_reasons_for_the_stances(db, rows, monkeypatch):
+    text = "Nice slow dear fast"
+    slow, dear, fast = (Span(start, start + 4, text[start : start + 4]) for start in (5, 10, 15))
+    opinions = (
+        PRAISE,
+        Opinion(slow, "negative", "negative", about="Jotter"),
+        Opinion(dear, "negative", "negative"),
+        Opinion(fast, "positive", "positive"),
+    )
+    stances = (Stance("Foldo", 0.1, 0.8, 0.0), Stance("Jotter", 0.0, 0.6, 0.0), Stance("Notely", 0.0, 0.5, 0.0))
+    monkeypatch.setitem(ANSWERS, text, Analysis(opinions, stances=stances))
+    BatchStep(db, Scripted).process([Comment(id="1", text=text)])
+    reasons = "SELECT subject, expression, meant, direct FROM subject_opinions ORDER BY 1, LOWER(expression)"
+    assert rows(reasons) == [
+        ("Foldo", "dear", "negative", True),
+        ("Foldo", "Nice", "negative", True),
+        ("Jotter", "dear", "negative", False),
+        ("Jotter", "slow", "negative", True),
+        *(("Notely", expression, "negative", False) for expression in ("dear", "Nice", "slow")),
+    ]
+    assert rows("SELECT opinions, undeclared, unattributed FROM attribution") == [(4, 3, 1)]
+    save_label(db, "unknown", "1", ANSWERS[text], "someone")
+    assert rows(reasons) == [("Foldo", "Nice", "positive", True), ("Jotter", "slow", "negative", True)]

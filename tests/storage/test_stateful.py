@@ -33,6 +33,7 @@ from threadtone.sources.files.options import FileOptions
 from threadtone.sources.files.reader import FileReader
 from threadtone.storage.comments.lookup import stored_comments
 from threadtone.storage.comments.results import save_label, withdraw_label
+from threadtone.storage.counts import candidates
 from threadtone.storage.db.tables import metadata
 from threadtone.storage.erasure.forgetting import Selection, forget
 from threadtone.storage.erasure.sqlite_files import clean_files
@@ -58,6 +59,8 @@ SUBJECTS = [
     Subject("Pan", ("pot",), parent="Kitchen"),
     Subject("Brands", ("zq*",)),
 ]
+# These runs make no audit and no intent.
+NOT_IN_ORACLE = ("subject_checks", "subject_estimates", "subject_topic_estimates", "intent_comments", "subject_intents")
 
 
 class Crash(BaseException):
@@ -353,8 +356,9 @@ class Machine(RuleBasedStateMachine):
             assert Counter(self.rows(f"SELECT {VIEWS[view]} FROM {view}")) == Counter(expected), view
 
 
-def test_nothing_is_lost_or_left_or_miscounted_in_any_run_of_changes(db, rows, pytestconfig):
-    assert set(inspect(db.engine).get_view_names()) == set(VIEWS)
+def test_nothing_is_lost_or_left_or_miscounted_in_any_run_of_changes(db, rows, pytestconfig, monkeypatch):
+    assert set(inspect(db.engine).get_view_names()) == {*VIEWS, *NOT_IN_ORACLE}
+    monkeypatch.setattr(candidates, "FEWEST_NAMINGS", 1)
     examples = int(os.environ.get("THREADTONE_TEST_EXAMPLES", "12"))
     search = settings(max_examples=examples, stateful_step_count=25, report_multiple_bugs=False)
     # Shrinking replays a run hundreds of times, which takes too long.
