@@ -19,8 +19,9 @@ from ..storage.counts.theme_members import overlaps
 from ..storage.counts.themes import OPINIONS, Changes
 from ..storage.db.database import Database
 from ..storage.db.sql import among
+from ..storage.db.subject_tables import mentions
 from ..storage.db.tables import opinions, results
-from ..storage.db.theme_tables import IS_EXAMPLE, theme_members, themes
+from ..storage.db.theme_tables import IS_EXAMPLE, theme_members, theme_spellings, themes
 from .themes import checked_name, find_theme, give_name, refile
 
 Analyze = Callable[[Sequence[Passage]], Sequence[Analysis | Exception]]
@@ -34,6 +35,7 @@ _TAKEN = (
     .join(opinions)
     .where(among(opinions.c.pk, "pks") | (opinions.c.pk > bindparam("after")))
 )
+_BEARING = select(mentions.c.comment_pk).where(among(mentions.c.topic, "names"))
 _NEXT = OPINIONS.where(opinions.c.pk > bindparam("after")).order_by(opinions.c.pk).limit(_SCANNED)
 _UNREAD = select(theme_members).where(IS_EXAMPLE, theme_members.c.code.is_(None))
 _SET_CODE = update(theme_members).where(theme_members.c.pk == bindparam("member")).values(code=bindparam("read"))
@@ -58,9 +60,13 @@ def add_theme(
     if bare := next((word for word in words if not _has_letters(word)), None):
         raise ThreadtoneError(f"The keyword '{bare}' has no letters. Write a word or part of one, such as censor*.")
     codes = _read_examples(_tidy(examples, MAX_EXAMPLE_LENGTH), analyze)
-    taken = _scan(db, [AddedTopic(name, 1, tuple(words), tuple(chain.from_iterable(codes.values())))])
+    added = AddedTopic(name, 1, tuple(words), tuple(chain.from_iterable(codes.values())))
+    taken = _scan(db, [added])
     with db.write() as connection:
         mark_stale(connection, _TAKEN, **taken)
+        # A stance label's topic need have no opinion.
+        keyed, spelt = TopicRules([added]), connection.scalars(select(theme_spellings.c.name)).all()
+        mark_stale(connection, _BEARING, names=list(filter(keyed.by_keyword, spelt)))
         if old := next(iter(_added_as(connection, name)), None):
             if not replacing:
                 words, codes = _tidy([*(old.keywords or ()), *words], MAX_KEY_LENGTH), (old.examples or {}) | codes

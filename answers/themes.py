@@ -93,7 +93,7 @@ def give_name(connection: Connection, theme: Row[Any], name: str) -> int:
     if name and (namesake := _namesake(connection, theme, topic_key(name))):
         _join(connection, theme, namesake, namesake.name or name)
         return int(namesake.pk)
-    connection.execute(update(themes).filter_by(pk=theme.pk).values(name=name or None, joined_pk=None))
+    connection.execute(update(themes).filter_by(pk=theme.pk).values(name=_own_name(theme, name), joined_pk=None))
     if not name:
         connection.execute(update(themes).filter_by(joined_pk=theme.pk).values(joined_pk=None))
         connection.execute(delete(themes).where(SHOWN.is_(None), themes.c.joined_pk.is_(None)))
@@ -112,7 +112,12 @@ def _join(connection: Connection, theme: Row[Any], other: Row[Any], name: str) -
     moved = (themes.c.pk == theme.pk) | (themes.c.joined_pk == theme.pk)
     connection.execute(update(themes).where(moved).values(joined_pk=other.pk, name=None))
     # A label goes with the last opinion that bears it, and the joined ones would be left without a name.
-    connection.execute(update(themes).filter_by(pk=other.pk).values(name=name))
+    connection.execute(update(themes).filter_by(pk=other.pk).values(name=_own_name(other, name)))
+
+
+def _own_name(theme: Row[Any], name: str) -> str | None:
+    """An added topic that goes by the name it was added with has no rename to undo."""
+    return None if theme.key is None and name == theme.label else name or None
 
 
 def refile(connection: Connection, theme: Row[Any], name: str) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 from .topic_keys import stems
 from .topics import topic_vectors
 
-LIKENESS: Final = 0.8
+LIKENESS: Final = 0.55
 """The cosine from which an opinion is on the topic of an example. docs/topics.md has the measurements."""
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from hashlib import sha256
 from typing import Final, Literal
 
-from ..core.analysis import Analysis, Passage
+from ..core.analysis import Analysis, Opinion, Passage
 from ..core.batches import batched
 from ..core.comments import Comment
 from ..core.copies import apart_id
@@ -112,7 +112,7 @@ def _placed(db: Database, entries: Sequence[Entry]) -> list[Entry]:
 
 def _bare(label: Analysis) -> Analysis:
     """What SemEval's format keeps of a label. That must not displace the whole."""
-    return Analysis(tuple(replace(each, meant=each.polarity, about=None, compared_to=None) for each in label.opinions))
+    return Analysis(tuple(Opinion(o.expression, o.polarity, o.polarity, o.target, o.holder) for o in label.opinions))
 
 
 def _key(comment: Comment) -> tuple[str, str]:

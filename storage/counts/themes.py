@@ -69,14 +69,18 @@ def with_topics(connection: Connection, rows: Collection[Mention]) -> set[Mentio
     if not rows:
         return set()
     changes = Changes(connection)
-    names, taken = _read(
-        connection, connection.execute(_OPINIONS, {"pks": {m.opinion_pk for m in rows}}).all(), changes
-    )
+    examples = member_examples(connection) if changes.added else ()
+    rules = _rules(frozenset((*map(added_topic, changes.added), *examples)))
+    found = connection.execute(_OPINIONS, {"pks": {row.opinion_pk for row in rows}}).all()
+    names, taken = _read(connection, found, changes, rules)
     named = [(row, _tidy(names.get(row.opinion_pk) if row.topic is None else row.topic)) for row in rows]
     pks = _stored(connection, {topic_key(name) for _, name in named if name}) | changes.by_key
     filed = set()
     for row, name in named:
-        match = taken.get(row.opinion_pk) or (Match(pks[topic_key(name)]) if name else None)
+        # A stance label's topic may be another than that of the opinion which it has as its evidence.
+        is_own = row.topic is None or (name and topic_key(name) == topic_key(names.get(row.opinion_pk) or ""))
+        match = taken.get(row.opinion_pk) if is_own else rules.by_keyword(name)
+        match = match or (Match(pks[topic_key(name)]) if name else None)
         pk, closeness = (changes.counted_as(match.pk), match.closeness or row.confidence) if match else (None, None)
         filed.add(row._replace(topic=name, theme_pk=pk, closeness=closeness))
     return filed
@@ -105,12 +109,11 @@ def forget_members(connection: Connection, comment_pks: Collection[int]) -> set[
 
 
 def _read(
-    connection: Connection, found: Sequence[Row[Any]], changes: Changes
+    connection: Connection, found: Sequence[Row[Any]], changes: Changes, rules: TopicRules
 ) -> tuple[dict[int, str | None], dict[int, Match]]:
     """Each opinion's own name for its topic, and the user's topic that takes it, if one does."""
     labelled = {row.comment_pk for row in found if row.source != "model"}
     models = model_topics(connection, labelled) if labelled else {}
-    rules = changes.added and _rules(frozenset((*map(added_topic, changes.added), *member_examples(connection))))
     members = as_members(connection, found) if any(row.keywords is None for row in changes.added) else {}
     names, taken = {}, {}
     for row in found:
@@ -121,7 +124,7 @@ def _read(
         # Without a vector, no topic means that the network knows none, and not that this is mere praise.
         name = row.topic if overruled else topic or (None if code else part_judged(row.target, row.about))
         names[row.pk] = name
-        if not rules or (overruled and row.source == "person"):
+        if not changes.added or (overruled and row.source == "person"):
             continue
         match = rules.by_keyword(row.target, row.expression, name) or members.get(row.pk)
         if not (match or overruled):

@@ -91,6 +91,23 @@ def test_words_can_be_selected_by_keyboard_but_not_changed(page, step):
     expect(page.locator("#editor textarea")).to_have_value("Meh really")
 
 
+def test_the_editor_gives_an_opinion_another_topic_or_none(page, rows, step):
+    step.process([Comment(id="1", text="tea is bad and milk is odd and jam is stale")])
+    page.goto("/thread?on=unknown&thread=1&comment=1")
+    page.get_by_role("button", name="Correct").click()
+    topics = page.get_by_label("Topic")
+    topics.nth(0).fill("Taste")
+    topics.nth(1).fill("")
+    page.get_by_label("Your name").fill("someone")
+    page.get_by_role("button", name="Save correction").click()
+    expect(page.locator(".verdicts").first).to_contain_text("on Taste")
+    assert dict(rows("SELECT expression, theme FROM subject_opinions")) == {
+        "bad": "Taste",
+        "odd": None,
+        "stale": "stale",
+    }
+
+
 def test_subjects_and_themes_are_edited_on_the_page(page, rows, launch):
     page.goto("/subjects")
     page.get_by_label("Add Tinwick to the form").click()

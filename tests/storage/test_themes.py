@@ -9,11 +9,13 @@ from threadtone import Analysis, Comment, Opinion, Span, ThreadtoneError
 from threadtone.answers import added_themes
 from threadtone.answers.added_themes import add_theme, remove_theme
 from threadtone.answers.themes import join_themes, rename_theme
+from threadtone.core.stance_labels import StanceLabel
 from threadtone.core.topic_keys import part_judged, topic_key
 from threadtone.pipeline.batch import BatchStep
 from threadtone.storage.comments.results import save_label
 from threadtone.storage.comments.trees import load_tree
 from threadtone.storage.db.database import Database
+from threadtone.storage.labels.stances import Reading, save_readings
 from threadtone.storage.labels.stored import load_labels
 
 from fake import FakeModel, answer, code_of
@@ -218,6 +220,15 @@ def test_a_label_gives_a_topic_or_keeps_the_models(db, step, filed, given, count
     assert filed() == {"is bad": counted}
     assert load_tree(db, "0").nodes[0].analysis.opinions[0].topic == shown
     assert load_labels(db)[0].analysis.opinions[0].topic == given
+
+
+def test_a_stance_labels_topic_is_taken_by_its_name_and_not_by_its_evidence(db, step, rows):
+    step.process(said("bad"))
+    label = StanceLabel("tea", "negative", ("-sour taste", "-price"))
+    save_readings(db, [Reading(1, "tea is bad", label, "person", "someone")])
+    add_theme(db, "Mine", [], ["it is baked"], analyze)
+    add_theme(db, "Money", ["price"], [], analyze)
+    assert rows(SHOWN) == [("Money", "negative", 1), ("sour taste", "negative", 1)]
 
 
 @pytest.mark.parametrize("change", ["none", "rename", "join"])
