@@ -80,6 +80,7 @@ def import_files(
     """Store labels, and those of their comments that the database lacks. Safe to repeat."""
     from ..learning.importing import import_labels
     from ..learning.stance_files import StanceEntry, import_stances
+    from ..storage.counts.recount import finish_recount
 
     if not 0 < len(person := storable(person).strip()) <= MAX_LABEL_LENGTH:
         raise ThreadtoneError(f"--person takes a name of 1 to {MAX_LABEL_LENGTH} characters.")
@@ -108,6 +109,7 @@ def import_files(
         read = list(entries())
         counts.update(import_labels(database, read, person, settings.blind_labels, sampled=sampled))
         outcomes, unknown = import_stances(database, stances, person, sampled=sampled)
+        finish_recount(database)
     counts.update(outcomes)
     for comment in unknown:
         refuse(

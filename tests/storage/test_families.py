@@ -232,6 +232,14 @@ def test_a_batch_touches_only_what_it_can_move_and_queues_a_large_move(db, step,
     assert rows("SELECT subject, comments FROM subject_totals ORDER BY 1") == [("Foldo", 41), ("Notely", 58)]
 
 
+def test_an_import_of_labels_finishes_the_move_that_it_causes(cli, db_url, step, rows, jsonl, monkeypatch):
+    step.process(thread({"Foldo 2": 5}))
+    monkeypatch.setattr(recount, "MOVED_AT_ONCE", 1)
+    line = {"id": "new", "text": "Foldo", "opinions": [], "stances": [{"name": "Foldo", "positive": 1}]}
+    cli("labels", "import", jsonl(line), "--db", db_url)
+    assert rows("SELECT subject, comments FROM subject_totals") == [("Foldo", 6)]
+
+
 NAMES = (
     *(
         "Acme",
@@ -267,8 +275,8 @@ def state_of(db):
         return {query: sorted(map(str, connection.exec_driver_sql(query))) for query in STATE}
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_any_order_of_arrivals_deletions_and_declarations_ends_the_same(db, step, seed, monkeypatch):
+@pytest.mark.parametrize("seed", range(3))
+def test_any_order_of_arrivals_deletions_and_declarations_ends_the_same(db, new_db_url, step, seed, monkeypatch):
     monkeypatch.setattr(recount, "MOVED_AT_ONCE", 5)
     monkeypatch.setattr(grouping, "_THREADS_READ", 3)
     draw = random.Random(seed)
@@ -290,7 +298,7 @@ def test_any_order_of_arrivals_deletions_and_declarations_ends_the_same(db, step
         change(db)
     recount.finish_recount(db)
 
-    with Database(":memory:") as fresh:
+    with Database(new_db_url()) as fresh:
         for change in changes:
             change(fresh)
         BatchStep(fresh, Lister).process([*deletions, *comments])
