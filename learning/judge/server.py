@@ -41,7 +41,8 @@ def failure_of(status: int, detail: str = "", wait_seconds: float = 0) -> Failur
     reason = f"the server answered {status}" + (f": {_REMEDIES[status]}" if status in _REMEDIES else "")
     # A server that refuses a key tends to quote a part of it.
     detail = "" if status in (401, 403) else detail[:_DETAIL_LENGTH]
-    return Failure(reason, detail, status in _OF_THIS_REQUEST, lasting=status in _REMEDIES, wait_seconds=wait_seconds)
+    lasting = status in _REMEDIES or wait_seconds > 0
+    return Failure(reason, detail, status in _OF_THIS_REQUEST, lasting=lasting, wait_seconds=wait_seconds)
 
 
 def check_configured(settings: JudgeSettings) -> None:

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from ...core.analysis import ABSENT, FLAGS, INTENTS, PRESENT, UNSURE, Analysis, Opinion, Passage, Span
 from ...core.names import name_key
 from ...core.stance_labels import MAX_TOPICS, StanceLabel
+from ...storage.judging.threads import LONGEST
 from . import shapes
 from .questions import Listed
 from .shapes import RefusedError
@@ -76,7 +77,7 @@ def _analysis(whole: shapes.Full, passage: Passage, subjects: Sequence[Listed]) 
     named = "\0".join(filter(None, words)).casefold()
     opinions: list[Opinion] = []
     for each in whole.opinions:
-        opinions.append(_opinion(each, passage.text, named, opinions))
+        opinions.append(_opinion(each, passage.text[:LONGEST], named, opinions))
     values: dict[str, Any] = {
         **{flag: PRESENT if flag in whole.flags else UNSURE if flag in whole.unsure else ABSENT for flag in FLAGS},
         **{intent: PRESENT if intent in whole.intents else ABSENT for intent in INTENTS},

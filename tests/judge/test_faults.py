@@ -29,12 +29,13 @@ def test_it_waits_as_long_as_the_server_says(post, judge, cli, monkeypatch):
     assert sum(waits) == pytest.approx(37, abs=1)
 
 
-def test_a_wait_of_hours_ends_the_run(post, judge, cli, monkeypatch):
+@pytest.mark.parametrize("status", [429, 503])
+def test_a_wait_of_hours_ends_the_run(post, judge, cli, monkeypatch, status):
     monkeypatch.setenv("THREADTONE_JUDGE_RETRIES", "2")
     monkeypatch.setenv("THREADTONE_JUDGE_BATCH", "1")
     post(a=AGAINST, b="Hm")
-    judge.faults.append((429, {}, {"retry-after": 7_200}))
-    assert "answered 429" in cli("judge", code=1).stderr
+    judge.faults.append((status, {}, {"retry-after": 7_200}))
+    assert f"answered {status}" in cli("judge", code=1).stderr
     assert len(judge.requests) == 1
 
 
