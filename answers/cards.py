@@ -84,9 +84,10 @@ def load_cards(connection: Connection, pks: Sequence[int]) -> list[Card]:
         row.comment_pk: (analysis, row.made_by if row.source == PERSON else None, row.pk)
         for row, analysis in zip(current, shown_analyses(connection, current), strict=True)
     }
-    judges = dict(connection.execute(_JUDGES, {"pks": pks}).all())
+    judges: dict[int, str] = dict(connection.execute(_JUDGES, {"pks": pks}).all())
     judges |= {row.comment_pk: row.made_by for row in current if row.source == JUDGE}
-    return [Card(*(*rows[pk], *judged.get(pk, (None, None, 0)), judges.get(pk))) for pk in pks if pk in rows]
+    more: dict[int, tuple[Any, ...]] = {pk: (*judged.get(pk, (None, None, 0)), judges.get(pk)) for pk in rows}
+    return [Card(*(*rows[pk], *more[pk])) for pk in pks if pk in rows]
 
 
 def filed_opinions(connection: Connection, pks: Collection[int]) -> dict[int, list[Any]]:

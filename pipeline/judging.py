@@ -77,9 +77,9 @@ class Judging:
             ask(spending.db, server, questions(spending), self._settings.judge_concurrency, report)
         if not report.requests:
             return
-        tokens = {"input_tokens": report.input_tokens, "output_tokens": report.output_tokens}
+        tokens = {"input": report.input_tokens, "output": report.output_tokens}
         level = logging.WARNING if report.unjudged else logging.INFO
-        log("judge", level, judged=report.judged.total(), unjudged=report.unjudged, **tokens)
+        log("judge", level, judged=report.judged.total(), unjudged=report.unjudged, tokens=tokens)
         failed = report.stopped or not (report.judged or report.proposals)
         self._rest = min(max(2 * self._rest, _FIRST_REST), _LONGEST_REST) if failed and report.unjudged else 0
         self._rests_until = time.monotonic() + max(self._rest, report.failure.wait_seconds if report.failure else 0)

@@ -81,7 +81,7 @@ def open_proposals(connection: Connection) -> tuple[list[tuple[str, str]], list[
 
     Those that a user has settled meanwhile are left out.
     """
-    proposed = dict(connection.execute(_PROPOSED).all())
+    proposed: dict[str, str] = dict(connection.execute(_PROPOSED).all())
     names = {each.id: each for each in names_in_sight(connection)}
     joins = [
         (each.name, into.name)

@@ -1,7 +1,7 @@
 """Comments with what stands above them. Nothing here reads an author, an address or `extra`."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Any, Final
@@ -25,13 +25,14 @@ _COMMENTS = select(
 _BY_PK = _COMMENTS.where(among(comments.c.pk, "pks"), ~comments.c.deleted)
 _BY_ID = _COMMENTS.where(among(comments.c.id, "ids"))
 _DISCUSSED = (
-    select(*comments.c["platform", "thread"], stances.c.subject_key, func.count())
+    select(*comments.c["platform", "thread"], stances.c.subject_key, func.count().label("number"))
     .join_from(comments, stances, stances.c.comment_pk == comments.c.pk)
     .where(among(comments.c.thread, "threads"), among(stances.c.subject_key, "keys"))
     .group_by(*comments.c["platform", "thread"], stances.c.subject_key)
 )
 
 Key = tuple[str, str]
+_Row = Row[*tuple[Any, ...]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,8 +64,8 @@ class Branch:
 def load_branches(connection: Connection, pks: Collection[int]) -> dict[int, Branch]:
     """Deleted and removed comments have none."""
     rows = connection.execute(_BY_PK, {"pks": pks}).all()
-    known: dict[Key, Row[Any]] = {}
-    level = rows
+    known: dict[Key, _Row] = {}
+    level: Sequence[_Row] = rows
     for _ in range(ANCESTORS):
         wanted = {(row.platform, id_) for row in level for id_ in (row.parent_id, row.thread) if id_} - known.keys()
         found = connection.execute(_BY_ID, {"ids": {id_ for _, id_ in wanted}}) if wanted else ()
@@ -77,12 +78,12 @@ def discussed(connection: Connection, places: Collection[Key], keys: Collection[
     """For each of these threads, how many of its comments count under each of these subjects."""
     counts: dict[Key, Counter[str]] = defaultdict(Counter)
     chosen = {"threads": {thread for _, thread in places}, "keys": keys}
-    for platform, thread, key, number in connection.execute(_DISCUSSED, chosen):
-        counts[platform, thread][key] = number
+    for row in connection.execute(_DISCUSSED, chosen):
+        counts[row.platform, row.thread][row.subject_key] = row.number
     return counts
 
 
-def _branch(row: Row[Any], known: dict[Key, Row[Any]]) -> Branch:
+def _branch(row: _Row, known: dict[Key, _Row]) -> Branch:
     chain, at = {row.id: row}, row
     while len(chain) <= ANCESTORS and (parent := known.get((row.platform, at.parent_id))):
         if parent.id in chain:

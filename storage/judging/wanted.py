@@ -70,7 +70,8 @@ def quoted(connection: Connection, keys: Collection[str], full: bool) -> list[in
 
 
 def doubted(connection: Connection, keys: Collection[str], full: bool) -> list[int]:
-    newest = _READABLE.where(_BY_MODEL, full or _LACKS_STANCE).order_by(comments.c.pk.desc()).limit(_WEIGHED)
+    lacking = _BY_MODEL if full else _BY_MODEL & _LACKS_STANCE
+    newest = _READABLE.where(lacking).order_by(comments.c.pk.desc()).limit(_WEIGHED)
     pks = connection.scalars(newest, {"keys": keys, "subjects": len(keys)}).all()
     return most_doubted(connection, pks, keys)
 
