@@ -5,13 +5,14 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import reduce
-from typing import Final
+from typing import Any, Final
 
 from sqlalchemy import Connection, Select, bindparam, func, insert, select, update
 
 from ...core.batches import batched, weight
 from ...core.comments import Comment
 from ...core.copies import Copy, copy_of, is_rival, merge, restate, same_content
+from ...core.words import stored_words
 from ..db.database import Database
 from ..db.sql import among
 from ..db.tables import comments
@@ -19,6 +20,7 @@ from .deletions import Arrived, aim_deletions, deleted_ids, deletion_of
 from .outdating import Change, outdate
 from .rows import NAMED, row_of, stored_copies
 from .unreadable import erase_copies, keep_rivals
+from .word_index import index, reindex_if_small, unindex
 
 _BATCH: Final = 10_000
 
@@ -103,14 +105,20 @@ class _Merger:
         for stored in stored_copies(self.connection, self.platform, arrived):
             pks |= {copy["id"]: pk for pk, copy in stored.items()}
             if changes := self._changes((copy, arrived[copy["id"]]) for copy in stored.values()):
-                rows = [row_of(new) | {"at": pks[new["id"]], "named_thread": new["thread_id"]} for _, new in changes]
+                rows = [_row(new) | {"at": pks[new["id"]], "named_thread": new["thread_id"]} for _, new in changes]
+                reworded = [pks[each.new["id"]] for each in changes if each.differs("text", "removed")]
+                unindex(self.connection, reworded)
                 self.connection.execute(_UPDATE, rows)
+                index(self.connection, reworded)
+                if any(each.differs("deleted") for each in changes):
+                    reindex_if_small(self.connection)
                 outdate(self.connection, self.platform, pks, changes)
         if changes := self._changes((None, copies) for id_, copies in arrived.items() if id_ not in pks):
-            rows = [row_of(new) | {"thread": new["thread_id"] or new["id"]} for _, new in changes]
+            rows = [_row(new) | {"thread": new["thread_id"] or new["id"]} for _, new in changes]
             self.connection.execute(_INSERT.values(stored_at=datetime.now(UTC)), rows)
             named = {"platform": self.platform, "ids": arrived.keys() - pks.keys()}
-            pks |= dict(self.connection.execute(_PKS, named).all())
+            pks |= (inserted := dict(self.connection.execute(_PKS, named).all()))
+            index(self.connection, inserted.values())
             outdate(self.connection, self.platform, pks, changes)
         return list(pks.values())
 
@@ -134,6 +142,11 @@ class _Merger:
 
     def _ids(self, query: Select[str], ids: Collection[str]) -> set[str]:
         return set(self.connection.scalars(query, {"platform": self.platform, "ids": ids})) if ids else set()
+
+
+def _row(copy: Copy) -> dict[str, Any]:
+    row = row_of(copy)
+    return row | {"words": stored_words(row["text"])}
 
 
 def _may_be_post(copy: Copy) -> bool:

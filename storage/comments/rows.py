@@ -20,7 +20,7 @@ NAMED = (comments.c.platform == bindparam("platform")) & among(comments.c.id, "i
 
 _LENGTHS = (func.coalesce(func.length(cast(comments.c[name], Text)), 0) for name in (*ERASED, "withheld"))
 _SIZES = select(comments.c.pk, reduce(add, _LENGTHS)).where(NAMED)
-_COPIES = select(*(column for column in comments.c if column.name not in ("thread", "stored_at"))).where(
+_COPIES = select(*(column for column in comments.c if column.name not in ("thread", "stored_at", "words"))).where(
     among(comments.c.pk, "pks")
 )
 _APART = select(comments.c.id).where(

@@ -59,6 +59,8 @@ comments = Table(
     Column("withheld", Json),
     Column("checked_at", Time),
     Column("stored_at", Time),
+    # `core.words.stored_words`. Its index differs between the databases: see `storage.comments.word_index`.
+    Column("words", Text),
     Index("comments_key", "id", "platform", unique=True),
     Index("comments_by_parent", "parent_id", "platform"),
     Index("comments_by_thread", "thread_id", "platform"),

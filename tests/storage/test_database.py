@@ -32,7 +32,8 @@ def test_the_migrations_build_exactly_the_tables(db):
     import_module("threadtone.storage.cursors")
     with db.read() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
-        assert compare_metadata(context, metadata) == []
+        # SQLAlchemy cannot declare the index of words, which is another thing on each database.
+        assert [each for each in compare_metadata(context, metadata) if "word_index" not in str(each)] == []
 
 
 def test_opinion_facts_keeps_its_public_columns(db):
