@@ -7,14 +7,17 @@ import re
 from pathlib import Path
 
 import pytest
-from sqlalchemy import NullPool, create_engine, make_url, text
+from sqlalchemy import NullPool, create_engine, make_url, select, text
 
 import threadtone
 from threadtone import Analysis, Comment, Opinion, Span
+from threadtone.core.search import parse_search
 from threadtone.learning import material
 from threadtone.pipeline.batch import BatchStep
+from threadtone.storage.comments.word_index import matching
 from threadtone.storage.counts.recount import finish_recount
 from threadtone.storage.db.database import Database
+from threadtone.storage.db.tables import comments
 
 import tiny
 from fake import FakeModel, code_of
@@ -89,6 +92,14 @@ def test_its_promoted_model_subjects_authors_and_deletions_go_on_working(before,
     assert lines(cli("sql", query, "--json").stdout) == [
         {"subject": "Phone", "meant": "negative", "made_by": promoted, "author": author}
     ]
+
+
+def test_its_comments_can_be_searched(before, db_url):
+    with Database(db_url) as db, db.read() as connection:
+        for typed, pattern in (("BATTERY", r"\bbattery\b"), ("卡了", "卡了")):
+            expected = [row["comment_id"] for row in before["comment_facts"] if re.search(pattern, row["text"])]
+            found = connection.scalars(select(comments.c.id).where(matching(connection, parse_search(typed))))
+            assert sorted(found) == sorted(expected) != []
 
 
 def connected(db_url):

@@ -75,7 +75,7 @@ def test_a_rival_text_that_also_fills_a_field_counts_once(db, texts, field):
 def test_a_rival_text_hashes_its_author_and_goes_with_a_deletion(db, everything):
     rivals = [Comment(id="1", text=text, author="Zyxt") for text in ("qwerty one", "qwerty two")]
     save_comments(db, rivals)
-    assert (everything().count("qwerty"), "zyxt" in everything()) == (2, False)
+    assert ("qwerty one" in everything(), "qwerty two" in everything(), "zyxt" in everything()) == (True, True, False)
     save_comments(db, [Comment(id="1", deleted=True)])
     save_comments(db, rivals)
     assert "qwerty" not in everything()

@@ -3,13 +3,12 @@
 import sqlalchemy as sa
 from alembic import op
 
-from threadtone.core.words import stored_words
-from threadtone.storage.comments.word_index import reindex
+from threadtone.core.words import plain_words, stored_words
 
 revision = "0023"
 down_revision = "0022"
 
-_NEXT = sa.text("SELECT pk, text FROM comments WHERE pk > :after ORDER BY pk LIMIT 500")
+_NEXT = sa.text("SELECT pk, text FROM comments WHERE pk > :after AND text != '' ORDER BY pk LIMIT 500")
 # The cost tells the planner that reading a comment's words is far slower than finding them in the index.
 _FUNCTION = """
     CREATE FUNCTION threadtone_words(body text, words text) RETURNS tsvector
@@ -24,15 +23,18 @@ _FUNCTION = """
 
 
 def upgrade() -> None:
-    op.add_column("comments", sa.Column("words", sa.Text))
     connection, after = op.get_bind(), 0
-    while rows := connection.execute(_NEXT, {"after": after}).all():
-        if filled := [{"pk": pk, "words": words} for pk, text in rows if (words := stored_words(text)) is not None]:
-            connection.execute(sa.text("UPDATE comments SET words = :words WHERE pk = :pk"), filled)
-        after = rows[-1].pk
-    if connection.dialect.name == "sqlite":
+    op.add_column("comments", sa.Column("words", sa.Text))
+    if is_sqlite := connection.dialect.name == "sqlite":
         op.execute("CREATE VIRTUAL TABLE word_index USING fts5(words, content='', tokenize='ascii')")
-        reindex(connection)
-    else:
+    while rows := connection.execute(_NEXT, {"after": after}).all():
+        found = [(pk, text, stored_words(text)) for pk, text in rows]
+        if stored := [{"pk": pk, "words": words} for pk, _, words in found if words is not None]:
+            connection.execute(sa.text("UPDATE comments SET words = :words WHERE pk = :pk"), stored)
+        if is_sqlite:
+            fed = [(pk, plain_words(text) if words is None else words) for pk, text, words in found]
+            connection.exec_driver_sql("INSERT INTO word_index (rowid, words) VALUES (?, ?)", fed)
+        after = rows[-1].pk
+    if not is_sqlite:
         op.execute(_FUNCTION)
         op.execute("CREATE INDEX word_index ON comments USING gin (threadtone_words(text, words))")
