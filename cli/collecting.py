@@ -1,5 +1,6 @@
 """`threadtone collect`: fetch comments from platforms, once or for as long as it runs."""
 
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -140,7 +141,10 @@ def _run(
             database = stack.enter_context(open_database(settings))
             destination = ToDatabase(step_from(database, settings))
         direct = destination if isinstance(destination, ToDatabase) else None
-        collectors = [Collector(request, settings, web, destination, _report, tag) for request in requests]
+        peers = Counter(request.source for request in requests)
+        collectors = [
+            Collector(each, settings, web, destination, _report, tag, peers[each.source]) for each in requests
+        ]
         if watch:
             database = direct.step.db if direct else stack.enter_context(open_database(settings))
             watches = [Watch(collector, database) for collector in collectors]

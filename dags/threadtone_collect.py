@@ -27,7 +27,7 @@ with DAG("threadtone_collect", schedule="@hourly", params={"sources": SOURCES}, 
     @task(execution_timeout=timedelta(minutes=45), max_active_tis_per_dag=4, map_index_template="{{ source }}")
     def collect(source: str) -> None:
         get_current_context()["source"] = source  # type: ignore[typeddict-unknown-key]
-        threadtone("collect", "--once", "--", source, connections=("reddit", "youtube", "mastodon", "kafka"))
+        threadtone("collect", "--once", "--", source, connections=("reddit", "youtube", "mastodon", "bluesky", "kafka"))
 
     @task(execution_timeout=timedelta(minutes=10), trigger_rule="all_done")
     def check_alerts() -> None:

@@ -111,6 +111,8 @@ def _settings(name: str, connection: Connection) -> dict[str, str | None]:
             return {"db": _database_url(connection)}
         case "reddit":
             return {"reddit_client_id": login, "reddit_client_secret": password}
+        case "bluesky":
+            return {"bluesky_handle": login, "bluesky_app_password": password, "bluesky_login_url": host}
         case "youtube":
             return {"youtube_key": password}
         case "mastodon":

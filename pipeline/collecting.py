@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
@@ -13,7 +13,7 @@ from pydantic import SecretStr
 from ..core.comments import Comment, Unreadable
 from ..core.errors import ThreadtoneError
 from ..core.settings.sources import SourceSettings
-from ..sources.platforms import NotFoundError, Query, Source, Thread, Web
+from ..sources.platforms import CutShortError, NotFoundError, Query, Source, Thread, Web
 from ..sources.platforms.period import within
 from ..sources.platforms.registry import Request
 from .destinations import Destination
@@ -35,7 +35,11 @@ class Collector:
     report: Callable[[str, bool], None]
     """Takes a line for the user, and whether it is a failure."""
     tag: str | None = None
+    peers: int = 1
+    """How many of the run's sources are on this platform, and so share its quota."""
     failed: bool = False
+    _cut: str | None = None
+    _too_new: int = 0
     _failures_in_a_row: int = 0
     _delivered: Counter[str] = field(default_factory=Counter)
 
@@ -45,44 +49,76 @@ class Collector:
 
     def collect(self) -> None:
         """Fetch everything once. It keeps no cursor, so a retry fetches it all again."""
-        covered, threads = set[str](), 0
-        for id_ in self.listed(self.request.query, self.settings.collect_limit)[0]:
+        covered, threads, query = set[str](), 0, self.request.query
+        ids = self.listed(query, self.settings.collect_limit, "raise --limit" if query.since else None)[0]
+        # A source that cannot be made, as for want of a key, is reported where it is used.
+        with suppress(Exception):
+            self.ration(len(ids), 1)
+        for id_ in ids:
             if id_ in covered or self.gives_up():
                 continue
             with self.reporting(id_):
                 thread = self.fetch(id_, {})
                 self.deliver(thread.items)
                 self.note(id_, thread.gaps)
+                threads += bool(thread.items)
+                if thread.failure:
+                    raise thread.failure
                 refs = (thread.refs.get(item.id, item.id) for item in thread.items if isinstance(item, Comment))
                 covered |= {ref.partition("#")[0] for ref in refs}
-                threads += bool(thread.items)
+        if self._too_new and not query.thread:
+            late = f"{_counted(self._too_new, 'thread')} of the list began after --until"
+            self.note(None, [f"{late}: only a search can be asked for a period"])
         self.summarize(threads, always=not self.failed)
 
-    def listed(self, query: Query, limit: int) -> tuple[list[str], bool]:
-        """Distinct ids of threads, and whether the listing ended well. What came before a failure is kept."""
+    def listed(self, query: Query, limit: int, remedy: str | None = None) -> tuple[list[str], bool]:
+        """Distinct ids of threads, and whether the listing ended without a failure. What came before one is kept.
+
+        With `remedy`, all since `query.since` are wanted, and to stop at `limit` is reported.
+        """
         if query.thread:
             return [query.thread], True
         ids: dict[str, None] = {}
         with self.reporting():
-            for _, id_ in zip(range(_MOST_HITS), self.source.threads(query), strict=False):
-                ids[id_] = None
-                if len(ids) == limit:
-                    break
+            cut = None
+            try:
+                for hits, id_ in enumerate(self.source.threads(query), 1):
+                    ids[id_] = None
+                    if hits == _MOST_HITS:
+                        raise CutShortError(f"only the first {hits:,} hits are taken")
+                    if len(ids) == limit:
+                        if remedy and self.source.newest_first(query):
+                            raise CutShortError(f"only the newest {_counted(limit, 'thread')} taken: {remedy}")
+                        break
+            except CutShortError as error:
+                cut = str(error)
+            # A watch would repeat it at each look. A cut that came after some threads has lost others each time.
+            if cut and (ids or cut != self._cut):
+                self.note(None, [cut])
+            self._cut = cut
             return list(ids), True
         return list(ids), False
 
+    def ration(self, threads: int, days: float) -> None:
+        self.source.ration(threads, days / self.peers)
+
     def fetch(self, id_: str, known: Mapping[str, str]) -> Thread:
-        """The part of a thread that lies in the period asked for."""
-        now = datetime.now(UTC)
+        """The part of a thread that lies in the period asked for. Deliver it, and then raise its `failure`."""
+        now, query = datetime.now(UTC), self.request.query
         try:
             thread = self.source.thread(id_, known)
+            if thread.failure and not thread.items:
+                raise thread.failure
         except NotFoundError as error:
             # A list may name a thread that has just gone. An address that the user gave should exist.
-            if self.request.query.thread and not known:
+            if query.thread and not known:
                 raise
             return Thread(gaps=[str(error)])
-        items = within(thread.items, self.request.query)
-        return replace(thread, items=[replace(i, observed_at=now) if isinstance(i, Comment) else i for i in items])
+        times = [item.created_at for item in thread.items if isinstance(item, Comment) and item.created_at]
+        self._too_new += bool(query.until and times and min(times) >= query.until)
+        items = [replace(i, observed_at=now) if isinstance(i, Comment) else i for i in within(thread.items, query)]
+        gaps = ["only what came before the failure is kept"] * bool(thread.failure)
+        return replace(thread, items=items, gaps=[*thread.gaps, *gaps])
 
     def deliver(self, items: Sequence[Comment | Unreadable]) -> None:
         if not items:

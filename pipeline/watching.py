@@ -29,6 +29,7 @@ class Watch:
         self._pause = collector.settings.watch_seconds * collector.request.source.slowdown
         self._visits: dict[str, Visit] = {}
         self._listed: float | None = None
+        self._rationed: float | None = None
         self._retry = collector.settings.collect_retry_seconds
 
     def run(self) -> None:
@@ -76,7 +77,11 @@ class Watch:
         now, collector, threads = self._clock(), self._collector, 0
         if now >= self._listed + self._pause:
             self._list(now, self._listed)
-        for id_ in sorted(self._visits, key=lambda id_: self._visits[id_].due):
+        due = [id_ for id_, visit in sorted(self._visits.items(), key=lambda each: each[1].due) if visit.due <= now]
+        # A quota is spread over the day's hours. Whoever shortens the pause below an hour spends it faster.
+        passed, self._rationed = now - (self._rationed or now - self._pause), now
+        collector.ration(len(due), passed / min(self._pause, 3_600) / 24)
+        for id_ in due:
             if id_ in self._visits and self._visits[id_].due <= now and not collector.gives_up():
                 threads += self._visit(id_)
         collector.summarize(threads)
@@ -91,9 +96,7 @@ class Watch:
         if resumes := bool(last) and collector.source.newest_first(query):
             since = datetime.fromtimestamp(last - _OVERLAP_SECONDS, UTC)
             query, limit = replace(query, since=max(since, query.since or since)), _MOST_TO_CATCH_UP
-        ids, whole = collector.listed(query, limit)
-        if resumes and len(ids) == limit:
-            collector.note(None, [f"only the newest {limit:,} threads since the last look are taken"])
+        ids, whole = collector.listed(query, limit, "`collect --since --until` fetches the rest" if resumes else None)
         holders = {ref: id_ for id_, visit in self._visits.items() for ref in visit.known.values()}
         changes: dict[str, Visit | None] = {}
         for id_ in (id_ if id_ in self._visits else holders.get(id_, id_) for id_ in ids):
@@ -112,6 +115,10 @@ class Watch:
             if thread.gaps != before.gaps:
                 collector.note(holder, thread.gaps)
             after = before.after(thread, self._clock(), self._pause)
+            if thread.failure:
+                # What was delivered is remembered, so that its deletion is seen. The rest is tried again soon.
+                visit = visit if holder != id_ else replace(after, active=visit.active)
+                raise thread.failure
             unvisited = [ref for ref in after.known.values() if ref in self._visits and not self._visits[ref].seen]
             self._save(dict.fromkeys([id_, *unvisited]) | {holder: None if self._is_cold(after) else after})
             return bool(news)

@@ -22,6 +22,7 @@ Decode = Callable[[bytes], Any]
 ToComment = Callable[[Any], Comment | None]
 """None passes over a message that is rightly no comment, such as a like."""
 
+_FRAME: Final = 5
 _MAPPABLE: Final = (*(field.name for field in fields(Comment)), "format")
 
 
@@ -63,6 +64,14 @@ def message_reader(
 
 
 def _from_json(value: bytes) -> Any:
+    # Confluent's serializers put a zero and the schema's id before the content. No JSON starts with a zero.
+    if value[0] == 0 and len(value) > _FRAME:
+        schema, value = int.from_bytes(value[1:_FRAME]), value[_FRAME:]
+        if not value.lstrip().startswith((b"{", b"[")):
+            raise ThreadtoneError(
+                f"it has Confluent's frame, with schema {schema}, and no JSON inside; "
+                "for Avro or Protobuf, name a function with kafka_decoder"
+            )
     return parse_record(value.decode(errors="surrogateescape"))
 
 

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import AfterValidator, BaseModel, Field, SecretStr
+from pydantic import AfterValidator, BaseModel, Field, SecretStr, model_validator
 
 
 def _address(scheme: str) -> Callable[[str], str]:
@@ -43,11 +43,22 @@ class SourceSettings(BaseModel):
     hackernews_firebase_url: Http = "https://hacker-news.firebaseio.com/v0"
     bluesky_url: Http = "https://public.api.bsky.app"
     bluesky_jetstream_url: Annotated[str, AfterValidator(_address("ws"))] = "wss://jetstream1.us-east.bsky.network"
+    bluesky_login_url: Http = "https://bsky.social"
+    bluesky_handle: str | None = None
+    bluesky_app_password: Key = None
     mastodon_url: Http = "https://mastodon.social"
     mastodon_token: Key = None
     reddit_url: Http = "https://oauth.reddit.com"
     reddit_login_url: Http = "https://www.reddit.com"
     reddit_client_id: Key = None
     reddit_client_secret: Key = None
+    reddit_user_agent: Annotated[str, Field(pattern=r"^[!-~][ -~]{5,}[!-~]$")] | None = None
     youtube_url: Http = "https://www.googleapis.com/youtube/v3"
     youtube_key: Key = None
+    youtube_daily_units: Annotated[int, Field(gt=0, le=10**9)] = 9_000
+
+    @model_validator(mode="after")
+    def _check_sources(self) -> Self:
+        if bool(self.bluesky_handle) != bool(self.bluesky_app_password):
+            raise ValueError("bluesky_handle and bluesky_app_password go together")
+        return self

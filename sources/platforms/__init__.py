@@ -1,6 +1,6 @@
 """Clients of the platforms. These names are what a plugin builds on."""
 
-from .source import Batch, Query, Source, Thread
+from .source import Batch, CutShortError, Query, Source, Thread
 from .web import NotFoundError, RefusedError, Web
 
-__all__ = ["Batch", "NotFoundError", "Query", "RefusedError", "Source", "Thread", "Web"]
+__all__ = ["Batch", "CutShortError", "NotFoundError", "Query", "RefusedError", "Source", "Thread", "Web"]

@@ -1,7 +1,7 @@
 """A Bluesky post, which the API and Jetstream wrap differently round the same record."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import datetime
 from typing import Any, Final
@@ -10,13 +10,25 @@ from ...core.comments import Comment, storable
 from .source import MISSHAPEN, title_of
 
 POST: Final = "app.bsky.feed.post"
-POST_URI: Final = re.compile(r"at://(did:[a-z]+:[\w.:%-]{1,200})/app\.bsky\.feed\.post/([\w.:~-]{1,512})", re.ASCII)
+POST_URI: Final = re.compile(
+    r"at://(did:[a-z]+:[\w.:%-]{0,200}[\w.-])/app\.bsky\.feed\.post/(?!\.\.?$)([\w.:~-]{1,512})", re.ASCII
+)
 
 
 def is_public(post: Mapping[str, Any]) -> bool:
-    """False if its author asks not to be shown to those who are not logged in."""
-    labels = (post.get("author") or {}).get("labels") or []
-    return all(label.get("val") != "!no-unauthenticated" for label in labels)
+    return not hides((post.get("author") or {}).get("labels"))
+
+
+def hides(labels: Iterable[Mapping[str, Any]] | None) -> bool:
+    """Whether an account with these labels asks not to be shown to those who are not logged in."""
+    return any(label.get("val") == "!no-unauthenticated" for label in labels or [])
+
+
+def posts_above(record: Any) -> list[re.Match[str]]:
+    """A reply's parent and root. Anyone can write anything there, and the API would refuse a whole request for it."""
+    with suppress(*MISSHAPEN):
+        return [post for name in ("parent", "root") if (post := POST_URI.fullmatch(record["reply"][name]["uri"]))]
+    return []
 
 
 def viewed_comment(post: Mapping[str, Any]) -> Comment:

@@ -1,5 +1,6 @@
 """Hacker News. Algolia gives a tree in one call; only Firebase says what is deleted."""
 
+import re
 from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -9,10 +10,12 @@ from urllib.parse import SplitResult, parse_qs
 from ...core.comments import Comment
 from ...core.errors import ThreadtoneError
 from ...core.markup import html_to_text
-from .source import Query, Source, Thread, on_site, pages
+from .keywords import whole_word
+from .source import CutShortError, Query, Source, Thread, on_site, pages
 from .web import NotFoundError
 
 _COMMUNITIES: Final = {"ask": "ask_hn", "show": "show_hn", "new": "story"}
+_SEARCHED: Final = ("title", "story_text", "comment_text", "url")
 _REMOVED: Final = ("[dead]", "[flagged]")
 _PLACEHOLDERS: Final = ("[delayed]", "[deleted]", *_REMOVED)
 
@@ -29,45 +32,66 @@ class HackerNews(Source):
     def threads(self, query: Query) -> Iterator[str]:
         if query.community and query.community.lower() not in _COMMUNITIES:
             raise ThreadtoneError(f"Hacker News has no {query.community}. Name one of: {', '.join(_COMMUNITIES)}.")
-        path, params = "search", {"tags": "front_page"}
-        if self.newest_first(query):
-            path, params = "search_by_date", {"tags": _COMMUNITIES.get(str(query.community).lower(), "(story,comment)")}
-            params |= {"query": query.search, "typoTolerance": "false"} if query.search else {}
-            bounds = ((">=", query.since), ("<", query.until))
-            if period := ",".join(f"created_at_i{sign}{time.timestamp():.0f}" for sign, time in bounds if time):
-                params["numericFilters"] = period
-
-        def fetch(page: int | None) -> tuple[list[Any], int | None]:
-            paging = {"page": page or 0, "hitsPerPage": 100}
-            reply = self.web.get(f"{self.settings.hackernews_url}/{path}", params | paging) or {}
-            following = (page or 0) + 1
-            return reply.get("hits") or [], following if following < (reply.get("nbPages") or 0) else None
-
-        return (str(hit.get("story_id") or hit["objectID"]) for hit in pages(fetch))
+        return (str(hit.get("story_id") or hit["objectID"]) for hit in self._hits(query))
 
     def thread(self, id_: str, known: Mapping[str, str]) -> Thread:
         story = self._story(id_)
         story_id = str(story["id"])
-        items = self._indexed(story_id)
-        # Algolia lags, and a new story is not in it at all.
-        waiting = deque(map(str, [] if items else story.get("kids") or []))
-        waiting += [key for key, item in items.items() if key != story_id and not _text(item)]
-        waiting += [key for key in known if key not in items and key != story_id]
-        items[story_id], asked = story, {story_id}
-        while waiting and len(asked) <= self.settings.collect_thread_requests:
-            if (key := waiting.popleft()) not in asked:
-                asked.add(key)
-                if item := self._item(key):
-                    items[key] = item
-                    waiting += [str(kid) for kid in item.get("kids") or [] if str(kid) not in items]
-
-        thread = Thread()
+        thread, items = Thread(), {story_id: story}
+        with thread.fetching():
+            indexed = self._indexed(story_id)
+            items |= indexed | items
+            # Algolia lags, and a new story is not in it at all.
+            waiting = deque(map(str, [] if indexed else story.get("kids") or []))
+            waiting += [key for key, item in items.items() if not _text(item)]
+            waiting += [key for key in known if key not in items]
+            asked = {story_id}
+            while waiting and len(asked) <= self.settings.collect_thread_requests:
+                if (key := waiting.popleft()) not in asked:
+                    asked.add(key)
+                    if item := self._item(key):
+                        items[key] = item
+                        waiting += [str(kid) for kid in item.get("kids") or [] if str(kid) not in items]
+            thread.note(len({*waiting} - asked), "not fetched: raise collect_thread_requests")
+            thread.note((story.get("descendants") or 0) - (len(items) - 1), "more counted than the API gave")
         for item in items.values():
             if item.get("deleted") or _is_removed(item) or item.get("title") or _text(item):
                 thread.add("hackernews", item, lambda item: _comment(item, story_id))
         thread.note(len(items) - len(thread.items), "not shown yet")
-        thread.note((story.get("descendants") or 0) - (len(items) - 1), "more counted than the API gave")
         return thread
+
+    def _hits(self, query: Query) -> Iterator[Any]:
+        """Algolia gives 1,000 hits for one question, so the next one asks for those that are no newer than the last."""
+        by_date = self.newest_first(query)
+        address = f"{self.settings.hackernews_url}/{'search_by_date' if by_date else 'search'}"
+        params = {
+            "tags": _COMMUNITIES.get(str(query.community).lower(), "(story,comment)") if by_date else "front_page"
+        }
+        if query.search:
+            params |= {"query": query.search, "typoTolerance": "false", "queryType": "prefixNone"}
+            params["restrictSearchableAttributes"] = ",".join(_SEARCHED)
+        since, until = (round(time.timestamp()) if time and by_date else None for time in (query.since, query.until))
+        withheld = 0
+
+        def fetch(cursor: tuple[int, int, int | None] | None) -> tuple[list[Any], Any]:
+            nonlocal withheld
+            page, given, before = cursor or (0, 0, until)
+            period = ",".join(f"created_at_i{sign}{time}" for sign, time in ((">=", since), ("<", before)) if time)
+            reply = self.web.get(address, params | {"numericFilters": period or None, "page": page, "hitsPerPage": 100})
+            hits = [hit for hit in (reply or {}).get("hits") or [] if hit]
+            wanted, given = [hit for hit in hits if not _is_stray(hit, query.search or "")], given + len(hits)
+            if reply and page + 1 < (reply.get("nbPages") or 0):
+                return wanted, (page + 1, given, before)
+            rest = ((reply or {}).get("nbHits") or 0) - given
+            oldest = by_date and hits and hits[-1].get("created_at_i")
+            if rest > 0 and oldest and oldest + 1 != before:
+                return wanted, (0, 0, oldest + 1)
+            withheld = rest
+            return wanted, None
+
+        yield from pages(fetch)
+        if withheld > 0:
+            raise CutShortError(f"the list ends early: {withheld:,} more hits counted than the API gave")
 
     def _story(self, id_: str) -> dict[str, Any]:
         item, passed = self._item(id_), set()
@@ -95,6 +119,14 @@ class HackerNews(Source):
                 waiting += item.pop("children", None) or []
                 items[str(item["id"])] = item
         return items
+
+
+def _is_stray(hit: Mapping[str, Any], search: str) -> bool:
+    """Whether a word matched only inside another, or in the author's name, though the API was asked not to."""
+    text = " ".join(html_to_text(hit.get(name) or "") for name in _SEARCHED)
+    loosely = f"{text} {hit.get('author') or ''}".lower()
+    words = re.findall(r"[^\W_]+", re.sub(r"(?<!\S)-\S+", "", search))
+    return any(word.lower() in loosely and not whole_word(word).search(text) for word in words)
 
 
 def _text(item: Mapping[str, Any]) -> str:

@@ -7,10 +7,12 @@ Replies to a followed post are kept. A parent that was fetched as context is not
 import json
 import re
 import time
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import Any, Final
 
 from websockets.exceptions import ConnectionClosed, WebSocketException
@@ -19,34 +21,23 @@ from websockets.sync.client import ClientConnection, connect
 from ...core.comments import Comment, Unreadable
 from ...core.errors import ThreadtoneError
 from ...core.settings.sources import SourceSettings
-from .bluesky_posts import POST, POST_URI, deletion, is_public, record_comment, removal, viewed_comment
+from .bluesky_posts import POST, deletion, hides, is_public, posts_above, record_comment, removal, viewed_comment
+from .keywords import keyword_filter
 from .source import MISSHAPEN, Batch, Query, Recall, converted
-from .web import USER_AGENT
+from .web import USER_AGENT, RefusedError
 
 _LOOKS_BACK: Final = timedelta(hours=36)
 _BATCH_EVENTS: Final = 5_000
 _BATCH_SECONDS: Final = 2
+_TELL_SECONDS: Final = 60
 # An event past `max_size` would close each connection at the same place, so it is far above a record's own limit.
 _CONNECTION: Final[dict[str, Any]] = {"max_size": 2**24, "close_timeout": 1, "user_agent_header": USER_AGENT}
 _EPOCH: Final = datetime.fromtimestamp(0, UTC)
 _TICK: Final = timedelta(microseconds=1)
-# Chinese, Japanese and Thai put no spaces between words, and Korean joins endings to them.
-_LETTER: Final = r"[^\W_\u0e00-\u0e7f\u2e80-\ud7af]"
+_PROFILE: Final = "app.bsky.actor.profile"
 
-
-def keyword_filter(search: str) -> Callable[[str], bool]:
-    """Commas separate alternatives, and all the words of one must be there, whole and in any case."""
-
-    def pattern(word: str) -> re.Pattern[str]:
-        before = f"(?<!{_LETTER})" if re.match(_LETTER, word[0]) else ""
-        after = f"(?!{_LETTER})" if re.match(_LETTER, word[-1]) else ""
-        return re.compile(before + re.escape(word) + after, re.IGNORECASE)
-
-    choices = [
-        [pattern(word.strip('"')) for word in re.findall(r'"[^"]+"|[^\s"]+', choice)]
-        for choice in re.split("[,，]", search)
-    ]
-    return lambda text: any(words and all(word.search(text) for word in words) for words in choices)
+Lookup = Callable[[Collection[str]], dict[str, Any]]
+"""What the API shows of these posts or accounts."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,14 +50,14 @@ class _Event:
 
 
 class Jetstream:
-    def __init__(
-        self, settings: SourceSettings, query: Query, recall: Recall, posts: Callable[[Collection[str]], dict[str, Any]]
-    ) -> None:
+    def __init__(self, settings: SourceSettings, query: Query, recall: Recall, posts: Lookup, profiles: Lookup) -> None:
         self._settings = settings
         self._since = query.since
         self._matches = keyword_filter(query.search or "")
         self._recall = recall
-        self._posts = posts
+        self._posts = partial(self._unless_refused, posts)
+        self._profiles = partial(self._unless_refused, profiles)
+        self._gaps = Counter[str]()
 
     def batches(self) -> Iterator[Batch]:
         """Runs until the connection fails, which raises. Called again, it resumes from the stored cursor."""
@@ -74,18 +65,24 @@ class Jetstream:
         cursor = self._recall(["cursor"]).get("cursor") or max(1, ((self._since or began) - _EPOCH) // _TICK)
         too_old = _EPOCH + cursor * _TICK < began - _LOOKS_BACK
         yield Batch([], {"cursor": cursor}, gaps=("the live feed reaches back only 36 hours",) if too_old else ())
-        address = f"{self._settings.bluesky_jetstream_url}/subscribe?wantedCollections={POST}&cursor={cursor}"
+        wanted = f"wantedCollections={POST}&wantedCollections={_PROFILE}"
+        address = f"{self._settings.bluesky_jetstream_url}/subscribe?{wanted}&cursor={cursor}"
         timeout = self._settings.collect_timeout_seconds
         try:
             with connect(address, open_timeout=timeout, **_CONNECTION) as socket:
-                heard = time.monotonic()
+                heard, told, was_caught_up = time.monotonic(), time.monotonic(), False
                 while True:
                     messages, closed = _receive(socket)
                     events, unreadable = _parse(messages)
                     cursor = max([cursor, *((event.time - _EPOCH) // _TICK for event in events)])
                     items, kept = self._select(events)
                     caught_up = _EPOCH + cursor * _TICK >= began
-                    yield Batch([*unreadable, *items], {**kept, "cursor": cursor}, caught_up)
+                    gaps: tuple[str, ...] = ()
+                    if closed or caught_up != was_caught_up or time.monotonic() - told > _TELL_SECONDS:
+                        gaps = tuple(f"{count:,} {what}" for what, count in self._gaps.items())
+                        self._gaps.clear()
+                        told, was_caught_up = time.monotonic(), caught_up
+                    yield Batch([*unreadable, *items], {**kept, "cursor": cursor}, caught_up, gaps)
                     heard = time.monotonic() if messages else heard
                     if closed:
                         raise closed
@@ -97,10 +94,11 @@ class Jetstream:
     def _select(self, events: list[_Event]) -> tuple[list[Comment | Unreadable], dict[str, Any]]:
         """The events that concern us, and the entries of the accounts that they change."""
         accounts = {event.account for event in events}
-        accounts |= {above[1] for event in events for above in _above(event.record)}
+        accounts |= {above[1] for event in events for above in posts_above(event.record)}
         kept, changed = self._recall(accounts), set()
         items: list[Comment | Unreadable] = []
         wanted: dict[str, re.Match[str]] = {}
+        written: dict[str, _Event] = {}
         for event in events:
             own, uri = kept.setdefault(event.account, {}), f"at://{event.account}/{POST}/{event.key}"
             if event.operation in ("delete", "leave"):
@@ -111,15 +109,24 @@ class Jetstream:
             elif event.operation in ("hide", "show"):
                 items += self._hidden_or_shown([f"at://{event.account}/{POST}/{key}" for key in own], event)
             elif event.record:
-                above = _above(event.record)
+                above = posts_above(event.record)
                 followed = self._matches(str(event.record.get("text"))) or any(
                     kept.get(post[1], {}).get(post[2]) for post in above
                 )
                 if followed or event.key in own:
                     items.append(_comment(uri, event))
+                    written[uri] = event
                     own[event.key] = followed or own[event.key]
                     changed.add(event.account)
                     wanted |= {post[0]: post for post in above}
+        # The feed does not say who hides from logged-out readers.
+        profiles = self._profiles(sorted({event.account for event in written.values()}))
+        shy = {uri for uri, event in written.items() if hides(profiles.get(event.account, {}).get("labels"))}
+        items = [item for item in items if item.id not in shy or _is_gone(item)]
+        for uri in shy:
+            self._gaps["left out: their authors hide from logged-out readers"] += 1
+            if (event := written[uri]).operation == "create":
+                kept[event.account].pop(event.key, None)
         gone = {item.id for item in items if isinstance(item, Comment) and item.deleted}
         missing = [uri for uri, post in wanted.items() if post[2] not in kept.get(post[1], {}) and uri not in gone]
         for uri, post in self._posts(missing).items():
@@ -128,6 +135,19 @@ class Jetstream:
                 kept.setdefault(wanted[uri][1], {})[wanted[uri][2]] = False
                 changed.add(wanted[uri][1])
         return items, {account: kept[account] or None for account in changed}
+
+    def _unless_refused(self, lookup: Lookup, keys: Collection[str]) -> dict[str, Any]:
+        """One address that the API will not take must not hold the feed at its place for ever."""
+        try:
+            return lookup(keys)
+        except RefusedError as error:
+            if error.status != 400:
+                raise
+        if len(keys) == 1:
+            self._gaps["not looked up: Bluesky refused the address"] += 1
+            return {}
+        half, rest = len(keys) // 2, list(keys)
+        return self._unless_refused(lookup, rest[:half]) | self._unless_refused(lookup, rest[half:])
 
     def _hidden_or_shown(self, uris: list[str], event: _Event) -> list[Comment | Unreadable]:
         if event.operation == "hide":
@@ -164,6 +184,11 @@ def _event(event: dict[str, Any]) -> _Event:
     if commit.get("collection") == POST:
         record = commit.get("record")
         return _Event(account, at, commit["operation"], str(commit["rkey"]), isinstance(record, dict) and record)
+    if commit.get("collection") == _PROFILE:
+        with suppress(*MISSHAPEN):
+            if hides(commit["record"]["labels"]["values"]):
+                return _Event(account, at, "hide")
+        return _Event(account, at, "show")
     state = event.get("account") or {}
     if state.get("status") == "deleted":
         return _Event(account, at, "leave")
@@ -171,11 +196,8 @@ def _event(event: dict[str, Any]) -> _Event:
     return _Event(account, at, "other" if "active" not in state else "show" if state["active"] else "hide")
 
 
-def _above(record: Any) -> list[re.Match[str]]:
-    """A reply's parent and root. Anyone can write anything there, and the API would refuse the whole batch for it."""
-    with suppress(*MISSHAPEN):
-        return [post for name in ("parent", "root") if (post := POST_URI.fullmatch(record["reply"][name]["uri"]))]
-    return []
+def _is_gone(item: Comment | Unreadable) -> bool:
+    return isinstance(item, Comment) and (item.deleted or item.removed)
 
 
 def _comment(uri: str, event: _Event) -> Comment | Unreadable:

@@ -1,9 +1,11 @@
 """Mastodon. A comment's id is its `uri`, the same on every server; its ref is `SERVER/ID#ACCOUNT`, for the API."""
 
+import heapq
 import re
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from datetime import timedelta
 from typing import Any, Final
 from urllib.parse import SplitResult, urlsplit
 
@@ -14,12 +16,16 @@ from ...core.comments import Comment
 from ...core.errors import ThreadtoneError
 from ...core.markup import html_to_text
 from .bridge import session_on, unwrapped
-from .source import Query, Source, Thread, pages, title_of
+from .source import CutShortError, Query, Source, Thread, pages, title_of, unless_known
 from .web import USER_AGENT, NotFoundError
 
 _PAGE: Final = 40
 # Without a token, a reply stops at 60 statuses or 20 levels, counted before hidden ones are taken out.
 _MAY_BE_CUT: Final = 15
+# How long after `--until` a post that was written before it may have reached the server.
+_LATE: Final = timedelta(days=1)
+# `\w` alone would refuse the vowel signs of Hindi and Thai, and the joiners of Persian and Catalan.
+_HASHTAG: Final = re.compile(r"#?(?:\w|[^\x00-\x7f\s])+")
 
 
 class Mastodon(Source):
@@ -32,73 +38,85 @@ class Mastodon(Source):
         return bool(query.search or query.community)
 
     def threads(self, query: Query) -> Iterator[str]:
-        for status in pages(self._lister(query)):
-            if self.newest_first(query) and query.since and status["created_at"] < query.since:
-                return
-            yield f"{self.settings.mastodon_url}/{(status.get('reblog') or status)['id']}"
+        server = self.settings.mastodon_url
+        return (f"{server}/{(status.get('reblog') or status)['id']}" for status in self._listed(query))
 
     def thread(self, id_: str, known: Mapping[str, str]) -> Thread:
         server, _, local = id_.rpartition("/")
-        thread, statuses = Thread(), dict[str, Any]()
-        try:
-            statuses = self._tree(server, local, thread)
-        except NotFoundError:
-            if not known:
-                raise
+        thread, statuses, gone = Thread(), dict[str, Any](), list[Comment]()
+        with thread.fetching():
+            with unless_known(known):
+                self._fill(statuses, server, local, thread)
+            shown = {status.get("uri") for status in statuses.values()}
+            for uri in [uri for uri in known if uri not in shown][: self.settings.collect_thread_requests]:
+                gone += filter(None, [self._if_gone(uri, known[uri])])
         thread.refs = {str(status.get("uri")): _ref(server, status) for status in statuses.values()}
         uris = {_parts(ref)[1]: uri for uri, ref in {**known, **thread.refs}.items()}
-        root = next(iter(thread.refs), "")
+        top: Mapping[str, Any] = next(iter(statuses.values()), {})
+        # After a failure, the highest status that was reached need not be the root.
+        root = None if thread.failure and top.get("in_reply_to_id") else top.get("uri")
         for status in filter(_is_public, statuses.values()):
             thread.add("mastodon", status, lambda status: _comment(status, server, root, uris))
-        thread.note(len(statuses) - len(thread.items), "left out: not public, or their authors opt out of indexing")
+        thread.note(len(statuses) - len(thread.items), "left out: not public, or their authors do not allow indexing")
         withdrawn = (str(status.get("uri")) for status in statuses.values() if not _is_public(status))
         thread.items += [Comment(platform="mastodon", id=uri, removed=True) for uri in withdrawn if uri in known]
-        absent = [uri for uri in known if uri not in thread.refs][: self.settings.collect_thread_requests]
-        thread.items += filter(None, (self._if_gone(uri, known[uri]) for uri in absent))
+        thread.items += gone
         return thread
 
-    def _lister(self, query: Query) -> Callable[[Any], tuple[list[Any], Any]]:
-        server, tag = self.settings.mastodon_url, query.community
-        if query.search and not self.settings.mastodon_token:
-            if tag or not re.fullmatch(r"#?\w+", query.search):
-                raise ThreadtoneError(
-                    "Mastodon searches text only with a token. Set THREADTONE_MASTODON_TOKEN, or search one hashtag."
-                )
-            tag = query.search
-        elif query.search:
-            tag, words = None, f"{query.search} #{tag.lstrip('#')}" if tag else query.search
-        if tag and not re.fullmatch(r"#?\w+", tag):
+    def _listed(self, query: Query) -> Iterator[Any]:
+        tag, words = query.community, query.search
+        if tag and not _HASHTAG.fullmatch(tag):
             raise ThreadtoneError(f"{tag} is no hashtag. For another server, set THREADTONE_MASTODON_URL.")
-        # An id starts with its time in milliseconds.
-        first = query.until and max(1, int(query.until.timestamp() * 1_000) << 16)
+        if not words:
+            return self._tagged(tag, query) if tag else pages(self._trending)
+        if not tag and _HASHTAG.fullmatch(words):
+            if words.startswith("#") or not self.settings.mastodon_token:
+                return self._tagged(words, query)
+            # Most servers have no search of text, so a token must not cost the hashtag's posts.
+            both = self._tagged(words, query), self._found(words, query, alone=False)
+            return heapq.merge(*both, key=lambda status: status["created_at"], reverse=True)
+        if not self.settings.mastodon_token:
+            raise ThreadtoneError(
+                "Mastodon searches text only with a token. Set THREADTONE_MASTODON_TOKEN, or search one hashtag."
+            )
+        return self._found(f"{words} #{tag.lstrip('#')}" if tag else words, query, alone=True)
 
-        def fetch(cursor: Any) -> tuple[list[Any], Any]:
-            if tag:
-                found = self._call(server, "timeline_hashtag", tag.lstrip("#"), limit=_PAGE, max_id=cursor or first)
-            elif query.search:
-                options = {"resolve": False, "result_type": "statuses", "max_id": cursor or first}
-                found = (self._call(server, "search_v2", words, **options) or {}).get("statuses")
-            else:
-                found = self._call(server, "trending_statuses", limit=_PAGE, offset=cursor)
-                return found or [], (cursor or 0) + len(found or [])
-            return found or [], found and str(found[-1]["id"])
+    def _trending(self, offset: int | None) -> tuple[list[Any], int | None]:
+        found = self._call(self.settings.mastodon_url, "trending_statuses", limit=_PAGE, offset=offset) or []
+        return found, (offset or 0) + len(found) if found else None
 
-        return fetch
+    def _tagged(self, tag: str, query: Query) -> Iterator[Any]:
+        server, name = self.settings.mastodon_url, tag.lstrip("#")
+        return _in_period(lambda id_: self._call(server, "timeline_hashtag", name, limit=_PAGE, max_id=id_), query)
 
-    def _tree(self, server: str, local: str, thread: Thread) -> dict[str, Any]:
-        """The statuses by local id, the root first."""
-        root, context = self._call(server, "status", local), self._call(server, "status_context", local) or {}
-        if not root:
+    def _found(self, words: str, query: Query, *, alone: bool) -> Iterator[Any]:
+        answered = False
+
+        def before(id_: str | None) -> list[Any]:
+            nonlocal answered
+            options = {"resolve": False, "result_type": "statuses", "max_id": id_}
+            found = (self._call(self.settings.mastodon_url, "search_v2", words, **options) or {}).get("statuses") or []
+            answered |= bool(found)
+            return found
+
+        yield from _in_period(before, query)
+        if alone and not answered:
+            raise CutShortError("nothing was found, as on any server that has no search of text: try a hashtag")
+
+    def _fill(self, statuses: dict[str, Any], server: str, local: str, thread: Thread) -> None:
+        """Add the statuses by local id, the highest first."""
+        if not (root := self._call(server, "status", local)):
             raise NotFoundError(f"{server} does not show status {local}. Check the address.")
-        nearby = [*(context.get("ancestors") or []), root]
+        statuses[str(root["id"])] = root
+        context = self._call(server, "status_context", local) or {}
         for _ in range(self.settings.collect_thread_requests):
             if not context.get("ancestors"):
                 break
-            nearby += context.get("descendants") or []
             root = context["ancestors"][0]
+            nearby = [*context["ancestors"], *statuses.values(), *(context.get("descendants") or [])]
+            statuses.clear()
+            statuses |= {str(status["id"]): status for status in nearby}
             context = self._call(server, "status_context", root["id"]) or {}
-            nearby += context.get("ancestors") or []
-        statuses = {str(status["id"]): status for status in (root, *nearby)}
         waiting, asked = deque[str](), {str(root["id"])}
         while True:
             found = {str(status["id"]): status for status in context.get("descendants") or []}
@@ -115,7 +133,6 @@ class Mastodon(Source):
                 context = self._call(server, "status_context", waiting[0]) or {}
         advice = "" if self.settings.mastodon_token else "; a token lifts the limit of 60"
         thread.note(missing.total(), f"more counted than the API gave{advice}")
-        return statuses
 
     def _if_gone(self, uri: str, ref: str) -> Comment | None:
         """A suspended account's statuses answer as deleted ones do, so the account is asked about too."""
@@ -149,6 +166,30 @@ class Mastodon(Source):
             return getattr(client, method)(*arguments, **options)
 
 
+def _in_period(before: Callable[[str | None], list[Any] | None], query: Query) -> Iterator[Any]:
+    """Those of a list that were written, or that arrived, in the period. `before` gives the page below an id.
+
+    A list is in the order of arrival, which for a post of another server may be long after it was written. So an old
+    post ends nothing, and counts as late if a newer one follows it. Only a page's worth of them in a row is the end.
+    """
+    # Mastodon's own ids are the time in milliseconds, and 16 further bits.
+    first = query.until and str(max(1, int((query.until + _LATE).timestamp() * 1_000) << 16))
+
+    def fetch(cursor: str | None) -> tuple[list[Any], str | None]:
+        found = before(cursor or first) or []
+        return found, str(found[-1]["id"]) if found else None
+
+    waiting = []
+    for status in pages(fetch):
+        waiting.append(status)
+        arrived = (int(status["id"]) >> 16) / 1_000 if str(status["id"]).isdecimal() else 0
+        if not query.since or max(arrived, status["created_at"].timestamp()) >= query.since.timestamp():
+            yield from (each for each in waiting if not query.until or each["created_at"] < query.until)
+            waiting.clear()
+        elif len(waiting) == _PAGE:
+            return
+
+
 def _ref(server: str, status: Mapping[str, Any]) -> str:
     return f"{server}/{status['id']}#{(status.get('account') or {}).get('id') or ''}"
 
@@ -165,10 +206,13 @@ def _missing_replies(statuses: Mapping[str, Any]) -> Counter[str]:
 
 
 def _is_public(status: Mapping[str, Any]) -> bool:
-    return status.get("visibility") in ("public", "unlisted") and not (status.get("account") or {}).get("noindex")
+    """A server knows `noindex` only of its own accounts. Of the others it knows `indexable`."""
+    account = status.get("account") or {}
+    refuses = account.get("indexable") is False if account.get("noindex") is None else account["noindex"]
+    return status.get("visibility") in ("public", "unlisted") and not refuses
 
 
-def _comment(status: Mapping[str, Any], server: str, root: str, uris: Mapping[str, str]) -> Comment:
+def _comment(status: Mapping[str, Any], server: str, root: str | None, uris: Mapping[str, str]) -> Comment:
     parent, author = status.get("in_reply_to_id"), status["account"]["acct"]
     text = f"{status.get('spoiler_text') or ''}\n\n{html_to_text(status['content'])}".strip()
     return Comment(

@@ -3,6 +3,7 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, ClassVar, Final
@@ -11,14 +12,19 @@ from urllib.parse import SplitResult
 from ...core.comments import Comment, Unreadable
 from ...core.errors import ThreadtoneError
 from ...core.settings.sources import SourceSettings
-from .web import Web
+from .web import NotFoundError, Web
 
 MISSHAPEN: Final = (AttributeError, LookupError, TypeError, ValueError)
 """What reading JSON of an unexpected shape raises."""
 _TITLE_LENGTH: Final = 120
+_MOST_EMPTY_PAGES: Final = 20
 
 Recall = Callable[[Collection[str]], dict[str, Any]]
 """Looks up what earlier batches asked to be remembered. An unknown key is left out."""
+
+
+class CutShortError(ThreadtoneError):
+    """The platform gives no more of a list, though there may be more. It is reported, and is no failure."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +47,18 @@ class Thread:
     """For the user: each way in which this is less than the whole tree."""
     refs: dict[str, str] = field(default_factory=dict)
     """By a comment's id, what the API calls it, where the two differ. A `#` may add what else is worth remembering."""
+    failure: Exception | None = None
+    """What ended the fetch early. It is reported once the items are delivered."""
+
+    @contextmanager
+    def fetching(self) -> Iterator[None]:
+        """Whatever goes wrong inside ends the block and is noted, so that what it fetched until then can be kept."""
+        try:
+            yield
+        except CutShortError as error:
+            self.gaps.append(str(error))
+        except Exception as error:
+            self.failure = error
 
     def add(self, platform: str, record: object, convert: Callable[[Any], Comment]) -> None:
         self.items.append(converted(platform, record, convert))
@@ -77,7 +95,10 @@ class Source(ABC):
 
     @abstractmethod
     def threads(self, query: Query) -> Iterable[str]:
-        """Ids for `thread`, best or newest first. Fetch pages lazily: the caller stops when it has enough."""
+        """Ids for `thread`, best or newest first. Fetch pages lazily: the caller stops when it has enough.
+
+        Raise CutShortError after the last id, if the platform ended the list early.
+        """
 
     @abstractmethod
     def thread(self, id_: str, known: Mapping[str, str]) -> Thread:
@@ -86,6 +107,9 @@ class Source(ABC):
         `known` gives the ref of each comment that an earlier visit found. Ask the platform about those that are
         absent now, and add a deleted copy of each that its author deleted, and a removed copy of each that is hidden.
         """
+
+    def ration(self, threads: int, days: float) -> None:  # noqa: B027
+        """So many threads are about to be fetched, for which this much of a day's quota is added, if there is one."""
 
     def newest_first(self, query: Query) -> bool:
         """Whether `threads` runs back in time to `query.since`, so that a watch can resume where it stopped."""
@@ -111,13 +135,23 @@ def converted(platform: str, record: object, convert: Callable[[Any], Comment]) 
 
 def pages(fetch: Callable[[Any], tuple[list[Any], Any]]) -> Iterator[Any]:
     """Each record of a paged list. `fetch` takes a cursor, None at first, and gives a page and the next cursor."""
-    cursor, used = None, set()
+    cursor, used, empty = None, set(), 0
     while True:
         records, cursor = fetch(cursor)
         yield from filter(None, records)
-        if not records or not cursor or cursor in used:
+        if not cursor or (cursor in used and not records):
             return
+        if cursor in used:
+            raise CutShortError("the list ends early: the platform led back to a page that it had given")
+        # A page is empty amid a list when all of its records were filtered out.
+        if (empty := 0 if records else empty + 1) == _MOST_EMPTY_PAGES:
+            raise CutShortError(f"the list ends early: {empty} pages in a row had nothing for it")
         used.add(cursor)
+
+
+def unless_known(known: Mapping[str, str]) -> AbstractContextManager[object]:
+    """A thread that has gone since an earlier visit is no error, since its comments are then asked about by name."""
+    return suppress(NotFoundError) if known else nullcontext()
 
 
 def title_of(text: str) -> str:

@@ -3,21 +3,21 @@
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from itertools import repeat
 from typing import Any, Final
 from urllib.parse import SplitResult, parse_qs, unquote
 
 from ...core.comments import Comment
 from ...core.errors import ThreadtoneError
 from ...core.settings.sources import SourceSettings
-from .source import Query, Source, Thread, on_site, pages
+from .source import CutShortError, Query, Source, Thread, on_site, pages
 from .web import NotFoundError, RefusedError, Web
 
 _COMMENTS: Final = {"maxResults": 100, "textFormat": "plainText"}
 _OUT_OF_QUOTA: Final = ("quotaExceeded", "dailyLimitExceeded")
-
-
-class _OutOfRequestsError(Exception):
-    pass
+_SEARCH_UNITS: Final = 100
+# A search ends at about 500 videos, and often somewhat before.
+_MAY_BE_CUT: Final = 400
 
 
 class YouTube(Source):
@@ -30,6 +30,14 @@ class YouTube(Source):
             raise ThreadtoneError("YouTube needs a key for its Data API v3. Set THREADTONE_YOUTUBE_KEY.")
         # In the address, the key would reach the logs of httpx and of any proxy.
         self._headers = {"X-Goog-Api-Key": settings.youtube_key.get_secret_value()}
+        self._units = 0.0
+        self._reserves: list[float] = []
+
+    def ration(self, threads: int, days: float) -> None:
+        """Each video is sure of half an even share. The other half goes to those that need it first."""
+        daily = self.settings.youtube_daily_units
+        self._units = min(self._units + days * daily, max(days, 0.25) * daily)
+        self._reserves = [max(2, self._units / threads / 2) for _ in range(threads)]
 
     @classmethod
     def query_for(cls, url: SplitResult) -> Query | None:
@@ -48,8 +56,7 @@ class YouTube(Source):
         if query.search:
             since, until = (time and f"{time:%Y-%m-%dT%H:%M:%SZ}" for time in (query.since, query.until))
             params = {"q": query.search, "type": "video", "order": "date", "channelId": channel.get("id")}
-            found = self._listed("search", part="id", publishedAfter=since, publishedBefore=until, **params)
-            return (video["id"]["videoId"] for video in found)
+            return self._search(publishedAfter=since, publishedBefore=until, **params)
         if channel:
             uploads = channel["contentDetails"]["relatedPlaylists"]["uploads"]
             found = self._listed("playlistItems", part="contentDetails", playlistId=uploads)
@@ -57,25 +64,43 @@ class YouTube(Source):
         return (video["id"] for video in self._listed("videos", part="id", chart="mostPopular"))
 
     def thread(self, id_: str, known: Mapping[str, str]) -> Thread:
+        del self._reserves[:1]
         if not (videos := self._get("videos", part="snippet", id=id_).get("items")):
             raise NotFoundError(f"YouTube does not show video {id_}. It is gone, private or misspelt.")
         thread, channel = Thread(), videos[0]["snippet"].get("channelTitle")
         thread.add("youtube", videos[0], _post)
         records: dict[str, Any] = {}
-        try:
-            self._fill(records, id_, thread)
-        except _OutOfRequestsError:
-            thread.gaps.append("cut short: raise collect_thread_requests")
-        except RefusedError as error:
-            if error.reason != "commentsDisabled":
-                raise
-            thread.gaps.append("comments are turned off")
+        with thread.fetching():
+            try:
+                self._fill(records, id_, thread)
+            except RefusedError as error:
+                if error.reason != "commentsDisabled":
+                    raise
+                thread.gaps.append("comments are turned off")
         for record in records.values():
             thread.add("youtube", record, lambda record: _comment(record, id_, channel))
         return thread
 
+    def _search(self, **params: Any) -> Iterator[str]:
+        count = 0
+        for video in self._listed("search", part="id", **params):
+            count += 1
+            yield video["id"]["videoId"]
+        if count >= _MAY_BE_CUT:
+            raise CutShortError(f"YouTube ended the search after {count:,} videos: ask for older ones with --until")
+
+    def _budget(self) -> Iterator[None]:
+        """One step for each request that a video may have. Its newest page is always fetched."""
+        most, share = self.settings.collect_thread_requests, max(1, int(self._units - sum(self._reserves)))
+        yield from repeat(None, min(most, share))
+        raise CutShortError(
+            "cut short: raise collect_thread_requests"
+            if most <= share
+            else "cut short to spare the quota: lower --limit, or raise youtube_daily_units"
+        )
+
     def _fill(self, records: dict[str, Any], video: str, thread: Thread) -> None:
-        budget, missing = iter(range(self.settings.collect_thread_requests)), 0
+        budget, missing = self._budget(), 0
         for top in self._listed("commentThreads", budget, part="snippet,replies", videoId=video, **_COMMENTS):
             records[top["id"]] = top["snippet"]["topLevelComment"]
             counted = top["snippet"].get("totalReplyCount") or 0
@@ -95,16 +120,17 @@ class YouTube(Source):
             raise NotFoundError(f"YouTube has no channel {name}. Give its @handle or its id.")
         return channels[0]
 
-    def _listed(self, path: str, budget: Iterator[int] | None = None, /, **params: Any) -> Iterator[Any]:
+    def _listed(self, path: str, budget: Iterator[None] | None = None, /, **params: Any) -> Iterator[Any]:
         def fetch(token: str | None) -> tuple[list[Any], str | None]:
-            if budget and next(budget, None) is None:
-                raise _OutOfRequestsError
+            if budget:
+                next(budget)
             reply = self._get(path, **{"maxResults": 50, **params}, pageToken=token)
             return reply.get("items") or [], reply.get("nextPageToken")
 
         return pages(fetch)
 
     def _get(self, path: str, **params: Any) -> dict[str, Any]:
+        self._units -= _SEARCH_UNITS if path == "search" else 1
         try:
             return self.web.get(f"{self.settings.youtube_url}/{path}", params, self._headers) or {}
         except RefusedError as error:

@@ -8,7 +8,7 @@ from urllib.parse import parse_qs, urlsplit
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.server import serve
 
-from .site import Reply, Site, iso
+from .site import KEY, Reply, Site, iso
 
 DEPTH = 6
 
@@ -32,6 +32,7 @@ class Bluesky(Site):
     def settings(self):
         return {
             "bluesky_url": self.url,
+            "bluesky_login_url": self.url,
             "bluesky_jetstream_url": f"ws://127.0.0.1:{self._feed.socket.getsockname()[1]}",
         }
 
@@ -63,15 +64,21 @@ class Bluesky(Site):
                 since = datetime.fromisoformat(query["since"]).timestamp() if "since" in query else 0
                 posts, cursor = self.listing(query.get("cursor"), query["q"], since)
                 return {"posts": list(map(self._view, posts)), "cursor": cursor}
+            case "createSession" if json.loads(request.body) == {"identifier": "cook.test", "password": KEY}:
+                return {"accessJwt": f"{KEY}{len(self.requests)}"}
+            case "createSession":
+                return Reply({"error": "AuthenticationRequired"}, 401)
             case "resolveHandle":
                 return {"did": f"did:plc:{query['handle'].removesuffix('.test')}"}
             case "getPostThread" if post := self._find(query["uri"]):
                 return {"thread": self._node(post, min(DEPTH, int(query.get("depth", 6)))) | self._above(post)}
+            case "getPosts" if not all(uri.rpartition("/")[2].isdecimal() for uri in request.lists["uris"]):
+                return Reply({"error": "InvalidRequest"}, 400)
             case "getPosts":
                 return {"posts": [self._view(post) for uri in request.lists["uris"] if (post := self._find(uri))]}
             case "getProfiles":
-                active = {self.account(post) for post in self.posts.values() if not post.hidden}
-                return {"profiles": [{"did": did} for did in request.lists["actors"] if did in active]}
+                active = [self._view(post)["author"] for post in self.posts.values() if not post.hidden]
+                return {"profiles": [profile for profile in active if profile["did"] in request.lists["actors"]]}
         return Reply({"error": "NotFound", "message": "Post not found"}, 400)
 
     def _find(self, uri):

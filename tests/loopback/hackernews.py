@@ -3,6 +3,8 @@ import re
 
 from .site import PAGE, Reply, Site
 
+MOST_HITS = 1_000
+
 
 class HackerNews(Site):
     name = "hackernews"
@@ -20,15 +22,23 @@ class HackerNews(Site):
     def answer(self, request):
         match request.path:
             case ["api", "v1", "search" | "search_by_date"]:
-                page, since = int(request.query["page"]), re.search(r">=(\d+)", request.query.get("numericFilters", ""))
-                posts, more = self.listing(page * PAGE, request.query.get("query"), int(since[1]) if since else 0)
-                return {"hits": [{"objectID": self.id(post)} for post in posts], "nbPages": page + 1 + bool(more)}
+                return self._search(request.query)
             case ["api", "v1", "items", number] if int(number) in self.posts:
                 return self._indexed(self.posts[int(number)])
             case ["v0", "item", name]:
                 post = self.posts.get(int(name.removesuffix(".json")))
                 return self._item(post) if post and not post.hidden else None
         return Reply({"error": "Not Found"}, 404)
+
+    def _search(self, query):
+        found = [post for post in self.posts.values() if not (post.parent or post.deleted or post.hidden)]
+        if "query" in query:
+            found = sorted((post for post in found if query["query"] in post.text), key=lambda post: -post.time)
+        for sign, time in re.findall(r"(>=|<)(\d+)", query.get("numericFilters", "")):
+            found = [post for post in found if (post.time < int(time)) == (sign == "<")]
+        hits = [{"objectID": self.id(post), "created_at_i": post.time} for post in found[:MOST_HITS]]
+        start = int(query["page"]) * PAGE
+        return {"hits": hits[start : start + PAGE], "nbPages": -(-len(hits) // PAGE), "nbHits": len(found)}
 
     def _indexed(self, post):
         item = {"id": post.number, "parent_id": post.parent and post.parent.number, "story_id": post.root.number}

@@ -36,7 +36,9 @@ class Mastodon(Site):
         return Reply({"error": "Record not found"}, 404)
 
     def _older(self, words, query):
-        found = sorted((p for p in self.posts.values() if words in p.text and not p.deleted), key=lambda p: -p.time)
+        found = sorted(
+            (p for p in self.posts.values() if words in p.text and not p.deleted), key=lambda p: -(p.arrived or p.time)
+        )
         passed = [str(post.number) for post in found]
         start = passed.index(query["max_id"]) + 1 if query.get("max_id") in passed else 0
         return list(map(self._status, found[start : start + 3]))
@@ -53,7 +55,7 @@ class Mastodon(Site):
             "edited_at": iso(post.edited),
             "replies_count": post.count,
             "favourites_count": post.score,
-            "account": {"id": str(post.number), "acct": "writer@home.test", "noindex": post.private},
+            "account": {"id": str(post.number), "acct": "writer@home.test", "indexable": not post.private},
         }
 
 

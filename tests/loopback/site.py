@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qs, unquote, urlsplit
 
 KEY = "SECRETkeyOFtheTESTS"
 PAGE = 3
@@ -36,6 +36,8 @@ class Post:
     """Left out of its tree, though not deleted."""
     private: bool = False
     """Its author opts out of being shown."""
+    arrived: float | None = None
+    """When it reached this server from another, if that was later."""
     score: int = 1
     replies: list = field(default_factory=list)
 
@@ -120,13 +122,14 @@ def page_of(found, start):
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         site, url = self.server.site, urlsplit(self.path)
-        self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         lists = parse_qs(url.query)
         request = SimpleNamespace(
             address=self.path,
-            path=url.path.strip("/").split("/"),
+            path=list(map(unquote, url.path.strip("/").split("/"))),
             query={name: values[0] for name, values in lists.items()},
             lists=lists,
+            body=body,
             headers=self.headers,
             time=time.monotonic(),
         )

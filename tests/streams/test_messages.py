@@ -85,6 +85,13 @@ def test_the_example_mapping_reads_replies_and_deletions_and_passes_over_likes(r
     assert event("app.bsky.feed.like") is None
 
 
+def test_confluents_frame_is_taken_off_json_and_named_round_anything_else():
+    read, frame = message_reader(load_settings()), b"\0\0\0\1\x2c"
+    assert read(frame + b'{"id": 7, "text": "Love it"}') == Comment(id="7", text="Love it")
+    with pytest.raises(ThreadtoneError, match=r"Confluent's frame, with schema 300.*kafka_decoder"):
+        read(frame + b"\x027\x0eLove it")
+
+
 def test_a_decoder_in_the_working_folder_lets_another_format_in(tmp_path, monkeypatch):
     monkeypatch.setattr("sys.path", list(sys.path))
     (tmp_path / "framing.py").write_text("def decode(data): return {'key': data[5], 'body': data[6:].decode()}")

@@ -104,10 +104,10 @@ def test_one_failing_thread_stops_no_other_but_three_in_a_row_do(start, collect)
     for number in range(1, 7):
         site.add(f"post {number}")
     site.canned["/items/2"] = Reply({}, 500)
-    assert len(collect("hackernews", code=1).rows) == 5
+    assert len(collect("hackernews", code=1).rows) == 6
     site.canned |= {"/items/3": Reply({}, 500), "/items/4": Reply({}, 500)}
     got = collect("hackernews", code=1)
-    assert (got.texts, "other threads are not tried" in got.said) == ({"post 1"}, True)
+    assert (got.texts, "other threads are not tried" in got.said) == ({f"post {n}" for n in (1, 2, 3, 4)}, True)
 
 
 @pytest.mark.parametrize("site", ["mastodon", "reddit", "youtube"], indirect=True)
@@ -143,6 +143,32 @@ def test_a_mastodon_token_goes_only_to_its_own_server(start, collect, monkeypatc
     with Mastodon() as other:
         assert collect(other.address(other.add("post"))).texts == {"post"}
     assert {request.headers["Authorization"] for request in other.requests} == {None}
+
+
+def test_reddit_renews_a_token_that_ended_early_and_hears_the_users_agent(start, collect, monkeypatch):
+    site = start("reddit")
+    site.add("post")
+    monkeypatch.setenv("THREADTONE_REDDIT_USER_AGENT", "linux:kettles:v1 (by /u/cook)")
+    site.faults += [{"access_token": "ended", "expires_in": 86_400, "scope": "*"}]
+    assert collect("reddit").texts == {"post"}
+    assert all(request.headers["User-Agent"].startswith("linux:kettles:v1 (by /u/cook)") for request in site.requests)
+    site.canned["/hot"] = Reply({}, 401)
+    assert "Check the key" in collect("reddit", code=1).said
+
+
+def test_bluesky_searches_with_a_login_and_renews_it(start, collect, monkeypatch):
+    site = start("bluesky")
+    site.add("kettle")
+    monkeypatch.setenv("THREADTONE_BLUESKY_HANDLE", "@cook.test")
+    assert "go together" in collect("bluesky:kettle", code=1).said
+    monkeypatch.setenv("THREADTONE_BLUESKY_APP_PASSWORD", "wrong")
+    assert "refused the login" in collect("bluesky:kettle", code=1).said
+    monkeypatch.setenv("THREADTONE_BLUESKY_APP_PASSWORD", KEY)
+    site.requests.clear()
+    site.faults += [{"accessJwt": "old"}, {"cursor": "0"}, Reply({"error": "ExpiredToken"}, 400)]
+    assert collect("bluesky:kettle").texts == {"kettle"}
+    tokens = [request.headers["Authorization"] for request in site.requests]
+    assert tokens == [None, "Bearer old", "Bearer old", None, f"Bearer {KEY}4", None]
 
 
 def test_a_proxy_that_cannot_be_used_is_named(collect, monkeypatch, closed_port):

@@ -30,6 +30,8 @@ def post(site, text, parent=None, **fields):
         ("rust", "I trust it", False),
         ("rust", "我用Rust写的", True),
         ("水壶", "这个水壶很吵", True),
+        ("कम", "पानी की कमी", False),
+        ("कमी", "पानी की कमी।", True),
         ("c++", "C++20 is out", True),
         ("red kettle", "the kettle is red", True),
         ("red kettle", "the kettle is blue", False),
@@ -110,6 +112,27 @@ def test_odd_events_stall_nothing(site, follow):
     got = follow()
     assert got.texts == {"kettle 1", "kettle 2", "kettle 3"}
     assert "3 unreadable" in got.said
+
+
+def test_a_parent_with_an_address_that_bluesky_refuses_stalls_nothing(site, follow):
+    for uri in ("did:plc:abc:/{}/1", "did:plc:abc/{}/..", "did:plc:abc/{}/refused"):
+        above = {"uri": f"at://{uri.format('app.bsky.feed.post')}"}
+        post(site, "odd kettle", reply={"parent": above, "root": above})
+    post(site, "kettle", site.add("parent"))
+    got = follow()
+    assert (got.texts, len(got.rows)) == ({"odd kettle", "kettle", "parent"}, 5)
+    assert "1 not looked up" in got.said
+
+
+def test_authors_who_hide_are_left_out_and_hidden_once_they_start_to(site, follow):
+    post(site, "shy kettle").private = True
+    later = post(site, "kettle")
+    got = follow()
+    assert (got.texts, "1 left out" in got.said) == ({"kettle"}, True)
+    for labels in ([{"val": "!no-unauthenticated"}], []):
+        commit = {"collection": "app.bsky.actor.profile", "record": {"labels": {"values": labels}}}
+        site.emit_raw(did=site.account(later), kind="commit", commit=commit)
+        assert [(row["id"], row["removed"]) for row in follow().rows] == [(site.id(later), bool(labels))]
 
 
 def test_a_shortened_link_is_made_whole_by_its_byte_offsets(site, follow):

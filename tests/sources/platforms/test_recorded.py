@@ -82,8 +82,9 @@ def test_mastodons_anonymous_context(start, collect, recorded):
     root = first | {"id": first["in_reply_to_id"], "in_reply_to_id": None, "uri": "root", "replies_count": 300}
     site.canned = {f"{root['id']}/context": context, root["id"]: root}
     got = collect(f"{site.url}/@writer/{root['id']}")
-    shown = {status["uri"] for status in context["descendants"] if not status["account"].get("noindex")}
-    assert set(got.by_id) == {"root", *shown}
+    accounts = {status["uri"]: status["account"] for status in context["descendants"]}
+    shown = {uri for uri, account in accounts.items() if "@" not in account["acct"] or account["indexable"]}
+    assert set(got.by_id) - {"root"} == shown != set()
     assert "more counted than the API gave" in got.said
     assert not [text for text in got.texts if "<span" in text]
 

@@ -163,6 +163,14 @@ def test_a_search_catches_up_on_all_that_was_posted_while_it_was_down(site, watc
 
 
 @on("mastodon")
+def test_a_post_that_reached_the_server_late_is_caught_up_on_with_those_behind_it(site, watch):
+    watch("mastodon/kettle")
+    site.add("kettle on time", age=-5)
+    site.add("kettle, late", age=DAY).arrived = time.time() + 10
+    assert watch("mastodon/kettle", later=301) == ["kettle on time", "kettle, late"]
+
+
+@on("mastodon")
 def test_hits_in_one_thread_are_watched_as_one(site, watch):
     post = site.add("kettle", age=5)
     site.add("kettle 2", post)
