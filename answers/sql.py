@@ -18,7 +18,7 @@ from ..storage.db.views import VIEWS
 # Few, because a row's size is not known until it has been fetched, and one may hold megabytes.
 FETCHED_ROWS: Final = 32
 # PostgreSQL sends a result piece by piece only through a cursor, which EXPLAIN and SHOW cannot have.
-_TAKES_A_CURSOR: Final = re.compile(r"(?:[\s(]|--.*\n)*+(?:select|with|table|values)\b", re.IGNORECASE)
+_TAKES_A_CURSOR: Final = re.compile(r"(?:[\s(]|--.*\n|/\*[\s\S]*?\*/)*+(?:select|with|table|values)\b", re.IGNORECASE)
 
 
 @contextmanager
@@ -31,6 +31,9 @@ def run_query(db: Database, query: str, values: Mapping[str, Any] | None = None)
     options: dict[str, Any] = {"yield_per": FETCHED_ROWS} if _TAKES_A_CURSOR.match(query) else {}
     with db.read() as connection:
         sqlite = connection.dialect.name == "sqlite"
+        # With no cursor PostgreSQL runs several statements, and after a COMMIT they could write, in another project.
+        if not (sqlite or options) and re.search(r";\s*[^\s;]", query):
+            raise ThreadtoneError("That is more than one statement. Write one SELECT.")
         connection.exec_driver_sql("PRAGMA query_only = ON" if sqlite else "SET TRANSACTION READ ONLY")
         try:
             if values:

@@ -34,6 +34,7 @@ def forget(
 ) -> None:
     """Erase comments for good, by author, thread or age, with their results and unreadable copies."""
     from ..storage.comments.pending import count_pending
+    from ..storage.db.database import projects_at
     from ..storage.erasure import forgetting
     from ..storage.erasure.sqlite_files import clean_files
 
@@ -45,7 +46,9 @@ def forget(
         labelled_too=labelled,
     )
     # A name is looked for both as it is and hashed, whichever way the writers stored it.
-    with open_database(settings_from(db=db, author_names=False), create=False) as database:
+    with open_database(settings := settings_from(db=db, author_names=False), create=False) as database:
+        if (author or thread) and (others := sorted(projects_at(settings.db).keys() - {database.project})):
+            warn(f"The other projects were not searched: {', '.join(others)}. Repeat this with --project for each.")
         if dry_run or (sys.stdin.isatty() and not yes):
             _report("Would erase", selection, found := forgetting.find(database, selection))
             if dry_run:

@@ -20,6 +20,7 @@ from . import (
     forgetting,
     judge,
     learning,
+    projects,
     reading,
     streaming,
     subjects,
@@ -27,10 +28,19 @@ from . import (
     time_zone,
     training,
 )
+from .options import ProjectOption
 from .terminal import warn
 
 
 class _Commands(TyperGroup):
+    def __init__(self, **parts: Any) -> None:
+        super().__init__(**parts)
+        project, waiting = next(each for each in self.params if each.name == "project"), [*self.commands.values()]
+        for command in waiting:
+            waiting += command.commands.values() if isinstance(command, TyperGroup) else ()
+            if any(each.name in ("db", "kafka") for each in command.params):
+                command.params.append(project)
+
     def invoke(self, ctx: Any) -> Any:
         try:
             return super().invoke(ctx)
@@ -51,6 +61,7 @@ def _print_version(wanted: bool) -> None:
 @app.callback()
 def _root(
     _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+    project: ProjectOption = None,
 ) -> None:
     """Who thinks what of which thing, and whether they mean it: comment threads in, SQL out."""
 
@@ -65,6 +76,7 @@ for module in (
     subjects,
     themes,
     time_zone,
+    projects,
     dashboard,
     export,
     alerts,

@@ -1,12 +1,14 @@
 """The options that several commands share, and what they open. None leaves the choice to the settings."""
 
 from contextlib import ExitStack, suppress
+from contextvars import ContextVar
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Final
 
 import typer
 
 from ..core.errors import ThreadtoneError
+from .terminal import warn
 
 if TYPE_CHECKING:
     from ..core.analysis import Model
@@ -31,16 +33,43 @@ AuthorNamesOption = Annotated[
 ]
 
 
+_PROJECT: Final = ContextVar[str | None]("project", default=None)
+
+
+def _choose_project(context: typer.Context, name: str | None) -> None:
+    if name is not None:
+        chosen = _PROJECT.set(name)
+        context.call_on_close(lambda: _PROJECT.reset(chosen))
+
+
+# No command is handed it, so none can forget to pass it on. `main` adds it to each that has --db or --kafka.
+ProjectOption = Annotated[
+    str | None,
+    typer.Option(
+        "--project",
+        callback=_choose_project,
+        expose_value=False,
+        metavar="NAME",
+        help="A team's own part of the database.",
+        show_default="default",
+    ),
+]
+
+
 def settings_from(**flags: object) -> "Settings":
     from ..core.settings import load_settings
 
+    flags.setdefault("project", _PROJECT.get())
     return load_settings(**flags, follow_promotions=False if flags.get("model") else None)
 
 
 def open_database(settings: "Settings", *, create: bool = True) -> "Database":
     from ..storage.opening import database_from
 
-    return database_from(settings, create=create)
+    database = database_from(settings, create=create)
+    if database.is_new_project:
+        warn(f"Started the new project {database.project}.")
+    return database
 
 
 def load_model(settings: "Settings", database: "Database | None" = None) -> "Model":

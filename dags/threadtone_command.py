@@ -49,6 +49,8 @@ def threadtone(*arguments: str, connections: Sequence[str] = (), check: bool = T
         with suppress(AirflowNotFoundException):
             settings = _settings(name, Connection.get(f"threadtone_{name}"))
             environment |= {f"THREADTONE_{key.upper()}": value for key, value in settings.items() if value}
+    if project := Variable.get("threadtone_project", default=None):
+        environment["THREADTONE_PROJECT"] = project
     if not folder and not environment.get("THREADTONE_DB"):
         # The command would make a new SQLite file, wherever the worker happens to be.
         raise AirflowFailException(

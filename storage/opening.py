@@ -8,7 +8,7 @@ from .db.database import Database
 
 def database_from(settings: Settings, *, create: bool = True) -> Database:
     """Without `create`, nothing in it changes, unless an older release wrote it and it must be migrated."""
-    database = Database(settings.db, author_names=settings.author_names, create=create)
+    database = Database(settings.db, project=settings.project, author_names=settings.author_names, create=create)
     try:
         if database.migrated:
             finish_recount(database)

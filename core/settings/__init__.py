@@ -2,9 +2,9 @@
 
 from pathlib import Path
 from tomllib import TOMLDecodeError
-from typing import Any
+from typing import Annotated, Any, Self
 
-from pydantic import ValidationError
+from pydantic import AfterValidator, ValidationError, model_validator
 from pydantic_settings import (
     BaseSettings,
     PydanticBaseSettingsSource,
@@ -15,6 +15,7 @@ from pydantic_settings import (
 
 from ..comments import explain
 from ..errors import ThreadtoneError
+from ..projects import DEFAULT, project_name
 from .alerts import AlertSettings
 from .answers import AnswerSettings
 from .judge import JudgeSettings
@@ -31,11 +32,21 @@ class Settings(
     )
 
     db: str = "sqlite:///threadtone.db"
+    project: Annotated[str, AfterValidator(project_name)] = DEFAULT
     model: str = "default"
     device: str = "auto"
     encoders: Path | None = None
     """A folder of base encoders, for a machine that cannot reach the Hugging Face hub."""
     author_names: bool = False
+
+    @model_validator(mode="after")
+    def _keep_projects_apart(self) -> Self:
+        if self.project != DEFAULT:
+            # Even a group that was named: two projects in one would each get only some of a topic's messages.
+            self.kafka_group += f"-{self.project}"
+            for topic in {"kafka_topic", "kafka_output_topic", "kafka_dead_letter_topic"} - self.model_fields_set:
+                setattr(self, topic, getattr(self, topic).replace(".", f".{self.project}."))
+        return self
 
     @classmethod
     def settings_customise_sources(

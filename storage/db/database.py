@@ -18,6 +18,7 @@ from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
 from ...core.errors import ThreadtoneError
 from ...core.logs import log
+from ...core.projects import DEFAULT, project_name
 from . import sqlite
 from .schema import is_up_to_date, migrate, read_meta
 from .space import advice_on_space, is_out_of_space
@@ -31,7 +32,11 @@ _create: Final = partial(create_engine, hide_parameters=True, json_serializer=pa
 
 
 class _Backend(Protocol):
-    def make_engine(self, create: Callable[..., Engine], address: URL) -> Engine: ...
+    def make_engine(self, create: Callable[..., Engine], address: URL, project: str) -> Engine: ...
+
+    def make_room(self, connection: Connection, project: str) -> None: ...
+
+    def projects(self, engine: Engine) -> dict[str, str]: ...
 
     def begin_writing(self, connection: Connection, seconds: float) -> bool: ...
 
@@ -49,21 +54,29 @@ class Database:
     migrated = False
     """Whether opening changed the schema. A migration only queues the recounts that it needs."""
 
-    def __init__(self, url: str, *, author_names: bool = False, create: bool = True) -> None:
-        """Open a SQLAlchemy URL, or the path of a SQLite file. Without `create`, a missing file is an error."""
-        address = _parse(url)
-        self.name = address.set(query={}).render_as_string(hide_password=True)
-        if not create and address.get_backend_name() == "sqlite" and not Path(address.database or "").is_file():
+    def __init__(self, url: str, *, project: str = DEFAULT, author_names: bool = False, create: bool = True) -> None:
+        """Open a project at a SQLAlchemy URL, or a SQLite file's path. Without `create`, a missing one is an error."""
+        self.project, address = project_name(project), _parse(url)
+        self.name = _shown(address)
+        self.is_new_project = self.project != DEFAULT and self.project not in projects_at(url)
+        if self.project != DEFAULT:
+            if self.is_new_project and not create:
+                raise ThreadtoneError(
+                    f"{self.name} has no project named {self.project}.\n"
+                    "`threadtone projects` lists them, and `threadtone analyze FILE --project NAME` starts one."
+                )
+            self.name += f" (project {self.project})"
+        elif not create and address.get_backend_name() == "sqlite" and not Path(address.database or "").is_file():
             raise ThreadtoneError(
                 f"There is no database at {address.database}.\n"
-                "Fill one with `threadtone analyze FILE`, or name yours with --db."
+                "Fill one with `threadtone analyze FILE`, or name yours with --db or --project."
             )
         if address.get_backend_name() == "sqlite" and address.database in (None, "", ":memory:"):
             # In memory, each thread would have an empty database of its own.
             self._scratch = TemporaryDirectory(prefix="threadtone-")
             address = address.set(database=str(Path(self._scratch.name, "scratch.db")))
         self._backend = _backend(address)
-        self.engine = self._backend.make_engine(_create, address)
+        self.engine = self._backend.make_engine(_create, address, self.project)
         self.stopping = Event()
         """Once it is set, a writer that finds the lock taken gives up within seconds."""
         self._author_names = author_names
@@ -151,6 +164,7 @@ class Database:
     def _prepare(self) -> bytes:
         try:
             with self.read() as connection:
+                self._backend.make_room(connection, self.project)
                 ready = is_up_to_date(connection)
             if not ready:
                 with self.write() as connection:
@@ -165,8 +179,28 @@ class Database:
     def _explain(self, error: DBAPIError) -> str:
         if is_out_of_space(error):
             return advice_on_space(Path(self.engine.url.database or ""))
-        cause = str(error.orig).partition("\n")[0]
-        return f"Cannot use the database {self.name}: {cause}\nCheck --db or THREADTONE_DB, and that it is up."
+        return _cannot_use(self.name, error)
+
+
+def projects_at(url: str) -> dict[str, str]:
+    """The file or schema of each project, by name. It opens and migrates none."""
+    backend = _backend(address := _parse(url))
+    engine = backend.make_engine(_create, address, DEFAULT)
+    try:
+        return dict(sorted(backend.projects(engine).items()))
+    except DBAPIError as error:
+        raise DatabaseUnavailableError(_cannot_use(_shown(address), error)) from error
+    finally:
+        engine.dispose()
+
+
+def _shown(address: URL) -> str:
+    return address.set(query={}).render_as_string(hide_password=True)
+
+
+def _cannot_use(name: str, error: DBAPIError) -> str:
+    cause = str(error.orig).partition("\n")[0]
+    return f"Cannot use the database {name}: {cause}\nCheck --db or THREADTONE_DB, and that it is up."
 
 
 def _parse(url: str) -> URL:

@@ -13,7 +13,10 @@ import psycopg
 from sqlalchemy import URL, Connection, Engine, event, text
 from sqlalchemy.exc import OperationalError
 
+from ...core.errors import ThreadtoneError
 from ...core.logs import log
+from ...core.projects import DEFAULT, NAME
+from .schema import VERSION_TABLE
 
 SILENT_HOLDER_SECONDS = 15
 """A process that holds a lock and says nothing for this long is cut off."""
@@ -40,16 +43,48 @@ _CUT_OFF: Final = text("""
       AND granted AND datname = current_database() AND usename = current_user
       AND wait_event_type = 'Client' AND state_change < clock_timestamp() - make_interval(secs => :seconds)
 """)
+_PREFIX: Final = "threadtone_"
+_SCHEMAS: Final = text("""
+    SELECT nspname, pg_table_is_visible(pg_class.oid) FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
+    WHERE relname = :table
+""")
 
 
-def make_engine(create: Callable[..., Engine], address: URL) -> Engine:
+def make_engine(create: Callable[..., Engine], address: URL, project: str) -> Engine:
     # The write lock shows a writer its predecessor's rows only if each statement takes a new snapshot.
     engine = create(
         address.update_query_dict(_TIMEOUTS | address.query), pool_pre_ping=True, isolation_level="READ COMMITTED"
     )
     event.listen(engine, "do_connect", lambda _, __, arguments, options: _Watched.open(*arguments, **options))
-    event.listen(engine, "begin", lambda connection: connection.exec_driver_sql(_SET_UP))
+    # With no other schema on the path, a table that a project lacks is never taken from the default one.
+    set_up = _SET_UP if project == DEFAULT else f'{_SET_UP}; SET LOCAL search_path = "{_PREFIX}{project}"'
+    event.listen(engine, "begin", lambda connection: connection.exec_driver_sql(set_up))
     return engine
+
+
+def make_room(connection: Connection, project: str) -> None:
+    """Make the project's schema, which each lock is named after. If it is there, that needs no right to make one."""
+    if project == DEFAULT or connection.scalar(text("SELECT current_schema()")):
+        return
+    schema = f'"{_PREFIX}{project}"'
+    # Two that find it missing at once would both make it, in spite of IF NOT EXISTS.
+    connection.exec_driver_sql(f"{_limit_silence()}; SELECT pg_advisory_xact_lock(hashtext('{schema}'))")
+    if connection.scalar(text("SELECT has_database_privilege(current_database(), 'CREATE')")):
+        connection.exec_driver_sql(f"CREATE SCHEMA IF NOT EXISTS {schema}")
+    connection.commit()
+    if not connection.scalar(text("SELECT current_schema()")):
+        raise ThreadtoneError(
+            f"This role may neither use nor make the schema of the project {project}.\n"
+            f"Connect as its owner. To start it, have an administrator run: CREATE SCHEMA {schema} AUTHORIZATION ROLE"
+        )
+
+
+def projects(engine: Engine) -> dict[str, str]:
+    with engine.connect() as connection:
+        schemas = connection.execute(_SCHEMAS, {"table": VERSION_TABLE}).all()
+    found = {name.removeprefix(_PREFIX): name for name, _ in schemas if name.startswith(_PREFIX)}
+    found |= [(DEFAULT, name) for name, is_on_the_path in schemas if is_on_the_path]
+    return {project: name for project, name in found.items() if NAME.fullmatch(project)}
 
 
 def begin_writing(connection: Connection, seconds: float) -> bool:

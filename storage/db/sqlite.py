@@ -1,20 +1,37 @@
 """Connections and locks on SQLite."""
 
+import glob
 import sqlite3
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Final
 
 from sqlalchemy import URL, Connection, Engine, event
 from sqlalchemy.exc import OperationalError
 
+from ...core.projects import DEFAULT, NAME
+
 _BUSY_SECONDS: Final = 60
 
 
-def make_engine(create: Callable[..., Engine], address: URL) -> Engine:
+def make_engine(create: Callable[..., Engine], address: URL, project: str) -> Engine:
+    if project != DEFAULT:
+        address = address.set(database=project.join(_around_project(address)))
     engine = create(address, connect_args={"timeout": _BUSY_SECONDS})
     event.listen(engine, "connect", _set_up)
     return engine
+
+
+def make_room(connection: Connection, project: str) -> None:
+    """Connecting has made the project's file."""
+
+
+def projects(engine: Engine) -> dict[str, str]:
+    before, after = _around_project(engine.url)
+    files = glob.glob(f"{glob.escape(before)}*{glob.escape(after)}")  # noqa: PTH207
+    found = {file[len(before) : -len(after)]: file for file in files} | {DEFAULT: engine.url.database or ""}
+    return {name: file for name, file in found.items() if NAME.fullmatch(name) and Path(file).is_file()}
 
 
 def begin_writing(connection: Connection, seconds: float) -> bool:
@@ -36,6 +53,12 @@ def take_turn(connection: Connection, name: str) -> bool:
     """SQLite has no lock but the writers', so every process has the turn."""
     connection.exec_driver_sql("BEGIN")
     return True
+
+
+def _around_project(address: URL) -> tuple[str, str]:
+    """The project tea of shop.db is shop.project-tea.db. With no ending, its log would be the project tea-wal."""
+    path = Path(address.database or "")
+    return str(path.parent / f"{path.stem}.project-"), path.suffix or ".db"
 
 
 def _is_busy(error: BaseException | None) -> bool:

@@ -53,6 +53,7 @@ def test_a_command_gets_only_the_secrets_that_it_needs_and_none_reaches_the_log(
     connections["db"] |= {"password": password, "extra": {"sslmode": "require"}}
     connections["kafka"] |= {"extra": {"key_password": "hidden-6"}}
     written = {name: json.dumps({"conn_type": "generic"} | fields) for name, fields in connections.items()}
+    variables |= {"project": "Tea"}
     ran = run("collect", variables=variables, connections=written, environment={"PYTHONPATH": "plugins"})
     assert (ran.state, "hidden" in ran.log) == ("success", False)
 
@@ -65,7 +66,7 @@ def test_a_command_gets_only_the_secrets_that_it_needs_and_none_reaches_the_log(
     url = make_url(found.db)
     assert tuple(url) == ("postgresql", "me", password, "127.0.0.1", 1, "feed", {"sslmode": "require"})
     assert (found.reddit_client_id.get_secret_value(), found.kafka_username) == ("app", "me")
-    assert (found.mastodon_url, found.kafka) == ("https://127.0.0.1:2", "127.0.0.1:3")
+    assert (found.mastodon_url, found.kafka, found.project) == ("https://127.0.0.1:2", "127.0.0.1:3", "tea")
     secrets = [found.reddit_client_secret, found.mastodon_token, found.kafka_password, *found.alert_urls]
     assert [each.get_secret_value()[-1] for each in (*secrets, found.kafka_key_password)] == list("23456")
 
