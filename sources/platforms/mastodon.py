@@ -5,7 +5,6 @@ import re
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from datetime import timedelta
 from typing import Any, Final
 from urllib.parse import SplitResult, urlsplit
 
@@ -23,7 +22,7 @@ _PAGE: Final = 40
 # Without a token, a reply stops at 60 statuses or 20 levels, counted before hidden ones are taken out.
 _MAY_BE_CUT: Final = 15
 # How long after `--until` a post that was written before it may have reached the server.
-_LATE: Final = timedelta(days=1)
+_LATE_SECONDS: Final = 86_400
 # `\w` alone would refuse the vowel signs of Hindi and Thai, and the joiners of Persian and Catalan.
 _HASHTAG: Final = re.compile(r"#?(?:\w|[^\x00-\x7f\s])+")
 
@@ -173,7 +172,7 @@ def _in_period(before: Callable[[str | None], list[Any] | None], query: Query) -
     post ends nothing, and counts as late if a newer one follows it. Only a page's worth of them in a row is the end.
     """
     # Mastodon's own ids are the time in milliseconds, and 16 further bits.
-    first = query.until and str(max(1, int((query.until + _LATE).timestamp() * 1_000) << 16))
+    first = str(max(1, int((query.until.timestamp() + _LATE_SECONDS) * 1_000) << 16)) if query.until else None
 
     def fetch(cursor: str | None) -> tuple[list[Any], str | None]:
         found = before(cursor or first) or []

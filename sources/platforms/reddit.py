@@ -32,7 +32,7 @@ class Reddit(Source):
                 "Reddit needs an app that it has approved (reddit.com/prefs/apps).\n"
                 "Set THREADTONE_REDDIT_CLIENT_ID and THREADTONE_REDDIT_CLIENT_SECRET."
             )
-        self._app = {
+        self._app: dict[str, Any] = {
             "client_id": settings.reddit_client_id.get_secret_value(),
             "client_secret": settings.reddit_client_secret.get_secret_value(),
         }
@@ -53,7 +53,7 @@ class Reddit(Source):
         if not re.fullmatch(r"[\w+]+", community):
             raise ThreadtoneError(f"{community} is no subreddit's name. Write it as in reddit/LocalLLaMA.")
         path = f"r/{community}/{'search' if query.search else 'hot'}"
-        params = {"q": query.search, "sort": "new", "restrict_sr": "on"} if query.search else {}
+        params: dict[str, Any] = {"q": query.search, "sort": "new", "restrict_sr": "on"} if query.search else {}
 
         def fetch(after: str | None) -> tuple[list[Any], str | None]:
             listing = self._get(path, **params, limit=_AT_ONCE, after=after)
