@@ -17,7 +17,6 @@ from ..storage.db.sql import among
 from ..storage.db.subject_tables import mentions, spellings, subjects, thread_subjects
 from ..storage.db.tables import comments, opinions, results, threads
 
-_SPELLINGS_SHOWN: Final = 60
 _POST_SHOWN: Final = 100
 
 _parents = comments.alias("parents")
@@ -102,17 +101,6 @@ def load_quotes(connection: Connection, opinion_pks: Collection[int]) -> dict[in
     return {row.pk: row for row in connection.execute(_QUOTES, {"pks": opinion_pks})}
 
 
-def containing(connection: Connection, pks: Collection[int], words: Sequence[str]) -> set[int]:
-    """Those of these comments that have every word, in any case."""
-    # Only for ASCII do both databases know the cases, so they narrow the search and Python decides.
-    narrowed = (comments.c.text.icontains(word, autoescape=True) for word in words if word.isascii())
-    rows = connection.execute(
-        select(comments.c.pk, comments.c.text).where(among(comments.c.pk, "pks"), *narrowed), {"pks": pks}
-    )
-    folded = [word.casefold() for word in words]
-    return {pk for pk, text in rows if all(map(text.casefold().__contains__, folded))}
-
-
 def subject_names(connection: Connection, keys: Collection[str]) -> dict[str, str]:
     rows = connection.execute(
         select(subjects.c.key, subjects.c.name).where(among(subjects.c.key, "keys")), {"keys": keys}
@@ -131,10 +119,10 @@ def default_subject(connection: Connection, platform: str, thread_id: str) -> st
     return connection.scalar(select(subjects.c.name).where(subjects.c.key == chosen.scalar_subquery()))
 
 
-def commonest_spellings(connection: Connection, subject_key: str) -> list[str]:
+def commonest_spellings(connection: Connection, subject_key: str, size: int = 60, offset: int = 0) -> list[str]:
     """One for each folded name."""
     chosen = select(spellings.c.key, spellings.c.name).filter_by(subject_key=subject_key)
     names: dict[str, str] = {}
     for key, name in connection.execute(chosen.order_by(spellings.c.mentions.desc(), spellings.c.name)):
         names.setdefault(key, name)
-    return list(names.values())[:_SPELLINGS_SHOWN]
+    return list(names.values())[offset : offset + size]

@@ -13,6 +13,7 @@ from ..storage.db import estimate_sql
 from ..storage.db.audit_tables import audit_draws
 from ..storage.db.sql import Time
 from ..storage.db.views import in_dialect
+from .counting.selection import PLACES, Selection
 
 TOPICS_SHOWN: Final = 10
 
@@ -61,6 +62,13 @@ class Estimate:
     """How many take a stance on the subject."""
     unchecked_share: float = 0
     """The share of the stances that are too new for any check to speak for them."""
+
+
+def part_of(selection: Selection) -> Part | None:
+    """None under a filter that goes by the model's answers, which an audit is there to doubt."""
+    if selection.given - set(PLACES):
+        return None
+    return Part(selection.since, selection.until, *(getattr(selection.scope, name) for name in PLACES))
 
 
 def estimate_of(connection: Connection, key: str, part: Part = EVERYTHING) -> Estimate:

@@ -1,16 +1,12 @@
 """`threadtone dashboard`: serve the web pages."""
 
 from contextlib import suppress
-from typing import TYPE_CHECKING, Annotated, Final
+from typing import Annotated, Final
 
 import typer
 
 from .options import DbOption, DeviceOption, EncodersOption, ModelOption, open_database, settings_from
-from .terminal import progress_bar, say
-
-if TYPE_CHECKING:
-    from ..dashboard.site import Site
-    from ..pipeline.chores import Chores
+from .terminal import say
 
 _UPKEEP_SECONDS: Final = 2
 
@@ -31,6 +27,8 @@ def dashboard(
     from ..dashboard.server import address_of, listen, web_server
     from ..dashboard.site import Site
     from ..pipeline.assembly import step_from
+    from ..pipeline.backlog import recount_queued
+    from ..pipeline.chores import Chores
     from ..pipeline.shared_model import SharedModel
     from ..pipeline.supervisor import start
 
@@ -40,23 +38,11 @@ def dashboard(
     with listen(host, port) as listener, open_database(settings) as database:
         step = step_from(database, settings)
         model_in_use = SharedModel(step, settings)
-        with progress_bar() as bar:
-            bar.add_task("Reading the database", total=None)
-            site = Site(database, model_in_use.analyze, settings)
+        site = Site(database, model_in_use.analyze, settings)
         say(f"The dashboard of {database.name} is at {address_of(listener)} until you press Ctrl-C.")
-        server, chores = web_server(site, access), upkeep(site)
+        server, chores = web_server(site, access), Chores(rest_seconds=60)
+        chores.in_slices(_UPKEEP_SECONDS, recount_queued)
         chores.in_slices(_UPKEEP_SECONDS, model_in_use.analyze_dependants)
         start([lambda: chores.run_until(lambda: server.should_exit, step)])
         with suppress(KeyboardInterrupt):
             server.run([listener])
-
-
-def upkeep(site: "Site") -> "Chores":
-    """Keep the facts fresh. Pages work even if that fails."""
-    from ..pipeline.backlog import recount_queued
-    from ..pipeline.chores import Chores
-
-    chores = Chores(rest_seconds=60)
-    chores.every(_UPKEEP_SECONDS, lambda _: site.facts.refresh())
-    chores.in_slices(_UPKEEP_SECONDS, recount_queued)
-    return chores

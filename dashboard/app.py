@@ -15,7 +15,7 @@ from ..core.errors import ModelError, ThreadtoneError
 from ..storage.db.database import DatabaseUnavailableError
 from . import analyzing, audits, comments, corrections, families, overview, review, subject, themes, versions
 from .guard import Access, Guard
-from .site import Site
+from .site import Site, page_of
 
 ROUTERS: Final = [
     page.router
@@ -49,7 +49,7 @@ def _explain(request: Request, error: Any) -> Response:
     else:
         status, message = 503 if isinstance(error, DatabaseUnavailableError | ModelError) else 400, str(error)
     if request.method == "GET" and "text/html" in request.headers.get("accept", ""):
-        page = request.app.state.site.render("error.html", message=storable(message))
+        page = page_of("error.html", zone=None, message=storable(message))
         page.status_code = status
         return page
     return JSONResponse({"error": storable(message)}, status)

@@ -1,6 +1,5 @@
 """A person as the judge of an audit: one drawn comment at a time, and one key for its stance."""
 
-from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, Final
 
 from fastapi import APIRouter, Body, HTTPException
@@ -10,7 +9,9 @@ from sqlalchemy import Connection
 
 from ..answers import cards
 from ..answers.auditing import draw_for
-from ..answers.estimates import Part, estimate_of, topic_shares
+from ..answers.counting.scope import Words
+from ..answers.counting.selection import Selection
+from ..answers.estimates import estimate_of, part_of, topic_shares
 from ..answers.subjects import find_subject
 from ..core.comments import MAX_LABEL_LENGTH, Text
 from ..core.conflicts import ConflictError
@@ -21,8 +22,6 @@ from ..storage.db.estimate_sql import FEWEST_CHECKED
 from ..storage.judging.threads import load_branches
 from ..storage.labels.stances import Reading, save_readings, withdraw_reading
 from .corrections import Pk, card_of
-from .filters import Words
-from .selection import Selection
 from .site import TheFilters, TheSite, text_digest
 
 MOST_DRAWN: Final = 5_000
@@ -41,17 +40,9 @@ class Verdict(Signed):
     """Of the text that the person read."""
 
 
-def part_of(selection: Selection) -> Part | None:
-    """None under a filter that goes by the model's answers, which an audit is there to doubt."""
-    filters = selection.filters
-    if filters.polarity or filters.subtext or filters.confidence or filters.thread:
-        return None
-    since, until = (None if at is None else _moment(at) for at in selection.bounds)
-    return Part(since, until, filters.platform, filters.community, filters.tag)
-
-
-def audit_of(connection: Connection, key: str, part: Part | None) -> dict[str, Any]:
+def audit_of(selection: Selection) -> dict[str, Any]:
     """What a subject's page shows of it."""
+    connection, key, part = selection.connection, selection.key, part_of(selection)
     estimate = part and estimate_of(connection, key, part)
     topics = topic_shares(connection, key, part) if part and estimate and estimate.net else []
     return {"estimate": estimate, "topic_shares": topics}
@@ -59,10 +50,6 @@ def audit_of(connection: Connection, key: str, part: Part | None) -> dict[str, A
 
 def _progress(connection: Connection, key: str) -> dict[str, Any]:
     return {"estimate": estimate_of(connection, key), "fewest_checked": FEWEST_CHECKED}
-
-
-def _moment(seconds: int) -> datetime:
-    return datetime.fromtimestamp(0, UTC) + timedelta(seconds=max(seconds, 0))
 
 
 @router.get("")

@@ -2,14 +2,14 @@
 
 from datetime import datetime
 from functools import lru_cache
-from typing import Annotated, Any, Final, Literal
+from typing import Annotated, Any, Final
 from urllib.parse import quote_plus
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
-from ..core.comments import storable
+from ..answers.counting.scope import Number, Scope, Words
+from ..answers.counting.trends import Step
 
-PERIODS: Final = {"hour": 3_600, "day": 86_400, "week": 7 * 86_400, "month": 30 * 86_400}
 # These follow the reader from page to page. The others say what one page or one number is about.
 SHARED: Final = (
     "last",
@@ -23,54 +23,20 @@ SHARED: Final = (
     "intent",
     "confidence",
 )
+# Anywhere else, a polarity would make every net −100 or +100.
+_LISTS: Final = ("/comments", "/thread")
 
 # A trend's table repeats each of its times in several links.
 _quoted = lru_cache(maxsize=1_000)(quote_plus)
 
 
-def _in_range(time: datetime) -> datetime:
-    if not 1 < time.year <= 9999:
-        raise ValueError("is out of range")
-    return time
-
-
-Words = Annotated[str, Field(max_length=1_000), BeforeValidator(lambda value: storable(str(value)))]
-_Time = Annotated[datetime, AfterValidator(_in_range)]
-_Intent = Literal["request", "question", "problem"]
-_Number = Annotated[int, Field(ge=0, lt=2**31)]
-
-
-class Filters(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
-    last: Literal["hour", "day", "week", "month"] | None = None
-    """Counted back from the newest comment, so that it also works on an import."""
-    since: _Time | None = None
-    until: _Time | None = None
-    platform: Words | None = None
-    community: Words | None = None
-    tag: Words | None = None
-    polarity: Literal["positive", "negative", "neutral", "any"] | None = None
-    subtext: Literal["yes", "no", "sarcasm"] | None = None
-    intent: _Intent | None = None
-    confidence: Annotated[float, Field(ge=0, le=1)] | None = None
-
-    subject: Words | None = None
-    unattributed: bool = False
+class Filters(Scope):
     versus: Words | None = None
-    rival: Words | None = None
-    winner: Literal["subject", "rival"] | None = None
-    theme: _Number | None = None
-    voicing: _Intent | None = None
-    """Unlike `intent`, this also takes the comments that name the subject without a stance on it."""
-    spelling: Words | None = None
-    thread: Words | None = None
-    on: Words | None = None
-    """The thread's platform. Unlike `platform`, it does not follow the reader to other pages."""
+    step: Step | None = None
     comment: Words | None = None
-    q: Words | None = None
-    page: Annotated[_Number, Field(ge=1)] = 1
-    before: _Number | None = None
+    find: Words | None = None
+    """Part of a name or a title."""
+    page: Annotated[Number, Field(ge=1)] = 1
 
     @model_validator(mode="before")
     @classmethod
@@ -84,9 +50,17 @@ class Filters(BaseModel):
     def shared(self) -> dict[str, Any]:
         return {name: value for name in SHARED if (value := getattr(self, name)) is not None}
 
+    def scope(self, subject: str | None = None) -> Scope:
+        """What a page of figures counts. It is what the links from them keep."""
+        return Scope(**self.shared(), subject=subject)
+
+    def window(self, size: int) -> tuple[int, int]:
+        """The limit and the offset of this page of a list. One row too many tells that there is a next page."""
+        return size + 1, (self.page - 1) * size
+
     def link(self, path: str, **changes: Any) -> str:
         """The address of another page under the shared filters. A change to None drops that filter."""
-        fields = (self.shared() | changes).items()
+        fields = (self.shared() | ({} if path in _LISTS else {"polarity": None}) | changes).items()
         query = "&".join(f"{name}={_quoted(written(value))}" for name, value in fields if value is not None)
         return f"{path}?{query}" if query else path
 
@@ -96,7 +70,7 @@ class Filters(BaseModel):
 
     def again(self, path: str, **changes: Any) -> str:
         """Like `link`, but keeping what the page is about too."""
-        return self.link(path, **self.given() | {"page": None, "before": None} | changes)
+        return self.link(path, **self.given() | {"page": None} | changes)
 
 
 def written(value: object) -> str:

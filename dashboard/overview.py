@@ -2,81 +2,74 @@
 
 from typing import Final
 
-import numpy as np
 from fastapi import APIRouter
-from fastapi.responses import HTMLResponse, PlainTextResponse
+from fastapi.responses import HTMLResponse
 
-from ..answers.cards import commonest_spellings, load_cards, subject_names, thread_titles
+from ..answers.cards import commonest_spellings, load_cards, thread_titles
+from ..answers.counting.listing import latest_arrivals
+from ..answers.counting.movers import movers
+from ..answers.counting.rankings import largest_subjects, largest_threads
+from ..answers.counting.selection import Selection
+from ..answers.counting.totals import count_comments, totals, totals_by_subject
+from ..answers.counting.trends import trend
 from ..answers.subjects import declared_subjects, ignored_names
 from ..core.names import name_key
 from ..storage.comments.pending import count_pending
 from ..storage.db.subject_tables import UNATTRIBUTED
-from . import rankings
 from .site import TheFilters, TheSite
-from .trends import trend
 
+SUBJECTS_PAGE, THREADS_PAGE = 40, 50
 _TOP, _MOVERS, _FEED = 10, 6, 6
-_SUGGESTED: Final = 40
-_THREADS: Final = 50
+_FAMILY: Final = 20
 
 router = APIRouter()
 
 
 @router.get("/")
 def overview(site: TheSite, filters: TheFilters) -> HTMLResponse:
-    with site.select(filters) as selection:
-        comments, pks = selection.facts.comments, selection.wholes()
-        signs, judging = comments.sign.take(pks), comments.judging.take(pks)
-        subjects = rankings.Subjects(selection)
-        largest = subjects.counts([*subjects.largest(_TOP), UNATTRIBUTED])
-        times, movers = subjects.movers(_MOVERS)
+    with site.select(filters.scope()) as selection:
+        names = largest_subjects(selection, _TOP)
+        periods, moved = movers(selection, _MOVERS)
         values = {
-            "total": selection.count(pks, signs),
-            "judging": int(np.count_nonzero(judging)),
-            "subtext": int(np.count_nonzero(comments.subtext.take(pks))),
-            "sarcastic": int(np.count_nonzero(comments.sarcastic.take(pks))),
-            "unattributed": largest.pop(UNATTRIBUTED).comments,
-            "trend": trend(selection, pks, signs, judging),
-            "version": selection.facts.version,
-            "periods": list(map(selection.local, times)),
+            "total": totals(selection),
+            "trend": trend(selection, filters.step),
+            "largest": totals_by_subject(selection, list(names)),
+            "unattributed": _unattributed(selection),
+            "feed": load_cards(selection.connection, latest_arrivals(selection, _FEED)),
         }
-    with site.db.read() as connection:
-        names = subject_names(connection, [*largest, *(mover.key for mover in movers)])
-        feed = load_cards(connection, pks[-_FEED:][::-1].tolist())
     waiting = count_pending(site.db)
-    return site.render(
-        "overview.html", filters, **values, largest=largest, movers=movers, names=names, feed=feed, waiting=waiting
-    )
+    return site.render("overview.html", filters, **values, names=names, periods=periods, movers=moved, waiting=waiting)
 
 
 @router.get("/subjects")
 def subjects(site: TheSite, filters: TheFilters) -> HTMLResponse:
-    declared = declared_subjects(site.db)
-    with site.select(filters) as selection:
-        ranked = rankings.Subjects(selection)
-        suggested = ranked.largest(_SUGGESTED, declared=False)
-        counts = ranked.counts([*(subject.key for subject in declared), *suggested, UNATTRIBUTED])
-        judging = int(np.count_nonzero(selection.facts.comments.judging.take(selection.wholes())))
-        depths = {subject.key: len(selection.facts.rules.lineage(subject.key)) - 1 for subject in declared}
-    with site.db.read() as connection:
-        names = subject_names(connection, counts)
-        members = {key: {name_key(each): each for each in commonest_spellings(connection, key)} for key in names}
-    values = {"declared": declared, "depths": depths, "suggested": suggested, "counts": counts, "names": names}
-    values |= {"members": members, "ignored": ignored_names(site.db)}
-    return site.render("subjects.html", filters, **values, judging=judging, unattributed=counts[UNATTRIBUTED].comments)
+    sought, every = filters.find or "", declared_subjects(site.db)
+    declared = [each for each in every if sought.casefold() in each.name.casefold() and filters.page == 1]
+    with site.select(filters.scope()) as selection:
+        others = largest_subjects(selection, *filters.window(SUBJECTS_PAGE), declared=False, named=sought)
+        suggested = dict(list(others.items())[:SUBJECTS_PAGE])
+        names = {each.key: each.name for each in declared} | suggested
+        spelt = {key: commonest_spellings(selection.connection, key, _FAMILY + 1) for key in names}
+        values = {
+            "counts": totals_by_subject(selection, list(names)),
+            "depths": {each.key: len(selection.rules.lineage(each.key)) - 1 for each in declared},
+            "members": {key: {name_key(each): each for each in found[:_FAMILY]} for key, found in spelt.items()},
+            "larger": {key for key, found in spelt.items() if len(found) > _FAMILY},
+            "judging": count_comments(selection.narrowed(polarity=filters.polarity or "any")),
+            "unattributed": _unattributed(selection),
+        }
+    lists = {"declared": declared, "parents": every, "suggested": suggested, "ignored": ignored_names(site.db)}
+    return site.render("subjects.html", filters, **values, **lists, names=names, more=len(others) > SUBJECTS_PAGE)
 
 
 @router.get("/threads")
 def threads(site: TheSite, filters: TheFilters) -> HTMLResponse:
-    with site.select(filters) as selection:
-        pks = selection.wholes()
-        largest = rankings.threads(selection, pks, selection.facts.comments.sign.take(pks), _THREADS)
-    with site.db.read() as connection:
-        titles = thread_titles(connection, [id_ for _, id_ in largest])
-    return site.render("threads.html", filters, threads=largest, titles=titles)
+    with site.select(filters.scope()) as selection:
+        found = largest_threads(selection, *filters.window(THREADS_PAGE), titled=filters.find or "")
+        titles = thread_titles(selection.connection, [id_ for _, id_ in found])
+    shown = dict(list(found.items())[:THREADS_PAGE])
+    return site.render("threads.html", filters, threads=shown, titles=titles, more=len(found) > THREADS_PAGE)
 
 
-@router.get("/version")
-def version(site: TheSite) -> PlainTextResponse:
-    """A number that changes whenever a page might."""
-    return PlainTextResponse(str(site.facts.refresh()))
+def _unattributed(selection: Selection) -> int:
+    return count_comments(selection.about(UNATTRIBUTED))

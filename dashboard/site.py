@@ -1,7 +1,7 @@
-"""What every route is given: the database, the facts in memory, the model, and a way to render a page."""
+"""What every route is given: the database, the model, and a way to render a page."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from datetime import datetime
 from hashlib import sha256
 from pathlib import Path
@@ -11,15 +11,20 @@ from fastapi import Depends, Query, Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from ..answers.counting.scope import Scope
+from ..answers.counting.selection import Selection, selecting
+from ..answers.counting.totals import places
 from ..core.analysis import ATTITUDES, EMOTIONS, FLAGS, INTENTS, POLARITIES, Analysis, Passage
 from ..core.settings.learning import LearningSettings
+from ..storage.counts.recount import time_zone
 from ..storage.db.database import Database
 from . import marking
-from .facts import Facts
 from .filters import SHARED, Filters, written
-from .selection import Selection
 
 Analyze = Callable[[Sequence[Passage]], Sequence[Analysis | Exception]]
+
+AUTHORS_UP_TO = 50_000
+"""No page waits for the authors of more comments than this to be counted one by one."""
 
 NAVIGATION: Final = {
     "/": "Overview",
@@ -35,27 +40,20 @@ NAVIGATION: Final = {
 
 class Site:
     def __init__(self, db: Database, analyze: Analyze, learning: LearningSettings | None = None) -> None:
-        self.db, self.analyze, self.facts = db, analyze, Facts(db)
-        self.learning = learning or LearningSettings()
+        self.db, self.analyze, self.learning = db, analyze, learning or LearningSettings()
 
-    @contextmanager
-    def select(self, filters: Filters) -> Iterator[Selection]:
-        """Other requests wait meanwhile, so leave slow queries until after."""
-        with self.facts.current() as facts:
-            yield Selection(facts, filters)
+    def select(self, scope: Scope) -> AbstractContextManager[Selection]:
+        """Take no second connection inside, as `render` does: many requests at once would wait for each other."""
+        return selecting(self.db, scope, AUTHORS_UP_TO)
 
     def render(self, template: str, filters: Filters | None = None, /, **values: Any) -> HTMLResponse:
-        places = self.facts.places.values[1:]
-        choices = {
-            name: sorted({p[n] for p in places if p[n]}) for n, name in enumerate(("platform", "community", "tag"))
-        }
-        shared = {
-            "filters": filters or Filters(),
-            "choices": choices,
-            "zone": self.facts.zone,
-            "version": self.facts.version,
-        }
-        return HTMLResponse(_TEMPLATES.get_template(template).render(shared | values))
+        with self.db.read() as connection:
+            shared = {"zone": time_zone(connection), "places": lambda: places(connection)}
+            return page_of(template, filters, **shared, **values)
+
+
+def page_of(template: str, filters: Filters | None = None, /, **values: Any) -> HTMLResponse:
+    return HTMLResponse(_TEMPLATES.get_template(template).render({"filters": filters or Filters()} | values))
 
 
 def text_digest(text: str) -> str:

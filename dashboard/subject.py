@@ -3,28 +3,30 @@
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Final
 
-import numpy as np
 from fastapi import APIRouter, Body, HTTPException
 from fastapi.responses import HTMLResponse
 from pydantic import BaseModel
 from sqlalchemy import Connection
 
 from ..answers import cards
+from ..answers.counting import rankings
+from ..answers.counting.scope import Scope
+from ..answers.counting.selection import Selection
+from ..answers.counting.totals import count_intents, totals, totals_by_subject
+from ..answers.counting.trends import trends
 from ..answers.subjects import declared_subjects, remove_subject, save_subject, set_default_subject, subject_state
-from ..answers.themes import theme_names, theme_states
-from ..core.analysis import INTENTS
+from ..answers.themes import theme_states
+from ..core.analysis import Polarity
 from ..core.comments import Text
-from ..core.intervals import net_interval
 from ..core.subjects import Subject
-from . import rankings
-from .audits import audit_of, part_of
+from .audits import audit_of
 from .marking import excerpt
-from .selection import Selection
 from .site import TheFilters, TheSite
-from .trends import trend
 
+SPELLINGS_PAGE = 60
 _THEMES, _RIVALS, _THREADS, _CHOICES = 10, 6, 6, 20
 _QUOTE: Final = 120
+_SIDES: Final[tuple[Polarity, ...]] = ("positive", "negative")
 
 Field = Annotated[Text, Body(embed=True)]
 Seen = Annotated[str, Body(embed=True)]
@@ -42,67 +44,56 @@ class Quote:
 
 @router.get("/subject")
 def subject(site: TheSite, filters: TheFilters) -> HTMLResponse:
-    with site.select(filters) as selection:
-        key, rules = selection.key or "", selection.facts.rules
-        versus = selection.key_of(filters.versus) if filters.versus else None
-        values, part = _figures(selection, key, versus), part_of(selection)
-        themes = rankings.themes(selection, key, _THEMES)
-    with site.db.read() as connection:
-        names = cards.subject_names(connection, [key, *rules.lineage(key), *values["counts"], *values["others"]])
+    with site.select(filters.scope(filters.subject)) as selection:
+        connection, key, rules = selection.connection, selection.key, selection.rules
+        versus = rules.key_of(filters.versus) if filters.versus else None
+        names = cards.subject_names(connection, [*rules.lineage(key), *filter(None, [versus])])
         if key not in names:
             raise HTTPException(404, f"No opinion is about {filters.subject or 'that'}. The Subjects page lists them.")
-        shown = [*themes[1], *themes[-1]]
-        values |= {
-            "quotes": _quotes(connection, [pk for theme in shown for pk in theme.typical]),
-            "theme_names": theme_names(connection, [theme.pk for theme in shown]),
-            "theme_states": theme_states(connection, [theme.pk for theme in shown]),
-            "titles": cards.thread_titles(connection, [id_ for _, id_ in values["threads"]]),
-            "spellings": cards.commonest_spellings(connection, key),
-            **audit_of(connection, key, part),
+        compared = [versus] if versus and versus in names else []
+        rivals, threads = rankings.rivals(selection, _RIVALS), rankings.largest_threads(selection, _THREADS)
+        children = {each.key: each.name for each in rules.declared.values() if each.parent == key}
+        related = {each.key: each.name for each in rivals} | children | {each: names[each] for each in compared}
+        others = rankings.largest_subjects(Selection.of(connection, Scope()), _CHOICES) | related
+        spellings = cards.commonest_spellings(connection, key, *filters.window(SPELLINGS_PAGE))
+        values = {
+            "total": totals(selection),
+            "intents": count_intents(selection),
+            "trends": trends([selection, *map(selection.about, compared)], filters.step),
+            "counts": totals_by_subject(selection, list(related)),
+            "titles": cards.thread_titles(connection, [id_ for _, id_ in threads]),
+            **_topics(selection),
+            **audit_of(selection),
         }
     return site.render(
         "subject.html",
         filters,
         **values,
         key=key,
-        names=names,
-        themes=themes,
-        versus=versus if versus in names else None,
+        names=names | others,
+        others=[each for each in others if each != key],
+        rivals=rivals,
+        children=children,
+        threads=threads,
+        spellings=spellings[:SPELLINGS_PAGE],
+        more=len(spellings) > SPELLINGS_PAGE,
+        versus=versus if compared else None,
         declared=rules.declared.get(key),
         state=subject_state(rules, key),
         parents=sorted(each.name for each in rules.declared.values()),
     )
 
 
-def _figures(selection: Selection, key: str, versus: str | None) -> dict[str, Any]:
-    facts, stances = selection.facts, selection.facts.stances
-
-    def stances_on(key: str) -> tuple[Any, Any, Any, Any]:
-        rows = selection.on(stances, key)
-        return stances.comment[rows], stances.sign[rows], stances.labelled[rows], stances.worded[rows]
-
-    pks, signs, labelled, worded = stances_on(key)
-    total, own_trend = selection.count(pks, signs), trend(selection, pks, signs, labelled=labelled)
-    rivals = rankings.rivals(selection, key, _RIVALS)
-    children = [each.key for each in facts.rules.declared.values() if each.parent == key]
-    related = {*(rival for rival, _, _ in rivals), *children, *([versus] if versus else [])}
-    sizes = np.bincount(stances.subject, minlength=1)
-    others = [facts.subjects.values[code] for code in rankings.top(sizes, _CHOICES)]
-    return {
-        "total": total,
-        "interval": total.comments
-        and net_interval(total.comments, total.positive, total.negative, int(labelled.sum())),
-        "intents": {intent: len(selection.voicing(intent, key)) for intent in INTENTS},
-        "worded_net": float(worded.mean()) if len(pks) else None,
-        "sarcastic": int(np.count_nonzero(facts.comments.sarcastic[pks])),
-        "trend": own_trend,
-        "other_trend": trend(selection, *stances_on(versus)[:2], like=own_trend) if versus and own_trend else None,
-        "rivals": rivals,
-        "children": children,
-        "counts": {each: selection.count(*stances_on(each)[:2]) for each in related},
-        "others": [each for each in dict.fromkeys([*others, *sorted(related)]) if each and each != key],
-        "threads": rankings.threads(selection, pks, signs, _THREADS),
+def _topics(selection: Selection) -> dict[str, Any]:
+    themes = {meant: rankings.topics(selection, meant, _THEMES) for meant in _SIDES}
+    typical = {
+        (each.pk, meant): rankings.typical_opinions(selection, each.pk, meant, 2 if place < 3 else 1)
+        for meant, ranked in themes.items()
+        for place, each in enumerate(ranked)
     }
+    quotes = _quotes(selection.connection, [pk for pks in typical.values() for pk in pks])
+    states = theme_states(selection.connection, [pk for pk, _ in typical])
+    return {"themes": themes, "typical": typical, "quotes": quotes, "theme_states": states}
 
 
 def _quotes(connection: Connection, opinion_pks: list[int]) -> dict[int, Quote]:

@@ -4,10 +4,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body
 from fastapi.responses import HTMLResponse
-from sqlalchemy import text
 
 from ..answers.added_themes import add_theme, remove_theme
-from ..answers.queries import ALL_THEMES
+from ..answers.counting.rankings import shared_topics
 from ..answers.themes import changed_themes, rename_theme, theme_states
 from ..core.comments import Text
 from .site import TheFilters, TheSite
@@ -21,8 +20,8 @@ router = APIRouter(prefix="/themes")
 @router.get("")
 def themes(site: TheSite, filters: TheFilters) -> HTMLResponse:
     with site.db.read() as connection:
-        commonest, changed = connection.execute(text(ALL_THEMES)).all(), changed_themes(connection)
-        states = theme_states(connection, [*(row.id for row in commonest), *(row.pk for row in changed)])
+        commonest, changed = shared_topics(connection), changed_themes(connection)
+        states = theme_states(connection, [row.pk for row in (*commonest, *changed)])
     return site.render("themes.html", filters, commonest=commonest, changed=changed, theme_states=states)
 
 

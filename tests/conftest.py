@@ -20,6 +20,7 @@ from typer.testing import CliRunner
 
 from threadtone.cli.main import app
 from threadtone.pipeline.batch import BatchStep
+from threadtone.storage.counts import recount
 from threadtone.storage.db.database import Database
 from threadtone.storage.db.schema import migrate
 
@@ -132,6 +133,16 @@ def model():
 @pytest.fixture
 def step(db, model):
     return BatchStep(db, lambda: model)
+
+
+@pytest.fixture
+def recounted(monkeypatch):
+    """The `pk` of a comment for each time that its rows are derived."""
+    pks, derive = [], recount.derive
+    monkeypatch.setattr(
+        recount, "derive", lambda connection, some, *rest: pks.extend(some) or derive(connection, some, *rest)
+    )
+    return pks
 
 
 @pytest.fixture

@@ -15,9 +15,18 @@ export function drawCharts() {
     const volume = element.dataset.kind === "volume";
     const options = { ...frame(element, rows, [since[0], until.at(-1)], volume), ...(volume ? bars() : lines()) };
     const plot = new uPlot(options, volume ? [middles, comments] : [middles, ...points], element);
-    plot.over.addEventListener("click", () => rows[plot.cursor.idx]?.querySelector("a")?.click(), true);
+    plot.over.addEventListener("click", () => follow(plot, rows), true);
     return plot;
   });
+}
+
+// A drag zooms in on its periods, and a click opens one period's comments.
+function follow(plot, rows) {
+  const { left, width } = plot.select;
+  if (!width) return rows[plot.cursor.idx]?.querySelector("[data-count]")?.click();
+  const [first, last] = [left, left + width].map((x) => new URL(rows[plot.posToIdx(x)].querySelector(".zoom").href));
+  first.searchParams.set("until", last.searchParams.get("until"));
+  location.assign(first);
 }
 
 function frame(element, rows, span, volume) {
@@ -30,7 +39,7 @@ function frame(element, rows, span, volume) {
     height: element.clientHeight,
     padding: [10, 20, volume ? 0 : 10, 0],
     legend: { show: false },
-    cursor: { y: false, points: { show: false }, drag: { x: false, setScale: false }, sync: { key: "trend" } },
+    cursor: { y: false, points: { show: false }, drag: { x: true, setScale: false, dist: 8, click: () => {} }, sync: { key: "trend" } },
     tzDate: (seconds) => uPlot.tzDate(new Date(seconds * 1000), zone),
     scales: { x: { range: span }, y: { range: (_, __, most) => (volume ? [0, Math.max(most, 2)] : [-100, 100]) } },
     axes: [

@@ -5,6 +5,7 @@ import { drawCharts } from "./charts.js";
 import { freshPage, reporting, send } from "./requests.js";
 
 const POLL_MILLISECONDS = 2000;
+const RESTS_A_REQUEST = 5;
 
 function draw() {
   drawCharts();
@@ -30,23 +31,34 @@ function addPattern(name) {
   fields.patterns.scrollIntoView({ block: "nearest" });
 }
 
-// It holds still while the reader is in it with the keyboard, or has some of its text selected.
-async function update(region) {
-  const reading = region.querySelector(":focus-visible") || !getSelection().isCollapsed;
-  if (document.hidden || reading || !document.querySelector("#live").checked) return;
-  const state = document.documentElement.dataset;
-  if ((await (await send("/version")).text()) === state.version) return;
+// It holds still while the reader is in it with the keyboard, or has some of its text selected. Returns what it shows.
+async function update(region, shown) {
+  const selection = getSelection();
+  const reading = region.querySelector(":focus-visible") || (!selection.isCollapsed && selection.containsNode(region, true));
+  const live = document.querySelector("#live").checked;
+  document.querySelector("#paused").hidden = !(live && reading);
+  if (document.hidden || reading || !live) return shown;
   const page = await freshPage();
+  const fresh = page.getElementById(region.id).innerHTML;
+  for (const list of document.querySelectorAll(".filters select")) {
+    const known = new Set(Array.from(list.options, (option) => option.value));
+    list.append(...[...page.querySelector(`.filters [name=${list.name}]`).options].filter((option) => !known.has(option.value)));
+  }
+  if (fresh === shown) return shown;
   for (const { id } of region.querySelectorAll("details[open]")) page.getElementById(id)?.setAttribute("open", "");
   region.replaceChildren(...page.getElementById(region.id).childNodes);
-  state.version = page.documentElement.dataset.version;
   draw();
+  return fresh;
 }
 
+// A page that is slow to count is asked for less often.
 async function keepLive(region) {
-  for (;;) {
-    await new Promise((resolve) => setTimeout(resolve, POLL_MILLISECONDS));
-    await reporting(document.querySelector("#offline"), () => update(region));
+  let shown = region.innerHTML;
+  for (let took = 0; ; ) {
+    await new Promise((resolve) => setTimeout(resolve, Math.max(POLL_MILLISECONDS, RESTS_A_REQUEST * took)));
+    const started = performance.now();
+    await reporting(document.querySelector("#offline"), async () => (shown = await update(region, shown)));
+    took = performance.now() - started;
   }
 }
 
@@ -73,10 +85,10 @@ document.addEventListener("toggle", ({ target }) => target.open && target.matche
 addEventListener("resize", drawSoon);
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", drawSoon);
 
+// Before the charts are drawn into it, the overview is as the server sent it.
+if (document.querySelector("#live")) keepLive(document.querySelector("#overview"));
 draw();
 document.querySelector(".chosen")?.scrollIntoView();
-if (document.querySelector("#live")) keepLive(document.querySelector("#overview"));
 if (document.querySelector("#editor")) await import("./editor.js");
 if (document.querySelector("#audit")) await import("./audit.js");
 document.documentElement.dataset.listening = "";
-if (document.querySelector("[data-follow]")) location.replace(document.querySelector("[data-follow]").href);

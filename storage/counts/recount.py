@@ -14,8 +14,8 @@ from ..db.bulk import insert_rows
 from ..db.database import Database
 from ..db.family_tables import ignored_names
 from ..db.sql import among
-from ..db.subject_tables import mentions, recounts, stale, stances, subjects
-from ..db.tables import comments, meta
+from ..db.subject_tables import mentions, stale, stances, subjects
+from ..db.tables import meta
 from .candidates import SWAYED, guess_names, rank_names
 from .filing import Families
 from .grouping import follow_uses
@@ -37,8 +37,6 @@ _DECLARED = select(*subjects.c["name", "patterns", "exclusions", "parent_key", "
 _IGNORED = select(ignored_names.c.name)
 _ZONE = select(meta.c.value).where(meta.c.name == "time_zone")
 _NEXT_STALE = select(stale.c.comment_pk).order_by(stale.c.comment_pk)
-_UNMARK = delete(recounts).where(among(recounts.c.comment_pk, "pks"))
-_MARK = insert(recounts).from_select(["comment_pk"], select(comments.c.pk).where(among(comments.c.pk, "pks")))
 
 AFFECTED: Final = select(
     union(
@@ -67,8 +65,6 @@ def recount(connection: Connection, pks: Collection[int]) -> None:
     count_topics(connection, gone, come)
     count_spellings(connection, rules, [*gone, *left], [*come, *taken])
     file_intents(connection, pks, rules, new_stances)
-    connection.execute(_UNMARK, {"pks": pks})
-    connection.execute(_MARK, {"pks": pks})
 
 
 def _regroup(connection: Connection, pks: Collection[int]) -> tuple[Rules, set[int]]:

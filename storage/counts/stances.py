@@ -23,7 +23,7 @@ from .evidence import Filing, file_opinions
 SIGNS: Final = {"positive": 1, "neutral": 0, "negative": -1}
 
 _ANALYSED = (
-    select(*comments.c["pk", "platform", "author", "created_at", "thread"])
+    select(*comments.c["pk", "platform", "author", "created_at", "thread", "community", "tag"])
     .add_columns(*results.c["subtext", "sarcasm", "attitude", "network", "source"], results.c.pk.label("result_pk"))
     .add_columns(thread_subjects.c.subject_key.label("default_key"))
     .join_from(comments, results, (results.c.comment_pk == comments.c.pk) & results.c.is_current)
@@ -83,6 +83,8 @@ class Stance(NamedTuple):
     spelling: str | None
     labelled: int
     """1 where the stance is a person's or a judge's."""
+    community: str | None
+    tag: str | None
 
 
 def derive(
@@ -142,7 +144,9 @@ def _add_comment(
     mentions: set[Mention],
     stances: set[Stance],
 ) -> None:
-    pk, platform, author, created_at, thread_id, subtext, sarcasm, attitude, network, source, *_ = comment
+    pk, platform, author, created_at, thread_id, community, tag, subtext, sarcasm, attitude, network, source, *_ = (
+        comment
+    )
     writer = writer_of(pk, platform, author)
     judged: dict[str, list[tuple[int, int, float]]] = defaultdict(list, {key: [] for key in (WHOLE, *sides)})
     spelt: set[str] = set()
@@ -168,7 +172,8 @@ def _add_comment(
         leaning = (len(judgements), taken, sign(sum(worded)) if judgements else taken)
         direct = side and key not in spelt and rules.subject_of(name_key(side.name)) == key
         spelling = _cut(side.name) if side and direct else None
-        stances.add(Stance(pk, key, voice, *place, *leaning, *flags, confidence, spelling, int(source != "model")))
+        rest = (confidence, spelling, int(source != "model"), community, tag)
+        stances.add(Stance(pk, key, voice, *place, *leaning, *flags, *rest))
 
 
 def _cut(name: str | None) -> str | None:
@@ -188,8 +193,12 @@ def voice_of(writer: str, scope: str) -> int:
 def _hour_and_day(time: datetime | None, zone: tzinfo) -> tuple[datetime | None, date | None]:
     if time is None or not is_credible(time):
         return None, None
-    local = time.astimezone(zone)
-    return local.replace(minute=0, second=0, microsecond=0).astimezone(UTC), local.date()
+    return hour_of(time, zone), time.astimezone(zone).date()
+
+
+def hour_of(time: datetime, zone: tzinfo) -> datetime:
+    """The start of the local hour, in UTC."""
+    return time.astimezone(zone).replace(minute=0, second=0, microsecond=0).astimezone(UTC)
 
 
 def stances_of(connection: Connection, result_pks: Collection[int]) -> dict[int, list[analysis.Stance]]:

@@ -5,6 +5,7 @@ Distinct authors do not add up, but authors do: so the rows given are all those 
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from itertools import chain
 from operator import add, sub
 from typing import Any
 
@@ -16,10 +17,13 @@ from ..db.subject_tables import (
     WHOLE,
     tally_days,
     tally_hours,
+    tally_places,
     tally_platforms,
+    tally_subject_threads,
     tally_subjects,
     tally_themes,
     tally_threads,
+    tally_whole_hours,
 )
 from .stances import Mention, Stance
 
@@ -45,8 +49,12 @@ def tally_stances(
     for ((table, key), _), (before, after) in changes.items():
         delta = tuple(map(sub, _measure(after), _measure(before))) if before else _measure(after)
         deltas[table][key] = tuple(map(add, deltas[table][key], delta)) if key in deltas[table] else delta
+    for operation, changed in ((sub, gone), (add, come)):
+        for table, key, sums in chain.from_iterable(map(_sums, changed)):
+            deltas[table][key] = tuple(map(operation, deltas[table].get(key, _NOTHING), sums))
     for table, cells in deltas.items():
-        add_rows(connection, table, [(*key, *delta) for key, delta in cells.items() if any(delta)], MEASURES)
+        counts = [column.name for column in table.c if not column.primary_key]
+        add_rows(connection, table, [(*key, *delta) for key, delta in cells.items() if any(delta)], counts)
 
 
 def tally_mentions(
@@ -75,6 +83,19 @@ def _cells(stance: Stance) -> Iterator[_Cell]:
             yield tally_hours, (stance.subject_key, stance.hour)
     elif stance.thread_id:
         yield tally_threads, (stance.thread_id, stance.platform)
+
+
+def _sums(stance: Stance) -> Iterator[tuple[Table, tuple[Any, ...], tuple[int, ...]]]:
+    """What it adds to the tallies that count no authors, and so need no other row."""
+    if stance.subject_key != WHOLE:
+        if stance.thread_id:
+            yield tally_subject_threads, (stance.subject_key, stance.thread_id, stance.platform), (1,)
+        return
+    judging, signs = stance.opinions > 0, (stance.sign, -stance.sign, stance.worded_sign, -stance.worded_sign)
+    sums = (1, judging, *(sign > 0 for sign in signs), stance.subtext, stance.sarcastic, judging * stance.labelled)
+    yield tally_places, (stance.platform, stance.community or "", stance.tag or ""), sums
+    if stance.hour:
+        yield tally_whole_hours, (stance.hour, stance.platform), sums
 
 
 def _measure(stances: Collection[Stance]) -> tuple[int, ...]:

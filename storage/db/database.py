@@ -40,6 +40,8 @@ class _Backend(Protocol):
 
     def begin_writing(self, connection: Connection, seconds: float) -> bool: ...
 
+    def begin_snapshot(self, connection: Connection) -> None: ...
+
     def take_turn(self, connection: Connection, name: str) -> bool: ...
 
 
@@ -100,6 +102,13 @@ class Database:
             raise DatabaseUnavailableError(f"Every connection to {self.name} is in use. Try again.") from error
 
     @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """As `read`, but every query sees the database at the same moment."""
+        with self.read() as connection:
+            self._backend.begin_snapshot(connection)
+            yield connection
+
+    @contextmanager
     def write(self) -> Iterator[Connection]:
         """A transaction that commits on leaving. Do no slow work in it, and open no second one.
 
@@ -128,7 +137,7 @@ class Database:
 
         PostgreSQL takes the turn from a process that falls silent, so the work must be safe to repeat.
         """
-        with self.read() as connection:
+        with self.snapshot() as connection:
             yield connection if self._backend.take_turn(connection, f"threadtone {name}") else None
 
     def stored_author(self, platform: str, name: str) -> str:

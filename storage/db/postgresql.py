@@ -103,9 +103,13 @@ def begin_writing(connection: Connection, seconds: float) -> bool:
     return True
 
 
+def begin_snapshot(connection: Connection) -> None:
+    connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+
+
 def take_turn(connection: Connection, name: str) -> bool:
     """False if another process has the turn."""
-    connection.exec_driver_sql(f"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; {_limit_silence()}")
+    connection.exec_driver_sql(_limit_silence())
     if connection.scalar(
         text("SELECT pg_try_advisory_xact_lock(hashtext(:name), hashtext(current_schema()))"), {"name": name}
     ):

@@ -49,9 +49,12 @@ def begin_writing(connection: Connection, seconds: float) -> bool:
     return True
 
 
+def begin_snapshot(connection: Connection) -> None:
+    connection.exec_driver_sql("BEGIN")
+
+
 def take_turn(connection: Connection, name: str) -> bool:
     """SQLite has no lock but the writers', so every process has the turn."""
-    connection.exec_driver_sql("BEGIN")
     return True
 
 

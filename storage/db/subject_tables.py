@@ -29,10 +29,15 @@ MEASURES: Final = (
     *("comments", "positive", "negative", "authors", "positive_authors", "negative_authors"),
     *("opinions", "worded_positive", "worded_negative", "subtext", "sarcastic", "opposing", "labelled"),
 )
+SUMS: Final = (
+    *("comments", "judging", "positive", "negative"),
+    *("worded_positive", "worded_negative", "subtext", "sarcastic", "labelled"),
+)
+"""What adds up over comments, whoever wrote them. `judging` comments hold an opinion, and only they are `labelled`."""
 
 
-def _partial(name: str, *columns: str) -> Index:
-    known = text(f"{columns[1]} IS NOT NULL")
+def _partial(name: str, *columns: str, on: int = 1) -> Index:
+    known = text(f"{columns[on]} IS NOT NULL")
     return Index(name, *columns, sqlite_where=known, postgresql_where=known)
 
 
@@ -72,6 +77,7 @@ mentions = Table(
     Index("mentions_by_voice", "voice"),
     Index("mentions_by_theme", "subject_key", "theme_pk", "closeness", "opinion_pk"),
     _partial("mentions_by_rival", "subject_key", "rival_key"),
+    _partial("mentions_against", "rival_key", on=0),
     _partial("mentions_by_holder", "subject_key", "holder"),
 )
 
@@ -93,6 +99,8 @@ stances = Table(
     *required(Double, "confidence"),
     Column("spelling", Text),
     *required(Integer, "labelled"),
+    *(Column(name, Text) for name in ("community", "tag")),
+    *(_partial(f"stances_by_{name}", name, "subject_key", "created_at", on=0) for name in ("community", "tag")),
     Index("stances_by_voice", "voice"),
     Index("stances_by_subject", "subject_key", "created_at"),
 )
@@ -128,19 +136,17 @@ tally_hours = _tally("tally_hours", key("subject_key"), key("hour", Time), Index
 tally_days = _tally("tally_days", key("subject_key"), key("day", Date), Index("tally_days_by_time", "day"))
 tally_platforms = _tally("tally_platforms", key("subject_key"), key("platform"))
 tally_threads = _tally("tally_threads", key("thread_id"), key("platform"))
+Index("tally_threads_by_size", tally_threads.c.comments)
+tally_subject_threads = _tally(
+    "tally_subject_threads", key("subject_key"), key("thread_id"), key("platform"), measures=("comments",)
+)
+Index("tally_subject_threads_by_size", *tally_subject_threads.c["subject_key", "comments"])
+# These two are of whole comments. An empty community or tag stands for none.
+tally_places = _tally("tally_places", key("platform"), key("community"), key("tag"), measures=SUMS)
+tally_whole_hours = _tally("tally_whole_hours", key("hour", Time), key("platform"), measures=SUMS)
 tally_themes = _tally(
     "tally_themes", key("subject_key"), key("theme_pk", Pk), key("sign", Integer), measures=("comments", "authors")
 )
 
 # Comments whose derived rows predate a change of subjects or of time zone.
 stale = Table("stale", metadata, key("comment_pk", Pk))
-
-# Each comment's latest recount. Writers take turns, so a reader that has seen one `pk` has seen all below it.
-recounts = Table(
-    "recounts",
-    metadata,
-    Column("pk", Pk, primary_key=True),
-    *required(Pk, "comment_pk"),
-    Index("recounts_by_comment", "comment_pk", unique=True),
-    sqlite_autoincrement=True,
-)

@@ -1,15 +1,15 @@
 import re
-from datetime import datetime
 
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 from threadtone import Analysis, Comment, Opinion, Span
+from threadtone.answers.counting.totals import Count
+from threadtone.answers.counting.trends import Trend
 from threadtone.answers.subjects import save_subject
 from threadtone.core.subjects import Subject
 from threadtone.dashboard import comments
 from threadtone.dashboard.site import NAVIGATION
-from threadtone.dashboard.trends import Point, Trend
 from threadtone.storage.comments.results import save_label
 from threadtone.storage.counts.time_zone import set_time_zone
 
@@ -95,15 +95,13 @@ def test_a_subject_shows_its_themes_and_its_rivals_from_either_side(client, laun
 
 
 def test_few_comments_give_a_wide_interval():
-    now = datetime.now()
-    assert Point(now, now, 1, 1, 1, 0).interval(0) == pytest.approx((-0.73, 1), abs=0.01)
-    assert Point(now, now, 1000, 1000, 600, 400).interval(0) == pytest.approx((0.139, 0.260), abs=0.001)
+    assert Count(1, 1, 1, 0).interval(0) == pytest.approx((-0.73, 1), abs=0.01)
+    assert Count(1000, 1000, 600, 400).interval(0) == pytest.approx((0.139, 0.260), abs=0.001)
 
 
 @pytest.mark.parametrize(("sizes", "drawn"), [((80, 5, 4, 0), [1, 1, None, None]), ((3, 1, 0), [1, 1, None])])
 def test_the_line_skips_a_thin_period_only_beside_busy_ones(sizes, drawn):
-    now = datetime.now()
-    trend = Trend("hour", [], [Point(now, now, size, size, size, 0) for size in sizes], 0)
+    trend = Trend("hour", [], [Count(size, size, size, 0) for size in sizes], 0)
     assert [trend.drawn(number)[0] for number in range(len(sizes))] == drawn
 
 
@@ -122,9 +120,7 @@ def test_a_quote_of_mock_praise_is_marked(db, step, client):
     assert sorted(texts(get(client, "/subject", subject="tea"), ".theme .quote")) == ["so safe ironic", "tea is bad"]
 
 
-def test_paging_and_a_search_that_runs_out_of_time_reach_every_comment(client, launch, monkeypatch):
-    monkeypatch.setattr(comments, "SEARCH_SECONDS", 0)
-    monkeypatch.setattr(comments, "_SEARCH_BATCH", 20)
+def test_paging_reaches_every_comment(client, launch, monkeypatch):
     monkeypatch.setattr(comments, "PAGE", 12)
     for path, count in (("/comments", 38), ("/comments?q=brewlark", 27)):
         seen = []

@@ -56,7 +56,7 @@ def test_other_names_and_other_sites_are_refused(client, rows):
 @on_sqlite
 def test_a_password_guards_every_route(serve):
     client = serve(password="sésame", names=["mood.test"])
-    for path in ("/", "/static/page.js", "/version"):
+    for path in ("/", "/static/page.js", "/threads"):
         assert [client.get(path, auth=auth).status_code for auth in (None, ("a", "b"), ("a", "sésame"))] == [
             401,
             401,

@@ -102,13 +102,13 @@ def test_no_subject_is_guessed_for_a_label(db, step, rows):
     assert rows(STANCES) == []
 
 
-def test_replies_to_a_close_race_seldom_recount_a_long_thread(step, rows, monkeypatch):
+def test_replies_to_a_close_race_seldom_recount_a_long_thread(step, rows, recounted, monkeypatch):
     monkeypatch.setattr(candidates, "SAMPLE", 10)
     race = ["Foldo", "Notely"]
     step.process(said(**{f"old{n}": "boo" if n < 50 else race[n % 2] for n in range(1_000)}))
-    [(before,)] = rows("SELECT MAX(pk) FROM recounts")
+    recounted.clear()
     # By a count of the whole thread, every other reply would change the leader.
     for n in range(40):
         step.process(said(**{f"new{n}": race[(n + 1) // 2 % 2]}))
     assert rows("SELECT COUNT(*), COUNT(DISTINCT subject) FROM subject_comments") == [(50, 1)]
-    assert rows("SELECT MAX(pk) FROM recounts")[0][0] - before <= 40 + 50
+    assert len(recounted) <= 40 + 50

@@ -215,15 +215,17 @@ def test_an_erased_name_no_longer_heads_a_family(step, rows, families):
     ]
 
 
-def test_a_batch_touches_only_what_it_can_move_and_queues_a_large_move(db, step, rows, families, monkeypatch):
+def test_a_batch_touches_only_what_it_can_move_and_queues_a_large_move(
+    db, step, rows, families, recounted, monkeypatch
+):
     step.process(thread({f"Foldo {n}": 1 for n in range(40)} | {f"Notely {n}": 1 for n in range(40)} | {"Notely": 17}))
     decided = []
     monkeypatch.setattr(
         grouping, "Kin", lambda name, *rest, kin=grouping.Kin: decided.append(name.key) or kin(name, *rest)
     )
-    [(last,)] = rows("SELECT MAX(pk) FROM recounts")
+    recounted.clear()
     step.process(thread({"Notely, Notely 99": 1}, "u"))
-    assert (set(decided), len(rows(f"SELECT * FROM recounts WHERE pk > {last}"))) == ({"notely99"}, 1)
+    assert (set(decided), len(set(recounted))) == ({"notely99"}, 1)
 
     monkeypatch.setattr(recount, "MOVED_AT_ONCE", 10)
     step.process(thread({"Foldo": 1}, "v"), live=True)

@@ -1,0 +1,1 @@
+"""The one query layer. Pages, reports, alerts, exports and commands all count here, in the database."""

@@ -1,0 +1,160 @@
+"""The largest subjects, topics, rivals and threads of a selection."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Final, NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, FromClause, case, func, select
+
+from ...core.analysis import Polarity
+from ...storage.counts.stances import SIGNS
+from ...storage.db.subject_tables import (
+    WHOLE,
+    mentions,
+    stances,
+    subjects,
+    tally_subject_threads,
+    tally_themes,
+    tally_threads,
+)
+from ...storage.db.tables import threads
+from ...storage.db.theme_tables import themes
+from ..themes import SHOWN
+from .cells import cells_by_subject, is_tallied, sums_of
+from .selection import Selection
+from .totals import Count, added, totals
+
+_NEAREST: Final = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Topic:
+    pk: int
+    name: str
+    comments: int
+    authors: int
+
+
+class SharedTopic(NamedTuple):
+    pk: int
+    name: str
+    praised: int
+    blamed: int
+
+
+class Rival(NamedTuple):
+    key: str
+    name: str
+    won: int
+    """The comments that prefer the subject to it."""
+    lost: int
+
+
+def largest_subjects(
+    selection: Selection, size: int, offset: int = 0, *, declared: bool = True, named: str = "", fewest: int = 1
+) -> dict[str, str]:
+    """The keys and names of those with no parent, or only of those not `declared`, whose names hold `named`."""
+    rows: FromClause = cells_by_subject(selection, None)
+    if selection.is_timed or not is_tallied(selection.about("")):
+        sizes = select(rows.c.subject_key, func.sum(rows.c.comments).label("comments"))
+        rows = sizes.group_by(rows.c.subject_key).subquery()
+    query = (
+        select(*subjects.c["key", "name"])
+        # The concatenation makes a planner start from the sizes, and not from every subject.
+        .join_from(rows, subjects, subjects.c.key == rows.c.subject_key.concat(""))
+        .where(subjects.c.parent_key.is_(None) if declared else ~subjects.c.declared, rows.c.comments >= fewest)
+        .where(*([subjects.c.name.icontains(named, autoescape=True)] if named else []))
+        .order_by(rows.c.comments.desc(), func.lower(subjects.c.name), subjects.c.key)
+    )
+    return dict(selection.connection.execute(query.limit(size).offset(offset)).all())
+
+
+def topics(selection: Selection, meant: Polarity, size: int) -> list[Topic]:
+    """What the most authors praise the subject for, or blame it for."""
+    if selection.given or selection.is_timed:
+        comments, authors = (func.count(each.distinct()) for each in mentions.c["comment_pk", "voice"])
+        # The concatenation makes a planner start from the stances, whose indexes know the time and the place.
+        own = (mentions.c.comment_pk == stances.c.comment_pk) & (mentions.c.subject_key.concat("") == selection.key)
+        counted = (
+            select(mentions.c.theme_pk, comments.label("comments"), authors.label("authors"))
+            .join_from(stances, mentions, own)
+            .where(stances.c.subject_key == selection.key, *selection.passing(stances))
+            .where(mentions.c.sign == SIGNS[meant], *selection.judged(mentions))
+            .group_by(mentions.c.theme_pk)
+        )
+    else:
+        counted = select(tally_themes).filter_by(subject_key=selection.key, sign=SIGNS[meant])
+    rows = counted.subquery()
+    query = select(themes.c.pk, SHOWN, *rows.c["comments", "authors"]).join_from(
+        rows, themes, themes.c.pk == rows.c.theme_pk
+    )
+    query = query.where(SHOWN.is_not(None)).order_by(rows.c.authors.desc(), rows.c.comments.desc(), SHOWN)
+    return [Topic(*row) for row in selection.connection.execute(query.limit(size))]
+
+
+def typical_opinions(selection: Selection, topic: int, meant: Polarity, size: int) -> list[int]:
+    """The `pk`s of opinions in different comments, the most typical of the topic first."""
+    query = (
+        select(*mentions.c["comment_pk", "opinion_pk"])
+        .filter_by(subject_key=selection.key, theme_pk=topic, sign=SIGNS[meant])
+        .where(*selection.mentioned())
+        .order_by(mentions.c.closeness.desc(), mentions.c.opinion_pk.desc())
+    )
+    found: dict[int, int] = {}
+    for comment_pk, opinion_pk in selection.connection.execute(query.limit(size + _NEAREST)):
+        found.setdefault(comment_pk, opinion_pk)
+    return list(found.values())[:size]
+
+
+def shared_topics(connection: Connection, size: int = 50) -> list[SharedTopic]:
+    """Over all subjects and all time. A comment counts once for each subject with no parent, and each side."""
+    tally = tally_themes.c
+    query = (
+        select(themes.c.pk, SHOWN, *(added(case((tally.sign == sign, tally.comments))) for sign in (1, -1)))
+        .join_from(tally_themes, themes, themes.c.pk == tally.theme_pk)
+        .where(tally.subject_key.not_in(select(subjects.c.key).where(subjects.c.declared, subjects.c.parent_key != "")))
+        .group_by(themes.c.pk)
+        .order_by(func.sum(tally.comments).desc(), SHOWN)
+    )
+    return [SharedTopic(*row) for row in connection.execute(query.limit(size))]
+
+
+def rivals(selection: Selection, size: int) -> list[Rival]:
+    """What the most comments compare the subject with outright."""
+    duels = selection.duels()
+    comments = func.count(duels.c.comment_pk.distinct())
+    query = (
+        select(*subjects.c["key", "name"], comments.filter(duels.c.sign > 0), comments.filter(duels.c.sign < 0))
+        .join_from(duels, subjects, subjects.c.key == duels.c.rival)
+        .group_by(subjects.c.key)
+        .order_by(comments.desc(), subjects.c.key)
+    )
+    return [Rival(*row) for row in selection.connection.execute(query.limit(size))]
+
+
+def largest_threads(
+    selection: Selection, size: int, offset: int = 0, *, titled: str = ""
+) -> dict[tuple[str, str], Count]:
+    """By platform and id, of those whose titles hold `titled`. A thread's net is over all of its selected comments."""
+    more: list[ColumnElement[Any]] = []
+    if selection.is_timed or selection.given - {"platform"}:
+        place = stances.c["platform", "thread_id"]
+        counted = select(*place, func.count().label("comments")).where(*selection.rows()).group_by(*place)
+    elif selection.key == WHOLE:
+        counted = select(*tally_threads.c["platform", "thread_id"], *sums_of(tally_threads), tally_threads.c.authors)
+    else:
+        counted = select(tally_subject_threads).filter_by(subject_key=selection.key)
+    rows = counted.subquery()
+    if "authors" in rows.c:
+        more = list(rows.c)[2:]
+    query = select(rows.c.platform, rows.c.thread_id, *more).where(rows.c.thread_id.is_not(None))
+    if selection.scope.platform:
+        query = query.where(rows.c.platform == selection.scope.platform)
+    if titled:
+        own = (threads.c.id == rows.c.thread_id) & (threads.c.platform == rows.c.platform)
+        query = query.join_from(rows, threads, own).where(threads.c.title.icontains(titled, autoescape=True))
+    query = query.order_by(rows.c.comments.desc(), rows.c.thread_id, rows.c.platform).limit(size).offset(offset)
+    found = {
+        (platform, id_): Count(*sums) if sums else totals(selection.narrowed(on=platform, thread=id_))
+        for platform, id_, *sums in selection.connection.execute(query).all()
+    }
+    return {thread: replace(count, judging=count.comments) for thread, count in found.items()}

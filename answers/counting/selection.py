@@ -1,0 +1,199 @@
+"""A scope as conditions in SQL. A number and the list behind it both come from here, so they agree."""
+
+import re
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+from typing import Any, Final, Self
+from zoneinfo import ZoneInfo
+
+from sqlalchemy import ColumnElement, Connection, FromClause, Select, Subquery, case, exists, select, union_all
+
+from ...core.names import name_key
+from ...core.subjects import Rules
+from ...core.times import EARLIEST_CREDIBLE
+from ...storage.counts.recount import load_rules, time_zone
+from ...storage.counts.stances import SIGNS
+from ...storage.db.database import Database
+from ...storage.db.subject_tables import UNATTRIBUTED, WHOLE, intents, mentions, stances, subjects
+from ...storage.db.tables import comments
+from .scope import PERIODS, Scope
+
+Conditions = list[ColumnElement[bool]]
+
+PLACES: Final = ("platform", "community", "tag")
+
+_LATEST: Final = datetime(9000, 1, 1, tzinfo=UTC)
+_OF_COMMENTS: Final = (*PLACES, "subtext", "intent", "thread", "q")
+_OF_JUDGEMENTS: Final = ("polarity", "confidence")
+_OF_SUBJECTS: Final = ("theme", "spelling", "rival", "voicing")
+_NEWEST = (
+    select(stances.c.created_at)
+    .where(stances.c.subject_key == WHOLE, stances.c.hour.is_not(None), stances.c.created_at >= EARLIEST_CREDIBLE)
+    .order_by(stances.c.created_at.desc())
+    .limit(1)
+)
+_others, _intents = stances.alias("others"), intents.alias("voiced")
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    """A scope in one database. Use it while its connection is open."""
+
+    connection: Connection
+    scope: Scope
+    rules: Rules
+    zone: ZoneInfo
+    key: str
+    """That of the subject, or `WHOLE`."""
+    since: datetime | None
+    until: datetime | None
+    authors_up_to: int | None = None
+    """Where no tally has the authors of more comments than this, they are not counted."""
+
+    @classmethod
+    def of(cls, connection: Connection, scope: Scope, authors_up_to: int | None = None) -> Self:
+        rules, zone = load_rules(connection), time_zone(connection)
+        key = UNATTRIBUTED if scope.unattributed else rules.key_of(scope.subject) if scope.subject else WHOLE
+        since, until = (time and _bound(time, zone) for time in (scope.since, scope.until))
+        if scope.last:
+            end = until or (connection.scalar(_NEWEST) or _LATEST).replace(microsecond=0) + timedelta(seconds=1)
+            since = max(since or EARLIEST_CREDIBLE, end - PERIODS[scope.last])
+        return cls(connection, scope, rules, zone, key, since, until, authors_up_to)
+
+    def about(self, key: str) -> Self:
+        """The same comments, for the subject with this key."""
+        return replace(self, key=key)
+
+    def between(self, since: datetime, until: datetime) -> Self:
+        """In place of the scope's own period."""
+        return replace(self, since=_bound(since, self.zone), until=_bound(until, self.zone))
+
+    def narrowed(self, **fields: Any) -> Self:
+        """With other values for some fields of the scope, none of which may be a time or the subject."""
+        return replace(self, scope=self.scope.model_copy(update=fields))
+
+    @property
+    def is_timed(self) -> bool:
+        return bool(self.since or self.until)
+
+    @property
+    def period(self) -> tuple[datetime, datetime]:
+        return self.since or EARLIEST_CREDIBLE, self.until or _LATEST
+
+    @property
+    def given(self) -> set[str]:
+        """The fields that narrow it, apart from the times and the subject."""
+        fields = (*_OF_COMMENTS, *_OF_JUDGEMENTS, *(_OF_SUBJECTS if self.key != WHOLE else ()))
+        return {name for name in fields if getattr(self.scope, name)}
+
+    def pks(self) -> Select[int]:
+        """The comments, as a query."""
+        return select(stances.c.comment_pk).where(*self.rows())
+
+    def rows(self) -> Conditions:
+        """On `stances`. They leave one row for each comment."""
+        scope, given, pk, key = self.scope, self.given, stances.c.comment_pk, self.key
+        judged = self.judged(stances)
+        if "voicing" in given:
+            judged.append(pk.in_(select(intents.c.comment_pk).filter_by(subject_key=key, intent=scope.voicing)))
+            key = key if given & set(_OF_JUDGEMENTS) else WHOLE
+        elif "rival" in given:
+            duels = self.duels()
+            against = select(duels.c.comment_pk).where(duels.c.rival == self.rules.key_of(scope.rival or ""))
+            if scope.winner:
+                against = against.where(duels.c.sign == (1 if scope.winner == "subject" else -1))
+            judged, key = [pk.in_(against)], WHOLE
+        elif given & {"theme", "spelling"}:
+            wanted = {"theme_pk": scope.theme, "about_key": scope.spelling and name_key(scope.spelling)}
+            having = select(mentions.c.comment_pk).filter_by(subject_key=key, **{n: v for n, v in wanted.items() if v})
+            judged = [pk.in_(having.where(*self.judged(mentions)))]
+        elif key == WHOLE and scope.polarity:
+            judged.append(stances.c.opinions > 0)
+        return [*self._on([key]), *self.passing(stances), *judged]
+
+    def stances_on(self, keys: Collection[str] | None) -> Conditions:
+        """On `stances`, for these subjects, or for all."""
+        return [*self._on(keys), *self.passing(stances), *self.judged(stances)]
+
+    def passing(self, table: FromClause) -> Conditions:
+        """On `stances` or an alias of it: what is asked of the comment, whatever the subject."""
+        scope, row = self.scope, table.c
+        found = [row[name] == value for name in PLACES if (value := getattr(scope, name))]
+        if self.is_timed:
+            found += [row.created_at >= self.period[0], row.created_at < self.period[1], row.hour.is_not(None)]
+        if scope.subtext:
+            found.append(
+                row.sarcastic == 1 if scope.subtext == "sarcasm" else row.subtext == int(scope.subtext == "yes")
+            )
+        if scope.intent:
+            found.append(
+                row.comment_pk.in_(select(_intents.c.comment_pk).filter_by(subject_key=WHOLE, intent=scope.intent))
+            )
+        if scope.thread:
+            inside = select(comments.c.pk).filter_by(thread=scope.thread, **{"platform": scope.on} if scope.on else {})
+            found.append(row.comment_pk.in_(inside))
+        if scope.q:
+            found.append(row.comment_pk.in_(select(comments.c.pk).where(*_holding(scope.q))))
+        return found
+
+    def judged(self, table: FromClause) -> Conditions:
+        """On `stances` or `mentions`."""
+        found = [table.c.confidence >= self.scope.confidence] if self.scope.confidence else []
+        return [*found, table.c.sign == SIGNS[self.scope.polarity]] if self.scope.polarity in SIGNS else found
+
+    def mentioned(self) -> Conditions:
+        """On `mentions`, for a query that has its own way of finding a few of them."""
+        passing = self.passing(_others)
+        whole = (_others.c.comment_pk == mentions.c.comment_pk, _others.c.subject_key == WHOLE)
+        return [*self.judged(mentions), *([exists().where(*whole, *passing)] if passing else [])]
+
+    def duels(self) -> Subquery:
+        """The subject's comparisons, from either side: `comment_pk`, `rival`, and a `sign` of 1 where it is preferred.
+
+        A rival counts under its top ancestor, unless the subject shares that.
+        """
+        inside = [self.key, *(key for key in self.rules.declared if self.key in self.rules.lineage(key))]
+        rival = case((subjects.c.family == self.rules.lineage(self.key)[-1], subjects.c.key), else_=subjects.c.family)
+        judged, other = mentions.c["subject_key", "rival_key"]
+        sides = (
+            select(mentions.c.comment_pk, rival.label("rival"), sign.label("sign"))
+            .join_from(mentions, subjects, subjects.c.key == theirs)
+            .where(ours.in_(inside), theirs.not_in(inside), other.is_not(None), mentions.c.step == 0)
+            .where(mentions.c.sign != 0, *self.mentioned())
+            for ours, theirs, sign in ((judged, other, mentions.c.sign), (other, judged, -mentions.c.sign))
+        )
+        return union_all(*sides).subquery()
+
+    def _on(self, keys: Collection[str] | None) -> Conditions:
+        key = stances.c.subject_key
+        if keys is not None:
+            return [key.in_(keys)]
+        if not self.is_timed:
+            return [key != WHOLE]
+        # No index has all subjects by time, but one has the whole comments.
+        wholes = select(_others.c.comment_pk).where(_others.c.subject_key == WHOLE, *self.passing(_others))
+        return [key != WHOLE, stances.c.comment_pk.in_(wholes)]
+
+
+@contextmanager
+def selecting(db: Database, scope: Scope, authors_up_to: int | None = None) -> Iterator[Selection]:
+    """All that is asked inside sees the database at one moment. It waits for no writer, and for no other reader."""
+    with db.snapshot() as connection:
+        yield Selection.of(connection, scope, authors_up_to)
+
+
+def _bound(time: datetime, zone: ZoneInfo) -> datetime:
+    """No comment outside these limits has a time that counts, and date arithmetic is safe inside them."""
+    return min(max(time.replace(tzinfo=time.tzinfo or zone), EARLIEST_CREDIBLE), _LATEST).astimezone(UTC)
+
+
+def sought(query: str | None) -> list[str]:
+    return [quoted or bare for quoted, bare in re.findall(r'"([^"]+)"|(\S+)', query or "")]
+
+
+def _holding(query: str) -> Conditions:
+    # Neither database is sure to know the cases of letters outside ASCII.
+    cases = ("".join(f"(?:{re.escape(c.lower())}|{re.escape(c.upper())})" for c in word) for word in sought(query))
+    return list(map(comments.c.text.regexp_match, cases))

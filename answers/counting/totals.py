@@ -1,0 +1,142 @@
+"""How many comments a selection has, of which kinds, and by how many authors."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Any, Final, NamedTuple
+
+from sqlalchemy import BigInteger, ColumnElement, Connection, FromClause, Text, cast, func, select
+
+from ...core.analysis import INTENTS
+from ...core.intervals import SUBJECT_ERROR, net_interval
+from ...storage.db.subject_tables import SUMS, WHOLE, intents, stances, tally_places
+from ...storage.db.tables import comments
+from .cells import cells, cells_by_subject, is_tallied
+from .selection import PLACES, Selection
+
+AUTHOR: Final = func.coalesce(comments.c.platform + " " + comments.c.author, cast(comments.c.pk, Text))
+"""A comment with no known author counts as by an author of its own. Within one subject, `voice` says the same."""
+
+
+@dataclass(frozen=True, slots=True)
+class Count:
+    comments: int = 0
+    judging: int = 0
+    """Those that hold an opinion, and are the base of `net`. On a subject, that is all of them."""
+    positive: int = 0
+    negative: int = 0
+    worded_positive: int = 0
+    worded_negative: int = 0
+    subtext: int = 0
+    sarcastic: int = 0
+    labelled: int = 0
+    authors: int | None = 0
+    """None if they were not counted."""
+
+    @property
+    def net(self) -> float | None:
+        return (self.positive - self.negative) / self.judging if self.judging else None
+
+    @property
+    def worded_net(self) -> float | None:
+        """At face value."""
+        return (self.worded_positive - self.worded_negative) / self.judging if self.judging else None
+
+    def interval(self, error: float = SUBJECT_ERROR) -> tuple[float, float] | tuple[None, None]:
+        """Round `net`, at 95%. With no `error` of the model, it is that of chance alone."""
+        if not self.judging:
+            return None, None
+        return net_interval(self.judging, self.positive, self.negative, self.labelled, error)
+
+
+class Leanings(NamedTuple):
+    authors: int
+    negative: int
+    """Authors with more negative comments than positive ones."""
+    sarcasm: int
+    """Authors of whose comments at least half are sarcastic."""
+    comments: int
+
+
+def added(column: ColumnElement[Any]) -> ColumnElement[int]:
+    return cast(func.coalesce(func.sum(column), 0), BigInteger)
+
+
+def summed(rows: FromClause) -> list[ColumnElement[int]]:
+    """The fields of a `Count`, over some cells."""
+    return [*(added(rows.c[name]) for name in SUMS), cast(func.sum(rows.c.authors), BigInteger)]
+
+
+def totals(selection: Selection, *, authors: bool = True) -> Count:
+    count = Count(*selection.connection.execute(select(*summed(cells(selection)))).one())
+    if count.authors is None and authors:
+        return replace(count, authors=count_authors(selection, count.comments))
+    return count
+
+
+def totals_by_subject(selection: Selection, keys: Collection[str], *, authors: bool = True) -> dict[str, Count]:
+    """In the order of `keys`."""
+    rows = cells_by_subject(selection, keys)
+    query = select(rows.c.subject_key, *summed(rows)).group_by(rows.c.subject_key)
+    counts = dict.fromkeys(keys, Count()) | {key: Count(*sums) for key, *sums in selection.connection.execute(query)}
+    if few := [key for key, n in counts.items() if authors and n.authors is None and _are_few(selection, n.comments)]:
+        voices = select(stances.c.subject_key, func.count(stances.c.voice.distinct())).where(*selection.stances_on(few))
+        for key, number in selection.connection.execute(voices.group_by(stances.c.subject_key)):
+            counts[key] = replace(counts[key], authors=number)
+    return counts
+
+
+def count_comments(selection: Selection) -> int:
+    """As `totals` counts them, but from a tally even under a polarity."""
+    polarity, plain = selection.scope.polarity, selection.narrowed(polarity=None)
+    if polarity and is_tallied(plain):
+        count = totals(plain, authors=False)
+        sides = {"positive": count.positive, "negative": count.negative, "any": count.judging}
+        return sides.get(polarity, count.judging - count.positive - count.negative)
+    return totals(selection, authors=False).comments
+
+
+def count_authors(selection: Selection, among_comments: int) -> int | None:
+    if not among_comments or not _are_few(selection, among_comments):
+        return None if among_comments else 0
+    if selection.key == WHOLE or selection.given & {"rival", "voicing"}:
+        query = select(func.count(AUTHOR.distinct())).where(comments.c.pk.in_(selection.pks()))
+    else:
+        query = select(func.count(stances.c.voice.distinct())).where(*selection.rows())
+    return selection.connection.scalar(query)
+
+
+def leanings(selection: Selection) -> Leanings:
+    """Of a subject, with each author counted once."""
+    each = (
+        select(*(func.sum(column).label(column.name) for column in stances.c["sign", "sarcastic"]), func.count())
+        .where(*selection.rows())
+        .group_by(stances.c.voice)
+        .subquery()
+    )
+    sign, sarcastic, written = each.c
+    counts = (
+        func.count(),
+        func.count().filter(sign < 0),
+        func.count().filter(2 * sarcastic >= written),
+        added(written),
+    )
+    return Leanings(*selection.connection.execute(select(*counts)).one())
+
+
+def count_intents(selection: Selection) -> dict[str, int]:
+    """The requests, questions and problems among the comments that name the subject or take a stance on it."""
+    if selection.key == WHOLE:
+        return {intent: count_comments(selection.narrowed(intent=intent)) for intent in INTENTS}
+    if selection.given or selection.is_timed:
+        return {intent: count_comments(selection.narrowed(voicing=intent)) for intent in INTENTS}
+    query = select(intents.c.intent, func.count()).filter_by(subject_key=selection.key).group_by(intents.c.intent)
+    return dict.fromkeys(INTENTS, 0) | dict(selection.connection.execute(query).all())
+
+
+def places(connection: Connection) -> dict[str, list[str]]:
+    """The platforms, communities and tags that the counted comments have."""
+    return {name: sorted(filter(None, connection.scalars(select(tally_places.c[name]).distinct()))) for name in PLACES}
+
+
+def _are_few(selection: Selection, number: int) -> bool:
+    return selection.authors_up_to is None or number <= selection.authors_up_to
