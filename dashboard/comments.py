@@ -6,10 +6,10 @@ from sqlalchemy import Connection
 
 from ..answers import cards
 from ..answers.counting.listing import newest, selected_among
-from ..answers.counting.selection import sought
 from ..answers.counting.totals import count_authors, count_comments
 from ..answers.themes import theme_names
 from ..core.errors import ThreadtoneError
+from ..core.search import parse_search
 from ..storage.comments.trees import find_thread, reading_order
 from ..storage.db.subject_tables import WHOLE
 from .filters import Filters
@@ -33,8 +33,9 @@ def comments(site: TheSite, filters: TheFilters) -> HTMLResponse:
             "name": cards.subject_names(connection, [key]).get(key, filters.subject),
             "theme": theme_names(connection, [filters.theme]).get(filters.theme) if filters.theme else None,
         }
-    more = offset + PAGE < total
-    return site.render("comments.html", filters, **values, total=total, more=more, words=sought(filters.q))
+    more, search = offset + PAGE < total, parse_search(filters.q)
+    words = [" ".join(term.words) for group in search.wanted for term in group] if search else []
+    return site.render("comments.html", filters, **values, total=total, more=more, words=words)
 
 
 def _focus(connection: Connection, filters: Filters, key: str, pks: list[int]) -> dict[int, set[int]]:

@@ -1,6 +1,5 @@
 """A scope as conditions in SQL. A number and the list behind it both come from here, so they agree."""
 
-import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -11,8 +10,10 @@ from zoneinfo import ZoneInfo
 from sqlalchemy import ColumnElement, Connection, FromClause, Select, Subquery, case, exists, select, union_all
 
 from ...core.names import name_key
+from ...core.search import parse_search
 from ...core.subjects import Rules
 from ...core.times import EARLIEST_CREDIBLE
+from ...storage.comments.word_index import matching
 from ...storage.counts.recount import load_rules, time_zone
 from ...storage.counts.stances import SIGNS
 from ...storage.db.database import Database
@@ -134,8 +135,8 @@ class Selection:
         if scope.thread:
             inside = select(comments.c.pk).filter_by(thread=scope.thread, **{"platform": scope.on} if scope.on else {})
             found.append(row.comment_pk.in_(inside))
-        if scope.q:
-            found.append(row.comment_pk.in_(select(comments.c.pk).where(*_holding(scope.q))))
+        if search := parse_search(scope.q):
+            found.append(matching(self.connection, search, row.comment_pk))
         return found
 
     def judged(self, table: FromClause) -> Conditions:
@@ -187,13 +188,3 @@ def selecting(db: Database, scope: Scope, authors_up_to: int | None = None) -> I
 def _bound(time: datetime, zone: ZoneInfo) -> datetime:
     """No comment outside these limits has a time that counts, and date arithmetic is safe inside them."""
     return min(max(time.replace(tzinfo=time.tzinfo or zone), EARLIEST_CREDIBLE), _LATEST).astimezone(UTC)
-
-
-def sought(query: str | None) -> list[str]:
-    return [quoted or bare for quoted, bare in re.findall(r'"([^"]+)"|(\S+)', query or "")]
-
-
-def _holding(query: str) -> Conditions:
-    # Neither database is sure to know the cases of letters outside ASCII.
-    cases = ("".join(f"(?:{re.escape(c.lower())}|{re.escape(c.upper())})" for c in word) for word in sought(query))
-    return list(map(comments.c.text.regexp_match, cases))

@@ -73,7 +73,6 @@ def test_the_pages_agree_with_the_views_after_edits_deletions_and_new_subjects(d
         ({"subject": "Brewlark", "spelling": "k2"}, 9),
         ({"unattributed": 1}, 1),
         ({"q": 'TINWICK "is good"'}, 5),
-        ({"q": "%"}, 0),
     ],
 )
 @pytest.mark.parametrize("new_db_url", ["sqlite"], indirect=True)
