@@ -34,8 +34,7 @@ def comments(site: TheSite, filters: TheFilters) -> HTMLResponse:
             "theme": theme_names(connection, [filters.theme]).get(filters.theme) if filters.theme else None,
         }
     more, search = offset + PAGE < total, parse_search(filters.q)
-    words = [" ".join(term.words) for group in search.wanted for term in group] if search else []
-    return site.render("comments.html", filters, **values, total=total, more=more, words=words)
+    return site.render("comments.html", filters, **values, total=total, more=more, search=search)
 
 
 def _focus(connection: Connection, filters: Filters, key: str, pks: list[int]) -> dict[int, set[int]]:

@@ -23,7 +23,7 @@ class Stretch:
 
 
 def stretches(
-    text: str, analysis: Analysis | None, start: int = 0, end: int | None = None, words: Sequence[str] = ()
+    text: str, analysis: Analysis | None, start: int = 0, end: int | None = None, sought: Sequence[Span] = ()
 ) -> list[Stretch]:
     end = len(text) if end is None else end
     marks = [
@@ -34,9 +34,7 @@ def stretches(
     ]
     if analysis and raised_flags(analysis):
         marks += [(span, "evidence", "") for span in analysis.evidence]
-    for word in words:
-        found = re.compile(re.escape(word), re.IGNORECASE).finditer(text, start, end)
-        marks += [(Span(*match.span(), match[0]), "sought", "") for match in found]
+    marks += [(span, "sought", "") for span in sought]
     starting: dict[int, list[tuple[int, str, str]]] = {start: [], end: []}
     for span, classes, name in marks:
         if span.start < end and span.end > start:
@@ -52,6 +50,10 @@ def stretches(
     return cut
 
 
+def occurrences(text: str, words: Sequence[str]) -> list[Span]:
+    return [Span(*match.span(), match[0]) for word in words for match in re.finditer(re.escape(word), text, re.I)]
+
+
 def excerpt(text: str, around: int, length: int = _EXCERPT) -> tuple[int, int]:
     """A stretch of about this length that holds an offset, cut at spaces where there are any."""
     if len(text) <= length:
@@ -63,10 +65,10 @@ def excerpt(text: str, around: int, length: int = _EXCERPT) -> tuple[int, int]:
     return start, max(text.rfind(" ", end - 20, end), 0) or end if end < len(text) else end
 
 
-def focal_point(text: str, analysis: Analysis | None, starts: Collection[int] | None, words: Sequence[str]) -> int:
+def focal_point(text: str, analysis: Analysis | None, starts: Collection[int] | None, sought: Sequence[Span]) -> int:
     """Where a long comment holds what it is listed for: a word that was sought, or else an opinion."""
-    if words and (match := re.search(re.escape(words[0]), text, re.IGNORECASE)):
-        return match.start()
+    if sought:
+        return sought[0].start
     return min((opinion.expression.start for _, opinion in shown_opinions(analysis, starts)), default=0)
 
 
