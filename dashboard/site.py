@@ -49,7 +49,7 @@ class Site:
     def render(self, template: str, filters: Filters | None = None, /, **values: Any) -> HTMLResponse:
         with self.db.read() as connection:
             shared = {"zone": time_zone(connection), "places": lambda: places(connection)}
-            return page_of(template, filters, **shared, **values)
+            return page_of(template, filters, project=self.db.project, **shared, **values)
 
 
 def page_of(template: str, filters: Filters | None = None, /, **values: Any) -> HTMLResponse:
