@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Final
 
-from sqlalchemy import Connection, Row, func, select
+from sqlalchemy import Connection, func, select
 
 from ..core.analysis import CONTEXT_LENGTH, Analysis
 from ..storage.comments.analyses import shown_analyses
@@ -36,18 +36,13 @@ _CURRENT = select(results).where(among(results.c.comment_pk, "pks"), results.c.i
 _JUDGES = select(*stance_labels.c["comment_pk", "made_by"]).where(
     among(stance_labels.c.comment_pk, "pks"), stance_labels.c.is_current, stance_labels.c.source == JUDGE
 )
-# A topic that a stance label gives may have no opinion behind it, and is then quoted from the comment's start.
+# A topic that a stance label gives may have no opinion behind it, and is then shown from the comment's start.
 _MENTIONS = mentions.outerjoin(opinions, opinions.c.pk == mentions.c.opinion_pk)
-_START, _END = (func.coalesce(each, 0).label(each.key) for each in opinions.c["expression_start", "expression_end"])
+_START = func.coalesce(opinions.c.expression_start, 0).label("expression_start")
 _FILED = (
     select(*mentions.c["comment_pk", "subject_key", "theme_pk", "rival_key"], _START)
     .select_from(_MENTIONS)
     .where(among(mentions.c.comment_pk, "pks"))
-)
-_QUOTES = (
-    select(mentions.c.opinion_pk.label("pk"), mentions.c.comment_pk, _START, _END, *opinions.c["polarity", "meant"])
-    .select_from(_MENTIONS)
-    .where(among(mentions.c.opinion_pk, "pks"))
 )
 
 
@@ -97,10 +92,6 @@ def filed_opinions(connection: Connection, pks: Collection[int]) -> dict[int, li
     return filed
 
 
-def load_quotes(connection: Connection, opinion_pks: Collection[int]) -> dict[int, Row[Any]]:
-    return {row.pk: row for row in connection.execute(_QUOTES, {"pks": opinion_pks})}
-
-
 def subject_names(connection: Connection, keys: Collection[str]) -> dict[str, str]:
     rows = connection.execute(
         select(subjects.c.key, subjects.c.name).where(among(subjects.c.key, "keys")), {"keys": keys}
@@ -112,6 +103,12 @@ def thread_titles(connection: Connection, ids: Collection[str]) -> dict[tuple[st
     """A thread with no title, as on most microblogs, goes by the start of its post."""
     rows = (row for query in (_POSTS, _TITLES) for row in connection.execute(query, {"ids": ids}))
     return {(row[0], row[1]): row[2] for row in rows if row[2].strip()}
+
+
+def thread_links(connection: Connection, ids: Collection[str]) -> dict[tuple[str, str], str | None]:
+    """The addresses of their posts."""
+    posts = select(*comments.c["platform", "id", "url"]).where(among(comments.c.id, "ids"))
+    return {(platform, id_): url for platform, id_, url in connection.execute(posts, {"ids": ids})}
 
 
 def default_subject(connection: Connection, platform: str, thread_id: str) -> str | None:

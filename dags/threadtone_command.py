@@ -127,6 +127,8 @@ def _settings(name: str, connection: Connection) -> dict[str, str | None]:
             return {"judge_url": host, "judge_model": login, "judge_key": password}
         case "alerts":
             return {"alert_urls": password}
+        case "reports":
+            return {"report_urls": password}
     raise ValueError(f"threadtone_{name} is not a connection that threadtone reads.")
 
 

@@ -13,13 +13,25 @@ from ..core.comments import storable
 from ..core.conflicts import ConflictError
 from ..core.errors import ModelError, ThreadtoneError
 from ..storage.db.database import DatabaseUnavailableError
-from . import analyzing, audits, comments, corrections, families, overview, review, subject, themes, versions
+from . import analyzing, audits, comments, corrections, families, findings, overview, review, subject, themes, versions
 from .guard import Access, Guard
 from .site import Site, page_of
 
 ROUTERS: Final = [
     page.router
-    for page in (overview, subject, themes, audits, comments, corrections, families, analyzing, review, versions)
+    for page in (
+        overview,
+        subject,
+        findings,
+        themes,
+        audits,
+        comments,
+        corrections,
+        families,
+        analyzing,
+        review,
+        versions,
+    )
 ]
 
 _FAULTS_SHOWN: Final = 3

@@ -14,6 +14,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from ..answers.counting.scope import Scope
 from ..answers.counting.selection import Selection, selecting
 from ..answers.counting.totals import places
+from ..answers.wording import plural, share, signed
 from ..core.analysis import ATTITUDES, EMOTIONS, FLAGS, INTENTS, POLARITIES, Analysis, Passage
 from ..core.settings.learning import LearningSettings
 from ..storage.counts.recount import time_zone
@@ -68,10 +69,6 @@ TheSite = Annotated[Site, Depends(_site)]
 TheFilters = Annotated[Filters, Query()]
 
 
-def _signed(net: float | None) -> str:
-    return "–" if net is None else f"{round(net * 100):+}".replace("-", "−").replace("+0", "0")
-
-
 def _moment(time: datetime, zone: Any) -> str:
     local = time.astimezone(zone) if 1 < time.year < 9999 else time
     return f"{local.day} {local:%b %Y, %H:%M}"
@@ -86,12 +83,12 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.filters |= {
     "number": "{:,}".format,
-    "signed": _signed,
-    "share": lambda part, whole: f"{part / whole:.0%}" if whole else "–",
+    "signed": signed,
+    "share": share,
     "moment": _moment,
     "written": written,
     "pair": lambda value: (value, value),
-    "plural": lambda count, noun: f"{count:,} {noun}{'s' * (count != 1)}",
+    "plural": plural,
 }
 _TEMPLATES.tests["web_address"] = lambda url: bool(url) and url.lower().startswith(("http://", "https://"))
 _TEMPLATES.globals |= {

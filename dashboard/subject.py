@@ -1,12 +1,12 @@
 """A subject's page, and the changes to subjects that the pages make."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from itertools import chain, islice
 from typing import Annotated, Any, Final
 
 from fastapi import APIRouter, Body, HTTPException
 from fastapi.responses import HTMLResponse
 from pydantic import BaseModel
-from sqlalchemy import Connection
 
 from ..answers import cards
 from ..answers.counting import rankings
@@ -14,32 +14,24 @@ from ..answers.counting.scope import Scope
 from ..answers.counting.selection import Selection
 from ..answers.counting.totals import count_intents, totals, totals_by_subject
 from ..answers.counting.trends import trends
+from ..answers.quotes import quotes_on
 from ..answers.subjects import declared_subjects, remove_subject, save_subject, set_default_subject, subject_state
 from ..answers.themes import theme_states
+from ..answers.turns import find_turns
 from ..core.analysis import Polarity
 from ..core.comments import Text
 from ..core.subjects import Subject
 from .audits import audit_of
-from .marking import excerpt
 from .site import TheFilters, TheSite
 
 SPELLINGS_PAGE = 60
 _THEMES, _RIVALS, _THREADS, _CHOICES = 10, 6, 6, 20
-_QUOTE: Final = 120
 _SIDES: Final[tuple[Polarity, ...]] = ("positive", "negative")
 
 Field = Annotated[Text, Body(embed=True)]
 Seen = Annotated[str, Body(embed=True)]
 
 router = APIRouter()
-
-
-@dataclass(frozen=True, slots=True)
-class Quote:
-    card: cards.Card
-    parts: tuple[str, str, str]
-    """The words before its expression, the expression, and those after."""
-    ironic: bool
 
 
 @router.get("/subject")
@@ -60,6 +52,7 @@ def subject(site: TheSite, filters: TheFilters) -> HTMLResponse:
             "total": totals(selection),
             "intents": count_intents(selection),
             "trends": trends([selection, *map(selection.about, compared)], filters.step),
+            "turns": find_turns(selection),
             "counts": totals_by_subject(selection, list(related)),
             "titles": cards.thread_titles(connection, [id_ for _, id_ in threads]),
             **_topics(selection),
@@ -86,26 +79,14 @@ def subject(site: TheSite, filters: TheFilters) -> HTMLResponse:
 
 def _topics(selection: Selection) -> dict[str, Any]:
     themes = {meant: rankings.topics(selection, meant, _THEMES) for meant in _SIDES}
-    typical = {
-        (each.pk, meant): rankings.typical_opinions(selection, each.pk, meant, 2 if place < 3 else 1)
+    quotes = {
+        (each.pk, meant): list(islice(quotes_on(selection, meant, each.pk), 2 if place < 3 else 1))
         for meant, ranked in themes.items()
         for place, each in enumerate(ranked)
     }
-    quotes = _quotes(selection.connection, [pk for pks in typical.values() for pk in pks])
-    states = theme_states(selection.connection, [pk for pk, _ in typical])
-    return {"themes": themes, "typical": typical, "quotes": quotes, "theme_states": states}
-
-
-def _quotes(connection: Connection, opinion_pks: list[int]) -> dict[int, Quote]:
-    rows = cards.load_quotes(connection, opinion_pks)
-    found = {card.pk: card for card in cards.load_cards(connection, [row.comment_pk for row in rows.values()])}
-    quotes = {}
-    for pk, row in rows.items():
-        text, start, end = found[row.comment_pk].text, row.expression_start, row.expression_end
-        left, right = excerpt(text, start, _QUOTE + end - start)
-        parts = ("…" * (left > 0) + text[left:start], text[start:end], text[end:right] + "…" * (right < len(text)))
-        quotes[pk] = Quote(found[row.comment_pk], parts, row.polarity not in (row.meant, "neutral"))
-    return quotes
+    quoted = cards.load_cards(selection.connection, [each.comment_pk for each in chain(*quotes.values())])
+    states = theme_states(selection.connection, [pk for pk, _ in quotes])
+    return {"themes": themes, "quotes": quotes, "quoted": {card.pk: card for card in quoted}, "theme_states": states}
 
 
 class Declaration(BaseModel):

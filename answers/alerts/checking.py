@@ -41,10 +41,10 @@ class Target:
         self.key = sha256(secret.encode()).hexdigest()[:12]
         self.name = f"{place} ({secret.partition(':')[0]})"
 
-    def send(self, message: Message) -> str | None:
+    def send(self, message: Message, kind: str = "warning", attach: object = None) -> str | None:
         """None if it was sent, or else what went wrong."""
         with self._apprise.notify(
-            message.body, message.title, "warning", body_format="text", timeout=_SEND_SECONDS, log_level=logging.WARNING
+            message.body, message.title, kind, "text", attach=attach, timeout=_SEND_SECONDS, log_level=logging.WARNING
         ) as result:
             if result:
                 return None

@@ -1,7 +1,7 @@
 """The largest subjects, topics, rivals and threads of a selection."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Final, NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, FromClause, case, func, select
 
@@ -22,8 +22,6 @@ from ..themes import SHOWN
 from .cells import cells_by_subject, is_tallied, sums_of
 from .selection import Selection
 from .totals import Count, added, totals
-
-_NEAREST: Final = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,20 +87,6 @@ def topics(selection: Selection, meant: Polarity, size: int) -> list[Topic]:
     )
     query = query.where(SHOWN.is_not(None)).order_by(rows.c.authors.desc(), rows.c.comments.desc(), SHOWN)
     return [Topic(*row) for row in selection.connection.execute(query.limit(size))]
-
-
-def typical_opinions(selection: Selection, topic: int, meant: Polarity, size: int) -> list[int]:
-    """The `pk`s of opinions in different comments, the most typical of the topic first."""
-    query = (
-        select(*mentions.c["comment_pk", "opinion_pk"])
-        .filter_by(subject_key=selection.key, theme_pk=topic, sign=SIGNS[meant])
-        .where(*selection.mentioned())
-        .order_by(mentions.c.closeness.desc(), mentions.c.opinion_pk.desc())
-    )
-    found: dict[int, int] = {}
-    for comment_pk, opinion_pk in selection.connection.execute(query.limit(size + _NEAREST)):
-        found.setdefault(comment_pk, opinion_pk)
-    return list(found.values())[:size]
 
 
 def shared_topics(connection: Connection, size: int = 50) -> list[SharedTopic]:

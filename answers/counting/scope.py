@@ -63,3 +63,5 @@ class Scope(BaseModel):
     winner: Literal["subject", "rival"] | None = None
     voicing: Intent | None = None
     """Unlike `intent`, this also takes the comments that name the subject without a stance on it."""
+    mentioning: bool = False
+    """Take those too, whatever their intent."""

@@ -7,7 +7,18 @@ from datetime import UTC, datetime, timedelta
 from typing import Any, Final, Self
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import ColumnElement, Connection, FromClause, Select, Subquery, case, exists, select, union_all
+from sqlalchemy import (
+    ColumnElement,
+    CompoundSelect,
+    Connection,
+    FromClause,
+    Select,
+    Subquery,
+    case,
+    exists,
+    select,
+    union_all,
+)
 
 from ...core.names import name_key
 from ...core.search import parse_search
@@ -17,6 +28,7 @@ from ...storage.comments.word_index import matching
 from ...storage.counts.recount import load_rules, time_zone
 from ...storage.counts.stances import SIGNS
 from ...storage.db.database import Database
+from ...storage.db.family_tables import families, name_uses
 from ...storage.db.subject_tables import UNATTRIBUTED, WHOLE, intents, mentions, stances, subjects
 from ...storage.db.tables import comments
 from .scope import PERIODS, Scope
@@ -28,7 +40,7 @@ PLACES: Final = ("platform", "community", "tag")
 _LATEST: Final = datetime(9000, 1, 1, tzinfo=UTC)
 _OF_COMMENTS: Final = (*PLACES, "subtext", "intent", "thread", "q")
 _OF_JUDGEMENTS: Final = ("polarity", "confidence")
-_OF_SUBJECTS: Final = ("theme", "spelling", "rival", "voicing")
+_OF_SUBJECTS: Final = ("theme", "spelling", "rival", "voicing", "mentioning")
 _NEWEST = (
     select(stances.c.created_at)
     .where(stances.c.subject_key == WHOLE, stances.c.hour.is_not(None), stances.c.created_at >= EARLIEST_CREDIBLE)
@@ -84,6 +96,11 @@ class Selection:
         return self.since or EARLIEST_CREDIBLE, self.until or _LATEST
 
     @property
+    def inside(self) -> list[str]:
+        """The keys of the subject and of all that are under it."""
+        return [self.key, *(key for key in self.rules.declared if self.key in self.rules.lineage(key))]
+
+    @property
     def given(self) -> set[str]:
         """The fields that narrow it, apart from the times and the subject."""
         fields = (*_OF_COMMENTS, *_OF_JUDGEMENTS, *(_OF_SUBJECTS if self.key != WHOLE else ()))
@@ -96,23 +113,29 @@ class Selection:
     def rows(self) -> Conditions:
         """On `stances`. They leave one row for each comment."""
         scope, given, pk, key = self.scope, self.given, stances.c.comment_pk, self.key
-        judged = self.judged(stances)
-        if "voicing" in given:
-            judged.append(pk.in_(select(intents.c.comment_pk).filter_by(subject_key=key, intent=scope.voicing)))
-            key = key if given & set(_OF_JUDGEMENTS) else WHOLE
-        elif "rival" in given:
+        judged, voiced = self.judged(stances), self.voiced(pk)
+        if "rival" in given:
             duels = self.duels()
             against = select(duels.c.comment_pk).where(duels.c.rival == self.rules.key_of(scope.rival or ""))
             if scope.winner:
                 against = against.where(duels.c.sign == (1 if scope.winner == "subject" else -1))
+            if scope.theme:
+                against = against.where(duels.c.theme_pk == scope.theme)
             judged, key = [pk.in_(against)], WHOLE
         elif given & {"theme", "spelling"}:
             wanted = {"theme_pk": scope.theme, "about_key": scope.spelling and name_key(scope.spelling)}
             having = select(mentions.c.comment_pk).filter_by(subject_key=key, **{n: v for n, v in wanted.items() if v})
             judged = [pk.in_(having.where(*self.judged(mentions)))]
+        elif given & {"voicing", "mentioning"} and not given & set(_OF_JUDGEMENTS):
+            judged, key = [] if voiced else [pk.in_(self._mentioning())], WHOLE
         elif key == WHOLE and scope.polarity:
             judged.append(stances.c.opinions > 0)
-        return [*self._on([key]), *self.passing(stances), *judged]
+        return [*self._on([key]), *self.passing(stances), *judged, *voiced]
+
+    def voiced(self, pk: ColumnElement[int]) -> Conditions:
+        """On any column of comments' `pk`s: what `voicing` asks."""
+        having = select(intents.c.comment_pk).filter_by(subject_key=self.key, intent=self.scope.voicing)
+        return [pk.in_(having)] if "voicing" in self.given else []
 
     def stances_on(self, keys: Collection[str] | None) -> Conditions:
         """On `stances`, for these subjects, or for all."""
@@ -151,21 +174,28 @@ class Selection:
         return [*self.judged(mentions), *([exists().where(*whole, *passing)] if passing else [])]
 
     def duels(self) -> Subquery:
-        """The subject's comparisons, from either side: `comment_pk`, `rival`, and a `sign` of 1 where it is preferred.
+        """The subject's comparisons, from either side, each with its `rival` and a `sign` of 1 where it is preferred.
 
         A rival counts under its top ancestor, unless the subject shares that.
         """
-        inside = [self.key, *(key for key in self.rules.declared if self.key in self.rules.lineage(key))]
+        inside = self.inside
         rival = case((subjects.c.family == self.rules.lineage(self.key)[-1], subjects.c.key), else_=subjects.c.family)
         judged, other = mentions.c["subject_key", "rival_key"]
         sides = (
-            select(mentions.c.comment_pk, rival.label("rival"), sign.label("sign"))
+            select(*mentions.c["comment_pk", "opinion_pk", "theme_pk"], rival.label("rival"), sign.label("sign"))
             .join_from(mentions, subjects, subjects.c.key == theirs)
             .where(ours.in_(inside), theirs.not_in(inside), other.is_not(None), mentions.c.step == 0)
             .where(mentions.c.sign != 0, *self.mentioned())
             for ours, theirs, sign in ((judged, other, mentions.c.sign), (other, judged, -mentions.c.sign))
         )
         return union_all(*sides).subquery()
+
+    def _mentioning(self) -> CompoundSelect[int]:
+        naming = select(name_uses.c.comment_pk).join_from(families, name_uses, name_uses.c.key == families.c.key)
+        return union_all(
+            select(_others.c.comment_pk).filter_by(subject_key=self.key),
+            naming.where(families.c.subject_key.in_(self.inside), name_uses.c.own == 1),
+        )
 
     def _on(self, keys: Collection[str] | None) -> Conditions:
         key = stances.c.subject_key

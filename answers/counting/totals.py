@@ -98,7 +98,7 @@ def count_comments(selection: Selection) -> int:
 def count_authors(selection: Selection, among_comments: int) -> int | None:
     if not among_comments or not _are_few(selection, among_comments):
         return None if among_comments else 0
-    if selection.key == WHOLE or selection.given & {"rival", "voicing"}:
+    if selection.key == WHOLE or selection.given & {"rival", "voicing", "mentioning"}:
         query = select(func.count(AUTHOR.distinct())).where(comments.c.pk.in_(selection.pks()))
     else:
         query = select(func.count(stances.c.voice.distinct())).where(*selection.rows())

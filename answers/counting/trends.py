@@ -93,6 +93,11 @@ def trends(selections: Sequence[Selection], step: Step | None = None) -> list[Tr
     return [_trend(selection, hours, name, edges) for selection, hours in zip(selections, counted, strict=True)]
 
 
+def trend_like(selection: Selection, other: Trend) -> Trend:
+    """Over the periods of another trend, whatever lies outside them."""
+    return _trend(selection, by_hour(selection), other.step, [datetime.fromtimestamp(at, UTC) for at in other.edges])
+
+
 def by_hour(selection: Selection) -> Hours:
     rows = cells(selection, hourly=True)
     query = select(rows.c.hour, *(added(rows.c[name]) for name in SUMS)).group_by(rows.c.hour).order_by(rows.c.hour)

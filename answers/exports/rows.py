@@ -29,7 +29,8 @@ as_json = partial(json.dumps, ensure_ascii=False, default=lambda time: time.isof
 # SQLite does not know the type of a computed column, and Parquet must be told before the first row.
 _COUNTS: Final = (*MEASURES, "score", "mentions", "theme_id", "subject_comments", "subject_authors", "author_key")
 _KINDS: Final[dict[str, Kind]] = {
-    **dict.fromkeys((*_COUNTS, "undeclared", "unattributed"), "integer"),
+    **dict.fromkeys((*_COUNTS, "undeclared", "unattributed", "audited"), "integer"),
+    **dict.fromkeys(("votes", "positive_votes", "negative_votes"), "integer"),
     **dict.fromkeys(("net", "net_low", "net_high", "net_by_author", "confidence", "closeness"), "real"),
     **dict.fromkeys(("direct", "declared"), "flag"),
     **dict.fromkeys(("created_at", "hour"), "time"),
@@ -40,6 +41,21 @@ _OWN_KINDS: Final[dict[str, dict[str, Kind]]] = {
     OPINIONS: dict.fromkeys((*FLAGS, *INTENTS), "real"),
     "comment_facts": dict.fromkeys((*FLAGS, *INTENTS), "real"),
     "attribution": {"declared": "integer"},
+    "subject_estimates": {
+        **dict.fromkeys(("low", "high", "comments", "comments_low", "comments_high"), "real"),
+        **dict.fromkeys(("unchecked_share", "counted_net"), "real"),
+        **dict.fromkeys(("waiting", "counted_comments"), "integer"),
+        "corrected": "flag",
+    },
+    "subject_topic_estimates": {
+        "share": "real",
+        "low": "real",
+        "high": "real",
+        "found": "integer",
+        "audited": "integer",
+    },
+    "subject_checks": {"chance": "real", "asked": "flag"},
+    "subject_votes": {"net_by_votes": "real"},
 }
 _READERS: Final[dict[Kind, Callable[[Any], object]]] = {
     "text": str,

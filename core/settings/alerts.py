@@ -67,6 +67,8 @@ class AlertRule(BaseModel):
 class AlertSettings(BaseModel):
     alerts: tuple[AlertRule, ...] = ()
     alert_urls: Annotated[_Urls, NoDecode] = ()
+    report_urls: Annotated[_Urls, NoDecode] = ()
+    """Where `threadtone report --send` sends."""
     alert_seconds: Annotated[float, Field(gt=0, le=86_400)] = 60
 
     @model_validator(mode="after")

@@ -33,7 +33,7 @@ class Listed:
 class Asked:
     """What an answer is checked against. It is kept with the request."""
 
-    kind: Literal["stances", "full", "proposals"]
+    kind: Literal["stances", "full", "proposals", "summary"]
     subjects: Sequence[Listed]
     entries: Sequence[str]
 

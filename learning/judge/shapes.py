@@ -14,14 +14,14 @@ LONGEST_TOPIC: Final = 40
 _FENCE: Final = re.compile(r"\A\s*```(?:json)?|```\s*\Z")
 
 
-def _advised(**limits: int) -> Any:
+def advised(**limits: int) -> Any:
     """A limit that keeps a small model from running on. An answer that passes it is not wrong for that."""
     return Field(json_schema_extra={**limits})
 
 
-Topic = Annotated[str, _advised(maxLength=LONGEST_TOPIC)]
-_Words = Annotated[str, _advised(maxLength=200)]
-_Flags = Annotated[list[Literal["subtext", "sarcasm", "metaphor", "exaggeration", "homophone"]], _advised(maxItems=5)]
+Topic = Annotated[str, advised(maxLength=LONGEST_TOPIC)]
+_Words = Annotated[str, advised(maxLength=200)]
+_Flags = Annotated[list[Literal["subtext", "sarcasm", "metaphor", "exaggeration", "homophone"]], advised(maxItems=5)]
 
 
 class RefusedError(Exception):
@@ -35,8 +35,8 @@ class Shape(BaseModel):
 class Stance(Shape):
     subject: str
     stance: Polarity
-    praised: Annotated[list[Topic], _advised(maxItems=5)]
-    blamed: Annotated[list[Topic], _advised(maxItems=5)]
+    praised: Annotated[list[Topic], advised(maxItems=5)]
+    blamed: Annotated[list[Topic], advised(maxItems=5)]
 
 
 class Opinion(Shape):
@@ -51,9 +51,9 @@ class Opinion(Shape):
 
 
 class Full(Shape):
-    opinions: Annotated[list[Opinion], _advised(maxItems=30)]
+    opinions: Annotated[list[Opinion], advised(maxItems=30)]
     stances: list[Stance]
-    intents: Annotated[list[Literal["request", "question", "problem"]], _advised(maxItems=3)]
+    intents: Annotated[list[Literal["request", "question", "problem"]], advised(maxItems=3)]
     flags: _Flags
     unsure: _Flags
     emotion: Emotion
@@ -71,8 +71,8 @@ class Renaming(Shape):
 
 
 class Proposals(Shape):
-    names: Annotated[list[Join], _advised(maxItems=60)]
-    topics: Annotated[list[Renaming], _advised(maxItems=25)]
+    names: Annotated[list[Join], advised(maxItems=60)]
+    topics: Annotated[list[Renaming], advised(maxItems=25)]
 
 
 STANCES: Final = TypeAdapter(list[Stance])

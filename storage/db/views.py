@@ -90,7 +90,8 @@ VIEWS: Final = {
     """,
     "comparisons": f"""
         SELECT s.name AS subject, r.name AS rival, f.name AS rival_family, {_polarity("m.sign")} AS meant,
-               m.voice AS author_key, m.comment_pk, m.opinion_pk
+               m.voice AS author_key, m.comment_pk, m.opinion_pk,
+               m.theme_pk AS theme_id, (SELECT COALESCE(name, label) FROM themes WHERE pk = m.theme_pk) AS theme
         FROM mentions m
         JOIN subjects s ON s.key = m.subject_key
         JOIN subjects r ON r.key = m.rival_key
@@ -124,6 +125,54 @@ VIEWS: Final = {
         FROM intents i
         JOIN subjects s ON s.key = i.subject_key
         JOIN comments c ON c.pk = i.comment_pk
+    """,
+    "intent_topics": """
+        SELECT s.name AS subject, i.intent, h.pk AS theme_id, COALESCE(h.name, h.label) AS theme,
+               COUNT(DISTINCT i.comment_pk) AS comments
+        FROM intents i
+        JOIN subjects s ON s.key = i.subject_key
+        JOIN mentions m ON m.comment_pk = i.comment_pk AND m.subject_key = i.subject_key
+        JOIN themes h ON h.pk = m.theme_pk
+        WHERE i.intent <> 'problem' OR m.sign < 0
+        GROUP BY s.name, s.key, i.intent, h.pk
+    """,
+    "subject_topics": """
+        SELECT t.*, CAST(positive - negative AS DOUBLE PRECISION) / comments AS net
+        FROM (
+            SELECT s.name AS subject, h.pk AS theme_id, COALESCE(h.name, h.label) AS theme,
+                   COUNT(DISTINCT m.comment_pk) AS comments,
+                   COUNT(DISTINCT m.comment_pk) FILTER (WHERE m.sign > 0) AS positive,
+                   COUNT(DISTINCT m.comment_pk) FILTER (WHERE m.sign < 0) AS negative
+            FROM mentions m JOIN subjects s ON s.key = m.subject_key JOIN themes h ON h.pk = m.theme_pk
+            GROUP BY s.name, s.key, h.pk
+        ) t
+    """,
+    "subject_mentions": f"""
+        WITH RECURSIVE lineage (key, above) AS (
+            SELECT key, key FROM subjects
+            UNION ALL
+            SELECT l.key, s.parent_key FROM lineage l JOIN subjects s ON s.key = l.above WHERE s.parent_key IS NOT NULL
+        )
+        SELECT s.name AS subject, c.created_at, {_COMMENT}, c.text, m.comment_pk, c.thread
+        FROM (
+            SELECT subject_key, comment_pk FROM stances
+            UNION
+            SELECT l.above, u.comment_pk
+            FROM lineage l JOIN families f ON f.subject_key = l.key JOIN name_uses u ON u.key = f.key AND u.own = 1
+        ) m
+        JOIN subjects s ON s.key = m.subject_key
+        JOIN comments c ON c.pk = m.comment_pk
+    """,
+    "subject_votes": """
+        SELECT t.*, CAST(positive_votes - negative_votes AS DOUBLE PRECISION) / votes AS net_by_votes
+        FROM (
+            SELECT s.name AS subject, CAST(SUM(c.score) AS BIGINT) AS votes,
+                   CAST(SUM(CASE WHEN t.sign > 0 THEN c.score ELSE 0 END) AS BIGINT) AS positive_votes,
+                   CAST(SUM(CASE WHEN t.sign < 0 THEN c.score ELSE 0 END) AS BIGINT) AS negative_votes
+            FROM stances t JOIN subjects s ON s.key = t.subject_key JOIN comments c ON c.pk = t.comment_pk
+            WHERE c.score > 0
+            GROUP BY s.name, s.key
+        ) t
     """,
     "subject_spellings": """
         SELECT s.name AS subject, p.name AS spelling, p.mentions

@@ -1,6 +1,7 @@
 """Which comments the judge should read next. It follows from the results and the labels, and keeps no state."""
 
 from collections.abc import Callable, Collection, Iterator
+from itertools import islice
 from typing import Final, Literal
 
 from sqlalchemy import Connection, bindparam, exists, func, select
@@ -10,6 +11,7 @@ from ..db.audit_tables import stance_labels
 from ..db.sql import among
 from ..db.subject_tables import mentions, stances
 from ..db.tables import comments, results
+from ..quotes import best_quotes
 from .doubts import most_doubted
 
 Why = Literal["audit", "alert", "quote", "doubt", "all"]
@@ -36,19 +38,12 @@ _UNCHECKED = (
     .where(stances.c.subject_key == bindparam("key"), among(stances.c.comment_pk, "pks"))
     .where(results.c.source == "model")
 )
-_OF_SIDE = (mentions.c.subject_key == bindparam("key")) & (mentions.c.sign == bindparam("sign"))
 _LARGEST_TOPICS = (
     select(mentions.c.theme_pk)
-    .where(_OF_SIDE, mentions.c.theme_pk.is_not(None))
+    .where(mentions.c.theme_pk.is_not(None))
     .group_by(mentions.c.theme_pk)
     .order_by(func.count(mentions.c.comment_pk.distinct()).desc(), mentions.c.theme_pk)
     .limit(TOPICS_SHOWN)
-)
-_TYPICAL = (
-    select(mentions.c.comment_pk)
-    .where(_OF_SIDE, mentions.c.theme_pk == bindparam("theme"), mentions.c.closeness.is_not(None))
-    .order_by(mentions.c.closeness.desc(), mentions.c.opinion_pk)
-    .limit(10 * QUOTES_SHOWN)
 )
 
 Find = Callable[[Connection, Collection[str], bool], list[int]]
@@ -60,7 +55,7 @@ def drawn(connection: Connection, keys: Collection[str], full: bool) -> list[int
 
 
 def quoted(connection: Connection, keys: Collection[str], full: bool) -> list[int]:
-    """The typical comments of each subject's largest topics, those of the very largest first."""
+    """The quotes of each subject's largest topics, those of the very largest first."""
     ranked = []
     for key in keys:
         shown = list(_quotes(connection, key))
@@ -91,7 +86,8 @@ def unchecked(connection: Connection, key: str, pks: Collection[int], full: bool
 
 def _quotes(connection: Connection, key: str) -> Iterator[tuple[int, int]]:
     """Each comment after the rank of its topic."""
-    for side in ({"key": key, "sign": -1}, {"key": key, "sign": 1}):
-        for rank, theme in enumerate(connection.scalars(_LARGEST_TOPICS, side).all()):
-            typical = dict.fromkeys(connection.scalars(_TYPICAL, side | {"theme": theme}))
-            yield from ((rank, pk) for pk in list(typical)[:QUOTES_SHOWN])
+    for sign in (-1, 1):
+        side = (mentions.c.subject_key == key) & (mentions.c.sign == sign)
+        for rank, theme in enumerate(connection.scalars(_LARGEST_TOPICS.where(side)).all()):
+            best = islice(best_quotes(connection, side, topic=theme), QUOTES_SHOWN)
+            yield from ((rank, quote.comment_pk) for quote in best)

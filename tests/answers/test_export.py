@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -197,8 +198,9 @@ def test_every_view_is_exported_with_the_types_that_postgresql_gives_it(db, post
     post(NOON, 2, "Brewlark is lovely", extra={"a": 1})
     types = {"TEXT": "string", "JSONB": "string", "BIGINT": "int64", "INTEGER": "int64", "BOOLEAN": "bool"}
     types |= {"DOUBLE PRECISION": "double", "TIMESTAMP": "timestamp[us, tz=UTC]", "DATE": "date32[day]"}
+    empty = "failed_comments|comparisons|.*intent.*|subject_(checks|topic_estimates|votes)"
     for view in VIEWS:
-        assert (found := export("a.parquet", "--view", view)) or view in ("failed_comments", "comparisons")
+        assert (found := export("a.parquet", "--view", view)) or re.fullmatch(empty, view)
         assert len(export("a.xlsx", "--view", view)) == len(found)
         written = {field.name: str(field.type) for field in parquet.read_schema("a.parquet")}
         if db.engine.name == "postgresql":

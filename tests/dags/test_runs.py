@@ -191,3 +191,17 @@ def test_a_retention_that_cannot_be_read_erases_nothing(run, written):
     ran = run("retention", variables={"retention": written})
     assert (ran.state, ran.tries["list_ages"], "Running" in ran.log) == ("failed", 1, False)
     assert "Write an age for each platform" in ran.log
+
+
+def test_each_subjects_report_is_sent_with_its_rivals(run, program):
+    variables = program(
+        "import json, os, sys\n"
+        "print(json.dumps([*sys.argv[1:], os.environ['THREADTONE_REPORT_URLS']]), file=open('calls', 'a'))"
+    )
+    variables["reports"] = '{"--Brewlark": ["Tinwick", "K2"], "Foldo": []}'
+    ran = run("report", variables=variables, connections={"reports": "generic://:hidden@"})
+    assert (ran.state, "hidden" in ran.log) == ("success", False)
+    assert sorted(map(json.loads, Path("calls").read_text().splitlines())) == [
+        ["report", "--send", "--since=7d", "--", "Foldo", "hidden"],
+        ["report", "--send", "--since=7d", "--against=Tinwick", "--against=K2", "--", "--Brewlark", "hidden"],
+    ]

@@ -20,6 +20,7 @@ def test_the_dags_load_from_a_subfolder_and_every_task_has_a_timeout_and_retries
         "threadtone_labels": "30 * * * *",
         "threadtone_retrain": "0 3 * * 0",
         "threadtone_monitor": "0 5 * * *",
+        "threadtone_report": "0 7 * * 1",
         "threadtone_retention": "0 2 * * *",
     }
     for dag in dags.values():

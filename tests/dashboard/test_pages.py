@@ -35,6 +35,7 @@ def total(client, path="/comments", **query):
 def test_every_number_leads_to_as_many_comments(db, client, launch, filters):
     set_time_zone(db, "Asia/Kolkata")
     pages = ("/?", "/subjects?", "/threads?", "/subject?subject=Brewlark&versus=Tinwick")
+    pages += ("/findings?subject=Brewlark&versus=Tinwick",)
     links = [link.attributes for path in pages for link in get(client, path + filters).css("a[data-count]")]
     claimed = {(link["href"], int(link["data-count"])) for link in links}
     assert len(claimed) > 20

@@ -61,6 +61,8 @@ SUBJECTS = [
 ]
 # These runs make no audit and no intent.
 NOT_IN_ORACLE = ("subject_checks", "subject_estimates", "subject_topic_estimates", "intent_comments", "subject_intents")
+# These only regroup rows that the oracle checks, and are held against a report's figures.
+OF_REPORTS = ("intent_topics", "subject_mentions", "subject_topics", "subject_votes")
 
 
 class Crash(BaseException):
@@ -357,7 +359,7 @@ class Machine(RuleBasedStateMachine):
 
 
 def test_nothing_is_lost_or_left_or_miscounted_in_any_run_of_changes(db, rows, pytestconfig, monkeypatch):
-    assert set(inspect(db.engine).get_view_names()) == {*VIEWS, *NOT_IN_ORACLE}
+    assert set(inspect(db.engine).get_view_names()) == {*VIEWS, *NOT_IN_ORACLE, *OF_REPORTS}
     monkeypatch.setattr(candidates, "FEWEST_NAMINGS", 1)
     examples = int(os.environ.get("THREADTONE_TEST_EXAMPLES", "12"))
     search = settings(max_examples=examples, stateful_step_count=25, report_multiple_bugs=False)

@@ -1,0 +1,1 @@
+"""A subject's report: what was found, its words, and the formats that it is written in."""

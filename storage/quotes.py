@@ -1,0 +1,137 @@
+"""Which comments can stand for a finding. Reports and pages show them, and the judge checks them first."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from math import log10, sqrt
+from typing import Any, Final
+
+import numpy as np
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, select
+
+from ..core.sentences import is_asserted, passage_round, sentence_round, width
+from ..core.topics import topic_vectors
+from .counts.stances import SIGNS
+from .db.family_tables import families
+from .db.sql import among
+from .db.subject_tables import mentions, stances, subjects
+from .db.tables import comments, opinions, results
+
+WHOLE_WIDTH: Final = 320
+"""A label's topic may point at no words. Its comment is then shown whole, if it is no wider than this."""
+_WEIGHED: Final = 100
+_LEAST_MERIT: Final = 0.0
+
+SOURCE: Final = comments.c["pk", "text", "score", "author", "platform", "community", "created_at", "url"]
+_named = subjects.alias("named")
+_MENTIONS = mentions.outerjoin(opinions, opinions.c.pk == mentions.c.opinion_pk)
+_CANDIDATES = (
+    select(*SOURCE, *mentions.c["subject_key", "sign", "confidence", "about"], results.c.sarcasm)
+    .add_columns(*opinions.c["expression_start", "expression_end", "polarity", "meant", "topic_code"])
+    .add_columns(stances.c.sign.label("side"), stances.c.confidence.label("sure"), stances.c.labelled)
+    .add_columns(mentions.c.step, _named.c.key.label("named"), _named.c.family.label("named_family"), subjects.c.family)
+    .join_from(_MENTIONS, comments, comments.c.pk == mentions.c.comment_pk)
+    .join(stances, (stances.c.comment_pk == mentions.c.comment_pk) & (stances.c.subject_key == mentions.c.subject_key))
+    .outerjoin(results, results.c.pk == opinions.c.result_pk)
+    .outerjoin(families, families.c.key == mentions.c.about_key)
+    .outerjoin(_named, _named.c.key == families.c.subject_key)
+    .outerjoin(subjects, subjects.c.key == mentions.c.subject_key)
+    .limit(_WEIGHED)
+)
+_CODES = (
+    select(opinions.c.topic_code)
+    .select_from(_MENTIONS)
+    .where(among(mentions.c.subject_key, "keys"), mentions.c.theme_pk == bindparam("topic"))
+    .where(opinions.c.topic_code.is_not(None))
+    .order_by(mentions.c.closeness.desc(), mentions.c.opinion_pk.desc())
+    .limit(_WEIGHED)
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Quote:
+    comment_pk: int
+    parts: tuple[str, str, str]
+    """The words before those that it is quoted for, those, and the ones after. An ellipsis marks a cut."""
+    score: int | None
+    author: str | None
+    platform: str
+    community: str | None
+    created_at: datetime | None
+    url: str | None
+    checked: bool = False
+    """By a person or a judge."""
+    ironic: bool = False
+
+
+def quote_from(row: Row[*tuple[Any, ...]], start: int, end: int, *, marked: bool = True, **marks: bool) -> Quote:
+    """`row` has the columns of `SOURCE`."""
+    text = row.text
+    left, right = passage_round(text, start, end)
+    start, end = (max(start, left), min(end, right)) if marked else (right, right)
+    before, after = "… " * bool(text[:left].strip()), " …" * bool(text[right:].strip())
+    parts = (before + text[left:start], text[start:end], text[end:right] + after)
+    return Quote(row.pk, parts, row.score, row.author, row.platform, row.community, row.created_at, row.url, **marks)
+
+
+def best_quotes(connection: Connection, *conditions: ColumnElement[bool], topic: int | None = None) -> Iterator[Quote]:
+    """Of the `mentions` that meet the conditions, those fit to quote: the best first, and one for each author."""
+    query = _CANDIDATES.where(*conditions, *([mentions.c.theme_pk == topic] if topic else []))
+    surest = mentions.c.closeness if topic else mentions.c.confidence
+    rows = connection.execute(query.order_by(surest.desc(), mentions.c.opinion_pk.desc())).all()
+    merits = map(_merit, rows, _typicality(connection, rows, topic))
+    weighed = [
+        (merit * acclaim(row.score), row) for merit, row in zip(merits, rows, strict=True) if merit > _LEAST_MERIT
+    ]
+    weighed.sort(key=lambda pair: (-pair[1].labelled, -pair[0]))
+    return one_each(_quote(row) for _, row in weighed if _is_fit(row))
+
+
+def one_each(quotes: Iterable[Quote]) -> Iterator[Quote]:
+    """Without a second quote of one author, or a copy of another's words."""
+    seen: set[object] = set()
+    for quote in quotes:
+        marks = {(quote.platform, quote.author or quote.comment_pk), "".join(quote.parts).casefold()}
+        if seen.isdisjoint(marks):
+            seen |= marks
+            yield quote
+
+
+def acclaim(score: int | None) -> float:
+    """What votes multiply a quote's merit by. They choose between sure quotes, and cannot lift a doubtful one far."""
+    return 1 + 0.1 * log10(1 + min(max(score or 0, 0), 1_000))
+
+
+def _typicality(connection: Connection, rows: Sequence[Row[Any]], topic: int | None) -> list[float]:
+    """How near each opinion's vector is to the middle of its topic's. It is 1 where there is no vector or no topic."""
+    if not topic or not (own := [row.topic_code for row in rows if row.topic_code]):
+        return [1.0] * len(rows)
+    codes = connection.scalars(_CODES, {"keys": {row.subject_key for row in rows}, "topic": topic}).all()
+    middle = topic_vectors(codes).mean(0)
+    cosines = dict(zip(own, (topic_vectors(own) @ middle / np.linalg.norm(middle).clip(1e-9)).tolist(), strict=True))
+    return [max(cosines.get(row.topic_code, 1.0), 0.0) for row in rows]
+
+
+def _merit(row: Row[Any], typicality: float) -> float:
+    """It grows with the chance that the words are on this topic, of this subject, and on this side."""
+    if row.labelled:
+        return 1 + typicality
+    if row.side != row.sign or SIGNS[row.meant] != row.sign:
+        return 0
+    left, right = sentence_round(row.text, row.expression_start, row.expression_end)
+    is_own = row.named and (row.step == 0 or row.named_family == row.family)
+    naming = (1 if row.about in row.text[left:right] else 0.8) if is_own else 0.5
+    return float(row.sure * sqrt(row.confidence) * typicality**3 * naming * (1 - (row.sarcasm or 0)))
+
+
+def _is_fit(row: Row[Any]) -> bool:
+    if row.expression_start is None:
+        return width(row.text) <= WHOLE_WIDTH
+    return is_asserted(row.text, row.expression_start, row.expression_end)
+
+
+def _quote(row: Row[Any]) -> Quote:
+    if row.expression_start is None:
+        return quote_from(row, 0, len(row.text), marked=False, checked=True)
+    ironic = row.polarity not in (row.meant, "neutral")
+    return quote_from(row, row.expression_start, row.expression_end, checked=bool(row.labelled), ironic=ironic)
