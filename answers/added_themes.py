@@ -158,7 +158,7 @@ def _read_examples(examples: Sequence[str], analyze: Analyze) -> dict[str, list[
 
 def _scan(db: Database, topics: Iterable[AddedTopic]) -> dict[str, Any]:
     """The opinions that these topics might take, as the parameters of `_TAKEN`. No writer waits for this."""
-    rules, pks, after = TopicRules(topics), [], 0
+    rules, pks, after = TopicRules(topics), list[int](), 0
     while True:
         with db.read() as connection:
             rows = connection.execute(_NEXT, {"after": after}).all()

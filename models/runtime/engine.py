@@ -56,13 +56,8 @@ def gathered(parts: Sequence[Outputs], order: NDArray[np.intp]) -> Outputs:
 
     tuples, scores, logits, _, intents, mentions, sides, proper = zip(*parts, strict=True)
     restored = order.argsort()
-    return Outputs(
-        *by_reading(tuples, scores),
-        np.concatenate(logits)[restored],
-        attention[restored],
-        np.concatenate(intents)[restored],
-        *by_reading(mentions, sides, proper),
-    )
+    per_reading = np.concatenate(logits)[restored], attention[restored], np.concatenate(intents)[restored]
+    return Outputs._make([*by_reading(tuples, scores), *per_reading, *by_reading(mentions, sides, proper)])
 
 
 def softmax(logits: NDArray[Any]) -> NDArray[np.float64]:

@@ -122,7 +122,8 @@ def _cases(examples: Sequence[Example], topics: Topics, tokenizer: WordTokenizer
                 yield _Case(bag, [class_of(opinion.topic)], is_named(opinion, example.passage.text))
         reasons = {class_of(topic) for stance in example.stances or () for _, topic in stance.topics or ()} - {_ANY}
         if reasons and readings and not labelled:
-            yield _Case(Bag(*(each[: 2 * WINDOW_TOKENS] for each in whole_bag(readings))), sorted(reasons))
+            ids, zones = whole_bag(readings)
+            yield _Case(Bag(ids[: 2 * WINDOW_TOKENS], zones[: 2 * WINDOW_TOKENS]), sorted(reasons))
 
 
 def _tensors(cases: Sequence[_Case], classes: int) -> tuple[Tensor, ...]:
