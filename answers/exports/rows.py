@@ -30,8 +30,11 @@ as_json = partial(json.dumps, ensure_ascii=False, default=lambda time: time.isof
 _COUNTS: Final = (*MEASURES, "score", "mentions", "theme_id", "subject_comments", "subject_authors", "author_key")
 _KINDS: Final[dict[str, Kind]] = {
     **dict.fromkeys((*_COUNTS, "undeclared", "unattributed"), "integer"),
+    **dict.fromkeys(("audited", "waiting", "found", "counted_comments"), "integer"),
+    **dict.fromkeys(("low", "high", "comments_low", "comments_high", "counted_net"), "real"),
+    **dict.fromkeys(("share", "unchecked_share", "chance"), "real"),
     **dict.fromkeys(("net", "net_low", "net_high", "net_by_author", "confidence", "closeness"), "real"),
-    **dict.fromkeys(("direct", "declared"), "flag"),
+    **dict.fromkeys(("direct", "declared", "corrected", "asked"), "flag"),
     **dict.fromkeys(("created_at", "hour"), "time"),
     **dict.fromkeys(("extra", "evidence"), "json"),
     "day": "day",
@@ -40,6 +43,7 @@ _OWN_KINDS: Final[dict[str, dict[str, Kind]]] = {
     OPINIONS: dict.fromkeys((*FLAGS, *INTENTS), "real"),
     "comment_facts": dict.fromkeys((*FLAGS, *INTENTS), "real"),
     "attribution": {"declared": "integer"},
+    "subject_estimates": {"comments": "real"},
 }
 _READERS: Final[dict[Kind, Callable[[Any], object]]] = {
     "text": str,

@@ -28,6 +28,15 @@ GRANT USAGE ON SCHEMA :"schema" TO :"role";
 GRANT SELECT ON
     comments, opinion_facts, comment_facts, names, failed_comments, attribution, comparisons, thread_totals,
     subject_totals, subject_days, subject_hours, subject_platforms, subject_themes, subject_comments,
-    subject_opinions, subject_spellings
+    subject_opinions, subject_spellings, subject_intents, intent_comments, subject_estimates,
+    subject_topic_estimates, subject_checks
 TO :"role";
+
+-- The row of a comment that a moderator removed still holds its text. Other roles keep the rights that they had.
+ALTER TABLE comments ENABLE ROW LEVEL SECURITY;
+SET LOCAL client_min_messages = warning;
+DROP POLICY IF EXISTS "any role" ON comments;
+CREATE POLICY "any role" ON comments USING (true);
+DROP POLICY IF EXISTS :"role" ON comments;
+CREATE POLICY :"role" ON comments AS RESTRICTIVE TO :"role" USING (NOT removed);
 COMMIT;

@@ -17,6 +17,8 @@ Why = Literal["audit", "alert", "quote", "doubt", "all"]
 TOPICS_SHOWN, QUOTES_SHOWN = 10, 2
 """For each side of a subject, and for each of those topics."""
 _WEIGHED: Final = 20_000
+_FEWEST_QUOTES: Final = 20
+"""Each request pays for the rules again, so a few quotes go with those that would take their places."""
 
 _LABELS = select(func.count()).where(
     stance_labels.c.comment_pk == comments.c.pk, stance_labels.c.is_current, among(stance_labels.c.subject_key, "keys")
@@ -61,12 +63,16 @@ def drawn(connection: Connection, keys: Collection[str], full: bool) -> list[int
 
 def quoted(connection: Connection, keys: Collection[str], full: bool) -> list[int]:
     """The typical comments of each subject's largest topics, those of the very largest first."""
-    ranked = []
+    shown, spare = [], []
     for key in keys:
-        shown = list(_quotes(connection, key))
-        lacking = set(unchecked(connection, key, [pk for _, pk in shown], full))
-        ranked += [(rank, pk) for rank, pk in shown if pk in lacking]
-    return list(dict.fromkeys(pk for _, pk in sorted(ranked)))
+        quotes = list(_quotes(connection, key))
+        lacking = set(unchecked(connection, key, [pk for *_, pk in quotes], full))
+        quotes = [(place, rank, pk) for place, rank, pk in quotes if pk in lacking]
+        ranks = {rank for place, rank, _ in quotes if place < QUOTES_SHOWN}
+        shown += [(rank, pk) for place, rank, pk in quotes if place < QUOTES_SHOWN]
+        spare += [(place, pk) for place, rank, pk in quotes if rank in ranks]
+    wanted = dict.fromkeys(pk for _, pk in sorted(shown))
+    return list(wanted | dict.fromkeys(pk for _, pk in sorted(spare)))[: max(len(wanted), _FEWEST_QUOTES)]
 
 
 def doubted(connection: Connection, keys: Collection[str], full: bool) -> list[int]:
@@ -89,9 +95,9 @@ def unchecked(connection: Connection, key: str, pks: Collection[int], full: bool
     return [pk for pk in pks if pk in found]
 
 
-def _quotes(connection: Connection, key: str) -> Iterator[tuple[int, int]]:
-    """Each comment after the rank of its topic."""
+def _quotes(connection: Connection, key: str) -> Iterator[tuple[int, int, int]]:
+    """Each comment after its place in its topic, and that topic's rank."""
     for side in ({"key": key, "sign": -1}, {"key": key, "sign": 1}):
         for rank, theme in enumerate(connection.scalars(_LARGEST_TOPICS, side).all()):
             typical = dict.fromkeys(connection.scalars(_TYPICAL, side | {"theme": theme}))
-            yield from ((rank, pk) for pk in list(typical)[:QUOTES_SHOWN])
+            yield from ((place, rank, pk) for place, pk in enumerate(typical))

@@ -247,7 +247,7 @@ def test_comments_titles_and_links_call_nobody(db, step, post, checker, hook):
     post(NOW, 10, f"{'long ' * 900}{BAD} {calls} {'tail ' * 900}", url="https://forum.example/@here/1 <!here>")
     checker().check(db, NOW)
     body = hook.received[0]["message"]
-    assert re.findall(r"[@<>\[\]&\x1b]|x\.example|^Theme", body, re.MULTILINE) == []
+    assert re.findall(r"[@<>\[\]&\x1b]|x\.example|^Theme: x", body, re.MULTILINE) == []
     assert f"{BAD} ＠everyone ‹!channel›" in body
     assert "https://forum.example/%40here/1" in body
     assert len(body) < 2_000

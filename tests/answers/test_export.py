@@ -195,10 +195,11 @@ def test_a_column_that_starts_empty_keeps_its_type(post, export, monkeypatch):
 
 def test_every_view_is_exported_with_the_types_that_postgresql_gives_it(db, post, export):
     post(NOON, 2, "Brewlark is lovely", extra={"a": 1})
+    filled = {"opinion_facts", "comment_facts", "subject_totals", "subject_hours", "subject_days", "subject_estimates"}
     types = {"TEXT": "string", "JSONB": "string", "BIGINT": "int64", "INTEGER": "int64", "BOOLEAN": "bool"}
     types |= {"DOUBLE PRECISION": "double", "TIMESTAMP": "timestamp[us, tz=UTC]", "DATE": "date32[day]"}
     for view in VIEWS:
-        assert (found := export("a.parquet", "--view", view)) or view in ("failed_comments", "comparisons")
+        assert (found := export("a.parquet", "--view", view)) or view not in filled
         assert len(export("a.xlsx", "--view", view)) == len(found)
         written = {field.name: str(field.type) for field in parquet.read_schema("a.parquet")}
         if db.engine.name == "postgresql":

@@ -11,6 +11,7 @@ from uuid import uuid4
 import psycopg
 import pytest
 
+from threadtone import Comment
 from threadtone.storage.db.views import VIEWS
 
 pytestmark = pytest.mark.parametrize("new_db_url", ["postgresql"], indirect=True)
@@ -91,6 +92,12 @@ def test_the_role_reads_every_view_but_cannot_write_or_see_the_author_key(reader
     ):
         with pytest.raises(psycopg.errors.InsufficientPrivilege):
             reader.execute(statement)
+
+
+def test_the_role_cannot_read_what_a_moderator_removed(reader, step):
+    step.process([Comment(id=id_, text="Words", observed_at=60) for id_ in ("shown", "hidden")])
+    step.process([Comment(id="hidden", removed=True, observed_at=120)])
+    assert reader.execute("SELECT id FROM comments c WHERE c::text LIKE '%Words%'").fetchall() == [("shown",)]
 
 
 def test_the_script_says_what_it_lacks(make_role):

@@ -113,7 +113,7 @@ def test_the_models_page_shows_versions_figures_and_drift(db, client):
     measure = {"name": "opinion_rate", "reference": 0.3, "recent": 0.6, "margin": 0.05, "drifted": True}
     save_check(db, Drift("bb", True, "Drift.", [measure]))
     page = get(client, "/models")
-    assert texts(page, ".version td:is(:nth-child(2), :nth-child(6))") == [
+    assert texts(page, ".version td:is(:nth-child(2), :nth-child(7))") == [
         "rejected",
         "52.5",
         "promoted",

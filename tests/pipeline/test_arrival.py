@@ -49,7 +49,7 @@ def contents(db):
     with db.read() as connection:
         tables = [connection.exec_driver_sql(query).mappings().all() for query in queries]
     return [
-        [{name: row[name] for name in row if not name.endswith(("pk", "stored_at"))} for row in table]
+        [{name: row[name] for name in row if not name.endswith(("pk", "theme_id", "stored_at"))} for row in table]
         for table in tables
     ]
 

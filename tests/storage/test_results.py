@@ -24,11 +24,13 @@ def labelled(db, step):
     save_label(db, "unknown", "r", LABEL, "labeller")
 
 
-def test_a_label_comes_back_as_it_was_stored(db, labelled):
-    assert load_tree(db, "r").nodes[0].analysis == LABEL
-    with_topic = replace(LABEL, opinions=(replace(LABEL.opinions[0], topic="taste"),))
-    save_label(db, "unknown", "r", with_topic, "labeller")
-    assert load_tree(db, "r").nodes[0].analysis == with_topic
+def test_a_label_comes_back_as_it_was_stored_and_takes_the_models_topic_if_it_gave_none(db, labelled):
+    def on(topic):
+        return replace(LABEL, opinions=(replace(LABEL.opinions[0], topic=topic),))
+
+    assert load_tree(db, "r").nodes[0].analysis == on("great")
+    save_label(db, "unknown", "r", on("taste"), "labeller")
+    assert load_tree(db, "r").nodes[0].analysis == on("taste")
 
 
 def test_a_label_outlasts_a_new_context(step, rows, labelled):
