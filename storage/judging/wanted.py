@@ -19,6 +19,8 @@ Why = Literal["audit", "alert", "quote", "doubt", "all"]
 TOPICS_SHOWN, QUOTES_SHOWN = 10, 2
 """For each side of a subject, and for each of those topics."""
 _WEIGHED: Final = 20_000
+_FEWEST_QUOTES: Final = 20
+"""Each request pays for the rules again, so a few quotes go with those that would take their places."""
 
 _LABELS = select(func.count()).where(
     stance_labels.c.comment_pk == comments.c.pk, stance_labels.c.is_current, among(stance_labels.c.subject_key, "keys")
@@ -56,12 +58,16 @@ def drawn(connection: Connection, keys: Collection[str], full: bool) -> list[int
 
 def quoted(connection: Connection, keys: Collection[str], full: bool) -> list[int]:
     """The quotes of each subject's largest topics, those of the very largest first."""
-    ranked = []
+    shown, spare = [], []
     for key in keys:
-        shown = list(_quotes(connection, key))
-        lacking = set(unchecked(connection, key, [pk for _, pk in shown], full))
-        ranked += [(rank, pk) for rank, pk in shown if pk in lacking]
-    return list(dict.fromkeys(pk for _, pk in sorted(ranked)))
+        quotes = list(_quotes(connection, key))
+        lacking = set(unchecked(connection, key, [pk for *_, pk in quotes], full))
+        quotes = [(place, rank, pk) for place, rank, pk in quotes if pk in lacking]
+        ranks = {rank for place, rank, _ in quotes if place < QUOTES_SHOWN}
+        shown += [(rank, pk) for place, rank, pk in quotes if place < QUOTES_SHOWN]
+        spare += [(place, pk) for place, rank, pk in quotes if rank in ranks]
+    wanted = dict.fromkeys(pk for _, pk in sorted(shown))
+    return list(wanted | dict.fromkeys(pk for _, pk in sorted(spare)))[: max(len(wanted), _FEWEST_QUOTES)]
 
 
 def doubted(connection: Connection, keys: Collection[str], full: bool) -> list[int]:
@@ -84,10 +90,10 @@ def unchecked(connection: Connection, key: str, pks: Collection[int], full: bool
     return [pk for pk in pks if pk in found]
 
 
-def _quotes(connection: Connection, key: str) -> Iterator[tuple[int, int]]:
-    """Each comment after the rank of its topic."""
+def _quotes(connection: Connection, key: str) -> Iterator[tuple[int, int, int]]:
+    """Each comment after its place in its topic, and that topic's rank."""
     for sign in (-1, 1):
         side = (mentions.c.subject_key == key) & (mentions.c.sign == sign)
         for rank, theme in enumerate(connection.scalars(_LARGEST_TOPICS.where(side)).all()):
-            best = islice(best_quotes(connection, side, topic=theme), QUOTES_SHOWN)
-            yield from ((rank, quote.comment_pk) for quote in best)
+            best = islice(best_quotes(connection, side, topic=theme), _FEWEST_QUOTES)
+            yield from ((place, rank, quote.comment_pk) for place, quote in enumerate(best))
