@@ -13,7 +13,8 @@ from .options import DbOption, open_database, settings_from
 from .terminal import say, warn
 
 if TYPE_CHECKING:
-    from ..storage.erasure.forgetting import Found, Selection
+    from ..storage.erasure.choosing import Selection
+    from ..storage.erasure.forgetting import Found
 
 commands = typer.Typer()
 
@@ -28,6 +29,9 @@ def forget(
     labelled: Annotated[
         bool, typer.Option("--include-labelled", help="By age, erase labelled comments and their context too.")
     ] = False,
+    keep_totals: Annotated[
+        bool | None, typer.Option(help="By age, keep each subject's daily totals, in the view subject_history.")
+    ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Count what would go, and erase nothing.")] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
     db: DbOption = None,
@@ -35,18 +39,22 @@ def forget(
     """Erase comments for good, by author, thread or age, with their results and unreadable copies."""
     from ..storage.comments.pending import count_pending
     from ..storage.db.database import projects_at
-    from ..storage.erasure import forgetting
+    from ..storage.erasure import choosing, forgetting
     from ..storage.erasure.sqlite_files import clean_files
 
-    selection = forgetting.Selection(
+    selection = choosing.Selection(
         author=_name("--author", author),
         thread=_name("--thread", thread),
         before=_cutoff(older_than, before),
         platform=_name("--platform", platform and platform_key(platform)),
         labelled_too=labelled,
     )
+    if keep_totals and not selection.is_by_age_alone:
+        raise ThreadtoneError("--keep-totals is only for erasing by age. Leave it out, or --author and --thread.")
     # A name is looked for both as it is and hashed, whichever way the writers stored it.
-    with open_database(settings := settings_from(db=db, author_names=False), create=False) as database:
+    settings = settings_from(db=db, author_names=False, keep_totals=keep_totals)
+    keeps = settings.keep_totals and selection.is_by_age_alone
+    with open_database(settings, create=False) as database:
         if (author or thread) and (others := sorted(projects_at(settings.db).keys() - {database.project})):
             warn(f"The other projects were not searched: {', '.join(others)}. Repeat this with --project for each.")
         if dry_run or (sys.stdin.isatty() and not yes):
@@ -55,10 +63,12 @@ def forget(
                 return
             if found.comments or found.unreadable:
                 typer.confirm("This cannot be undone. Erase them?", abort=True)
-        found = forgetting.forget(database, selection)
+        found = forgetting.forget(database, selection, keep_totals=keeps)
         # Also when nothing fits: an earlier run may have had to leave this undone.
         clean_files(database, lambda: warn("Waiting for another program to finish its query of the database."))
         _report("Erased", selection, found)
+        if found.comments and keeps:
+            say("Their subjects' totals are kept in the view subject_history.")
         if found.comments and (waiting := count_pending(database)):
             say(f"{waiting:,} await analysis, such as replies that lost their context: threadtone analyze --retry")
 
@@ -78,8 +88,8 @@ def _cutoff(older_than: str | None, before: str | None) -> datetime | None:
 
 
 def _report(verb: str, selection: "Selection", found: "Found") -> None:
-    where = ", ".join(f"{len(ids):,} on {platform}" for platform, ids in found.comments.items())
-    total = sum(map(len, found.comments.values()))
+    where = ", ".join(f"{count:,} on {platform}" for platform, count in found.comments.items())
+    total = found.comments.total()
     say(f"{verb} {total:,} comments{where and f' ({where})'} and {len(found.unreadable):,} unreadable rows.")
     if selection.author and not total:
         warn("No comment fits. Letter case counts, and where an export has an account's id, that is the author.")

@@ -38,6 +38,8 @@ class Settings(
     encoders: Path | None = None
     """A folder of base encoders, for a machine that cannot reach the Hugging Face hub."""
     author_names: bool = False
+    keep_totals: bool = False
+    """Whether subjects' totals outlive the comments that `forget` erases for their age."""
 
     @model_validator(mode="after")
     def _keep_projects_apart(self) -> Self:

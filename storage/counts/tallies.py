@@ -47,7 +47,7 @@ def tally_stances(
 
     deltas: dict[Table, dict[tuple[Any, ...], tuple[int, ...]]] = defaultdict(dict)
     for ((table, key), _), (before, after) in changes.items():
-        delta = tuple(map(sub, _measure(after), _measure(before))) if before else _measure(after)
+        delta = tuple(map(sub, measure(after), measure(before))) if before else measure(after)
         deltas[table][key] = tuple(map(add, deltas[table][key], delta)) if key in deltas[table] else delta
     for operation, changed in ((sub, gone), (add, come)):
         for table, key, sums in chain.from_iterable(map(_sums, changed)):
@@ -98,7 +98,7 @@ def _sums(stance: Stance) -> Iterator[tuple[Table, tuple[Any, ...], tuple[int, .
         yield tally_whole_hours, (stance.hour, stance.platform), sums
 
 
-def _measure(stances: Collection[Stance]) -> tuple[int, ...]:
+def measure(stances: Collection[Stance]) -> tuple[int, ...]:
     """What one author's comments add to a cell, in the order of `MEASURES`."""
     if not stances:
         return _NOTHING

@@ -8,6 +8,7 @@ from typing import Final
 from sqlalchemy import Connection
 
 from .estimate_sql import AUDITED, checks, estimates, topic_estimates
+from .history_tables import HISTORY
 from .net_sql import NET, NET_HIGH, NET_LOW
 from .subject_tables import MEASURES
 
@@ -103,6 +104,7 @@ VIEWS: Final = {
                {_COUNTS}, t.subject_key, {_INTERVAL}
         FROM tally_subjects t JOIN subjects s ON s.key = t.subject_key
     """,
+    "subject_history": HISTORY,
     "subject_hours": _by_subject("tally_hours", "hour"),
     "subject_days": _by_subject("tally_days", "day"),
     "subject_platforms": _by_subject("tally_platforms", "platform"),

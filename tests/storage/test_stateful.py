@@ -35,7 +35,8 @@ from threadtone.storage.comments.lookup import stored_comments
 from threadtone.storage.comments.results import save_label, withdraw_label
 from threadtone.storage.counts import candidates
 from threadtone.storage.db.tables import metadata
-from threadtone.storage.erasure.forgetting import Selection, forget
+from threadtone.storage.erasure.choosing import Selection
+from threadtone.storage.erasure.forgetting import forget
 from threadtone.storage.erasure.sqlite_files import clean_files
 
 from fake import FakeModel
