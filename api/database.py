@@ -3,12 +3,14 @@
 import logging
 from collections.abc import Mapping, Sequence
 from contextlib import closing
+from datetime import datetime
 from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from .answers.exports.rows import Choice, read_rows
+from .answers.searching import Matches, search_comments
 from .answers.sql import distinct_names, run_query
 from .core.errors import ThreadtoneError
 from .core.settings import Settings
@@ -77,7 +79,7 @@ class Database:
     def rows(self, source: str, /, **values: Any) -> list[dict[str, Any]]:
         """The rows of a view, by its name, or of one read-only query.
 
-        For a view, `values` are `subject`, `platform`, `since` and `until`, as in `threadtone export`.
+        For a view, `values` are `subject`, `platform`, `since`, `until` and `search`, as in `threadtone export`.
         For a query, they are the values of its `:name` placeholders.
         """
         if source.isidentifier():
@@ -95,6 +97,20 @@ class Database:
                 return arrow_batches(rows).read_all()
         return arrow_table(*self._query(source, values))
 
+    def search(
+        self,
+        words: str,
+        /,
+        *,
+        subject: str | None = None,
+        platform: str | None = None,
+        since: Any = None,
+        until: Any = None,
+        limit: int = 100,
+    ) -> Matches:
+        """The `total` of the comments that have these words, and the newest of those `comments`."""
+        return search_comments(self._db, words, limit, subject, platform, *self._period(since, until))
+
     def close(self) -> None:
         self._db.close()
 
@@ -108,11 +124,19 @@ class Database:
         return f"<threadtone database {self._db.name}>"
 
     def _choice(
-        self, view: str, subject: str | None = None, platform: str | None = None, since: Any = None, until: Any = None
+        self,
+        view: str,
+        subject: str | None = None,
+        platform: str | None = None,
+        since: Any = None,
+        until: Any = None,
+        search: str | None = None,
     ) -> Choice:
+        return Choice(view, subject, platform, *self._period(since, until), search)
+
+    def _period(self, since: Any, until: Any) -> tuple[datetime | None, datetime | None]:
         with self._db.read() as connection:
-            period = period_from(since and str(since), until and str(until), time_zone(connection))
-        return Choice(view, subject, platform, *period)
+            return period_from(since and str(since), until and str(until), time_zone(connection))
 
     def _query(self, query: str, values: Mapping[str, Any]) -> tuple[list[str], Sequence[Sequence[Any]]]:
         with run_query(self._db, query, values) as result:

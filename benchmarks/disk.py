@@ -4,7 +4,7 @@
 
 ANALYSED is a database that `threadtone analyze` has filled. Its comments go through the batch step into EMPTY, with
 its stored results in place of the model, so the rows are as real ones. Each copy goes under another platform's name.
-With --forget it ends by erasing the oldest tenth of EMPTY. Times are this process's CPU, and the server's if it is here.
+With --forget it ends by erasing the oldest tenth of EMPTY. Times are of the CPU, with a local server's.
 """
 
 import argparse
@@ -38,7 +38,8 @@ SIZES = {
     """,
     "postgresql": """
         SELECT t.relname, c.relname, pg_table_size(c.oid)
-        FROM pg_class c LEFT JOIN pg_index i ON i.indexrelid = c.oid JOIN pg_class t ON t.oid = COALESCE(indrelid, c.oid)
+        FROM pg_class c LEFT JOIN pg_index i ON i.indexrelid = c.oid
+        JOIN pg_class t ON t.oid = COALESCE(indrelid, c.oid)
         WHERE c.relnamespace = current_schema()::regnamespace AND c.relkind IN ('r', 'i')
     """,
 }

@@ -20,6 +20,7 @@ def export(
     platform: Annotated[str | None, typer.Option(help="Only this platform.")] = None,
     since: Since = None,
     until: Until = None,
+    search: Annotated[str | None, typer.Option(help="Only comments with these words.", metavar="WORDS")] = None,
     raw: Annotated[bool, typer.Option("--raw", help="CSV for programs only: formulas are left as they are.")] = False,
     db: DbOption = None,
 ) -> None:
@@ -31,7 +32,7 @@ def export(
     writer = writer_for(file, raw=raw)
     with (
         open_database(settings_from(db=db), create=False) as database,
-        read_rows(database, Choice(view, subject, platform, *period_of(database, since, until))) as rows,
+        read_rows(database, Choice(view, subject, platform, *period_of(database, since, until), search)) as rows,
     ):
         changed = write_file(file, writer, rows)
     say(f"Wrote {rows.count:,} row{'s' * (rows.count != 1)} to {file}.")

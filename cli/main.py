@@ -23,6 +23,7 @@ from . import (
     projects,
     reading,
     reports,
+    search,
     streaming,
     subjects,
     themes,
@@ -72,6 +73,7 @@ app.command()(analysis.predict)
 app.command()(reading.show)
 app.command()(reading.sql)
 for module in (
+    search,
     collecting,
     streaming,
     subjects,

@@ -13,6 +13,8 @@ from sqlalchemy import Connection, Date, Select, column, inspect, literal, selec
 from ...core.analysis import FLAGS, INTENTS
 from ...core.comments import storable
 from ...core.errors import ThreadtoneError
+from ...core.search import parse_search
+from ...storage.comments.word_index import matching
 from ...storage.db.database import Database
 from ...storage.db.sql import Time
 from ...storage.db.subject_tables import MEASURES
@@ -30,7 +32,7 @@ as_json = partial(json.dumps, ensure_ascii=False, default=lambda time: time.isof
 _COUNTS: Final = (*MEASURES, "score", "mentions", "theme_id", "subject_comments", "subject_authors", "author_key")
 _KINDS: Final[dict[str, Kind]] = {
     **dict.fromkeys((*_COUNTS, "undeclared", "unattributed", "votes", "positive_votes", "negative_votes"), "integer"),
-    **dict.fromkeys(("audited", "waiting", "found", "counted_comments"), "integer"),
+    **dict.fromkeys(("audited", "waiting", "found", "counted_comments", "erased"), "integer"),
     **dict.fromkeys(("low", "high", "comments_low", "comments_high", "counted_net", "net_by_votes"), "real"),
     **dict.fromkeys(("share", "unchecked_share", "chance"), "real"),
     **dict.fromkeys(("net", "net_low", "net_high", "net_by_author", "confidence", "closeness"), "real"),
@@ -63,6 +65,7 @@ class Choice:
     platform: str | None = None
     since: datetime | None = None
     until: datetime | None = None
+    search: str | None = None
 
 
 @dataclass(slots=True)
@@ -128,6 +131,8 @@ def _query(connection: Connection, choice: Choice) -> Select[*tuple[Any, ...]]:
             query = query.where(having("--subject", "subject") == name)
     if choice.platform is not None:
         query = query.where(having("--platform", "platform") == storable(choice.platform))
+    if search := parse_search(choice.search):
+        query = query.where(matching(connection, search, having("--search", "comment_pk")))
     for flag, limit, holds in (("--since", choice.since, ">="), ("--until", choice.until, "<")):
         if limit:
             time = having(flag, "created_at", "hour", "day")

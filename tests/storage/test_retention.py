@@ -40,9 +40,10 @@ def test_totals_outlive_their_comments_if_asked_and_a_repeat_adds_nothing(histor
 def test_a_crash_or_a_second_run_meanwhile_counts_no_comment_twice(history, db, rows, monkeypatch):
     def erase_after_another_run(*arguments):
         monkeypatch.setattr(forgetting, "_erase", erase)
-        with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        with monkeypatch.context() as patch:
             patch.setattr(forgetting, "erase", lambda *_: 1 / 0)
-            forgetting.forget(db, OLD, keep_totals=True)
+            with pytest.raises(ZeroDivisionError):
+                forgetting.forget(db, OLD, keep_totals=True)
         forgetting.forget(db, OLD, keep_totals=True)
         erase(*arguments)
 
