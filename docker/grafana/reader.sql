@@ -29,7 +29,7 @@ GRANT SELECT ON
     comments, opinion_facts, comment_facts, names, failed_comments, attribution, comparisons, thread_totals,
     subject_totals, subject_days, subject_hours, subject_platforms, subject_themes, subject_comments,
     subject_opinions, subject_spellings, subject_intents, intent_comments, subject_estimates,
-    subject_topic_estimates, subject_checks
+    subject_topic_estimates, subject_checks, subject_history
 TO :"role";
 
 -- The row of a comment that a moderator removed still holds its text. Other roles keep the rights that they had.

@@ -131,9 +131,11 @@ def test_paging_reaches_every_comment(client, launch, monkeypatch):
         assert len(seen) == len(set(seen)) == count
 
 
-def test_search_ignores_case_in_any_script(step, client):
-    step.process([Comment(id="1", text="ÜBEL, 太卡了")])
-    assert texts(get(client, "/comments", q="übel 卡"), ".sought") == ["ÜBEL", "卡"]
+def test_search_marks_what_it_found_and_explains_what_it_cannot_read(step, client):
+    step.process([Comment(id="1", text="ÜBEL, 太卡了 karma isn’t"), Comment(id="2", text="übel 卡 arm")])
+    assert texts(get(client, "/comments", q="übel 卡 isn't OR ar* -arm"), ".sought") == ["ÜBEL", "卡", "isn’t"]
+    refused = client.get("/comments", params={"q": "übel OR"})
+    assert (refused.status_code, "OR needs a word" in refused.text) == (400, True)
 
 
 def test_a_link_to_a_comment_opens_the_page_of_the_thread_that_holds_it(client, launch, monkeypatch):

@@ -360,7 +360,7 @@ class Machine(RuleBasedStateMachine):
 
 
 def test_nothing_is_lost_or_left_or_miscounted_in_any_run_of_changes(db, rows, pytestconfig, monkeypatch):
-    assert set(inspect(db.engine).get_view_names()) == {*VIEWS, *NOT_IN_ORACLE, *OF_REPORTS}
+    assert set(inspect(db.engine).get_view_names()) == {*VIEWS, *NOT_IN_ORACLE, *OF_REPORTS, "subject_history"}
     monkeypatch.setattr(candidates, "FEWEST_NAMINGS", 1)
     examples = int(os.environ.get("THREADTONE_TEST_EXAMPLES", "12"))
     search = settings(max_examples=examples, stateful_step_count=25, report_multiple_bugs=False)
