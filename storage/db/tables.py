@@ -21,7 +21,6 @@ from sqlalchemy import (
 )
 
 from ...core.analysis import FLAGS, INTENTS, POLARITIES
-from .ages import IN_AGE_INDEX, Oldest
 from .sql import Json, Pk, Time
 
 metadata = MetaData()
@@ -67,7 +66,7 @@ comments = Table(
     Index("comments_by_thread", "thread_id", "platform"),
     Index("comments_in_thread", "thread", "platform"),
     Index("comments_by_time", "created_at"),
-    Index("comments_by_age", "platform", Oldest(), sqlite_where=IN_AGE_INDEX, postgresql_where=IN_AGE_INDEX),
+    # There is also `comments_by_age`, on an expression that SQLAlchemy cannot compare: see `ages`.
     Index("comments_apart", "platform", "id", sqlite_where=IS_APART, postgresql_where=IS_APART),
     Index("comments_titled", "thread_id", "platform", "id", sqlite_where=_TITLED_POST, postgresql_where=_TITLED_POST),
 )

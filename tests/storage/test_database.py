@@ -26,14 +26,16 @@ def execute(db, *statements):
             connection.exec_driver_sql(statement)
 
 
+@pytest.mark.filterwarnings("ignore:.*expression-based index")
 def test_the_migrations_build_exactly_the_tables(db):
     for module in iter_modules(storage.db.__path__):
         import_module(f"threadtone.storage.db.{module.name}")
     import_module("threadtone.storage.cursors")
     with db.read() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
-        # SQLAlchemy cannot declare the index of words, which is another thing on each database.
-        assert [each for each in compare_metadata(context, metadata) if "word_index" not in str(each)] == []
+        # These two are another thing on each database, and only their migrations declare them.
+        differences = map(str, compare_metadata(context, metadata))
+        assert [each for each in differences if "word_index" not in each and "comments_by_age" not in each] == []
 
 
 def test_opinion_facts_keeps_its_public_columns(db):
