@@ -48,11 +48,16 @@ def analyses_of(
             names=names[row.pk, False],
             nouns=names[row.pk, True],
             opinions=tuple(found[row.pk]),
-            evidence=tuple(Span(**span) for span in row.evidence or ()),
+            evidence=tuple(map(_span, row.evidence or ())),
             **{name: getattr(row, name) for name in JUDGEMENTS},
         )
         for row in rows
     ]
+
+
+def _span(stored: str) -> Span:
+    start, text = stored.split(" ", 1)
+    return Span(int(start), int(start) + len(text), text)
 
 
 def _opinion(row: dict[str, Any]) -> Opinion:

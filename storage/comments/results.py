@@ -173,7 +173,7 @@ def insert_results(
             "comment_pk": task.pk,
             "fingerprint": task.fingerprint,
             "is_current": task.pk in current,
-            "evidence": [{"start": s.start, "end": s.end, "text": s.text} for s in analysis.evidence] or None,
+            "evidence": [f"{span.start} {span.text}" for span in analysis.evidence] or None,
         }
         for task, analysis in analyses.items()
     ]

@@ -16,6 +16,7 @@ namings = Table(
     Column("lot", BigInteger, nullable=False),
     *(Column(name, Text, nullable=False) for name in ("subject_key", "name")),
     Index("namings_in_order", "thread_id", "platform", "lot", "place"),
+    sqlite_with_rowid=False,
 )
 
 # The comments in which the model finds a stance on a thing that they, their parent and the title do not name.

@@ -1,8 +1,8 @@
-"""Short ways to declare the columns of the derived tables."""
+"""Short ways to declare columns and indexes."""
 
 from typing import Any
 
-from sqlalchemy import Column, Text
+from sqlalchemy import Column, Index, Text, text
 
 
 def required(kind: Any, *names: str) -> list[Column[Any]]:
@@ -11,3 +11,9 @@ def required(kind: Any, *names: str) -> list[Column[Any]]:
 
 def key(name: str, kind: Any = Text) -> Column[Any]:
     return Column(name, kind, primary_key=True, autoincrement=False)
+
+
+def partial_index(name: str, *columns: str, on: int = 1) -> Index:
+    """Of the rows in which the column at the place `on` is not null."""
+    known = text(f"{columns[on]} IS NOT NULL")
+    return Index(name, *columns, sqlite_where=known, postgresql_where=known)

@@ -18,6 +18,7 @@ name_uses = Table(
     *required(BigInteger, "thread"),
     *required(Integer, "own", "noun"),
     Index("name_uses_by_name", "key"),
+    sqlite_with_rowid=False,
 )
 tally_names = Table(
     "tally_names",
@@ -25,6 +26,7 @@ tally_names = Table(
     key("key"),
     key("spelling"),
     *required(BigInteger, "comments", "own", "noun"),
+    sqlite_with_rowid=False,
 )
 tally_name_threads = Table(
     "tally_name_threads",
@@ -32,6 +34,7 @@ tally_name_threads = Table(
     key("key"),
     key("thread", BigInteger),
     *required(BigInteger, "comments"),
+    sqlite_with_rowid=False,
 )
 
 # A `core.families.Name`, the name that it falls under, and a `core.subjects.Filed`.
@@ -57,6 +60,7 @@ name_terms = Table(
     key("uses", BigInteger),
     key("key"),
     Index("name_terms_by_name", "key"),
+    sqlite_with_rowid=False,
 )
 name_witnesses = Table(
     "name_witnesses", metadata, key("key"), key("witness"), Index("name_witnesses_by_witness", "witness")

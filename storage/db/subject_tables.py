@@ -18,7 +18,7 @@ from sqlalchemy import (
     text,
 )
 
-from .columns import key, required
+from .columns import key, partial_index, required
 from .sql import Json, Pk, Time
 from .tables import metadata
 
@@ -34,12 +34,6 @@ SUMS: Final = (
     *("worded_positive", "worded_negative", "subtext", "sarcastic", "labelled"),
 )
 """What adds up over comments, whoever wrote them. `judging` comments hold an opinion, and only they are `labelled`."""
-
-
-def _partial(name: str, *columns: str, on: int = 1) -> Index:
-    known = text(f"{columns[on]} IS NOT NULL")
-    return Index(name, *columns, sqlite_where=known, postgresql_where=known)
-
 
 # A subject that is not declared has a row for as long as a comment names it. `family` is the key of its top ancestor.
 subjects = Table(
@@ -76,9 +70,9 @@ mentions = Table(
     Index("mentions_by_comment", "comment_pk"),
     Index("mentions_by_voice", "voice"),
     Index("mentions_by_theme", "subject_key", "theme_pk", "closeness", "opinion_pk"),
-    _partial("mentions_by_rival", "subject_key", "rival_key"),
-    _partial("mentions_against", "rival_key", on=0),
-    _partial("mentions_by_holder", "subject_key", "holder"),
+    partial_index("mentions_by_rival", "subject_key", "rival_key"),
+    partial_index("mentions_against", "rival_key", on=0),
+    partial_index("mentions_by_holder", "subject_key", "holder"),
 )
 
 # One row for each analysed comment as a whole, and one for each subject that it judges. `voice` is a hash of the
@@ -100,7 +94,7 @@ stances = Table(
     Column("spelling", Text),
     *required(Integer, "labelled"),
     *(Column(name, Text) for name in ("community", "tag")),
-    *(_partial(f"stances_by_{name}", name, "subject_key", "created_at", on=0) for name in ("community", "tag")),
+    *(partial_index(f"stances_by_{name}", name, "subject_key", "created_at", on=0) for name in ("community", "tag")),
     Index("stances_by_voice", "voice"),
     Index("stances_by_subject", "subject_key", "created_at"),
 )

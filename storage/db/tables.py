@@ -21,6 +21,7 @@ from sqlalchemy import (
 )
 
 from ...core.analysis import FLAGS, INTENTS, POLARITIES
+from .columns import partial_index
 from .sql import Json, Pk, Time
 
 metadata = MetaData()
@@ -62,8 +63,9 @@ comments = Table(
     # `core.words.stored_words`. Its index differs between the databases: see `storage.comments.word_index`.
     Column("words", Text),
     Index("comments_key", "id", "platform", unique=True),
-    Index("comments_by_parent", "parent_id", "platform"),
-    Index("comments_by_thread", "thread_id", "platform"),
+    # With the nulls in them, SQLite would walk all the comments that have no parent or no thread to find one.
+    partial_index("comments_by_parent", "parent_id", "platform", on=0),
+    partial_index("comments_by_thread", "thread_id", "platform", on=0),
     Index("comments_in_thread", "thread", "platform"),
     Index("comments_by_time", "created_at"),
     # There is also `comments_by_age`, on an expression that SQLAlchemy cannot compare: see `ages`.
@@ -109,6 +111,7 @@ results = Table(
     *(Column(flag, Double) for flag in FLAGS),
     Column("emotion", Text),
     Column("attitude", Text),
+    # Each span is its start, a space and its words, which takes a quarter of the room of an object.
     Column("evidence", Json),
     *(Column(intent, Double) for intent in INTENTS),
     Column("network", Text),
@@ -154,7 +157,7 @@ name_stances = Table(
     Column("name", Text, nullable=False),
     Column("name_key", Text, nullable=False),
     *(Column(side, Double, nullable=False) for side in POLARITIES),
-    Index("name_stances_by_name", "name_key"),
+    sqlite_with_rowid=False,
 )
 
 # The names in a comment's own text, and then the common nouns among the things that it or its context mentions.
@@ -167,6 +170,7 @@ result_names = Table(
     Column("name_key", Text, nullable=False),
     Column("is_noun", Boolean, nullable=False),
     Index("result_names_by_name", "name_key"),
+    sqlite_with_rowid=False,
 )
 
 # Comments whose current result, or deletion, has yet to reach the output topic. A new mark replaces the old one under

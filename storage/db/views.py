@@ -48,7 +48,8 @@ VIEWS: Final = {
     """,
     "comment_facts": f"""
         SELECT {_PLACE}, c.created_at, c.url, c.extra, COALESCE(c.title, t.title) AS title, c.text,
-               r.subtext, r.sarcasm, r.metaphor, r.exaggeration, r.homophone, r.emotion, r.attitude, r.evidence,
+               r.subtext, r.sarcasm, r.metaphor, r.exaggeration, r.homophone, r.emotion, r.attitude,
+               {{evidence}} AS evidence,
                r.source, r.made_by, c.pk AS comment_pk, c.thread, r.request, r.question, r.problem, r.network
         FROM comments c
         LEFT JOIN results r ON r.comment_pk = c.pk AND r.is_current
@@ -221,11 +222,31 @@ VIEWS: Final = {
 
 # What each `{name}` in a view stands for.
 _SPELLINGS: Final = {
-    "sqlite": {"bytewise": "", "least": "MIN", "greatest": "MAX"},
+    "sqlite": {
+        "bytewise": "",
+        "least": "MIN",
+        "greatest": "MAX",
+        "evidence": """(
+            SELECT '[' || group_concat(
+                printf('{"start": %d, "end": %d, "text": %s}', start, start + length(words), json_quote(words)), ', '
+            ) || ']'
+            FROM (
+                SELECT CAST(value AS INTEGER) AS start, substr(value, instr(value, ' ') + 1) AS words
+                FROM json_each(r.evidence)
+            )
+        )""",
+    },
     "postgresql": {
         "bytewise": 'COLLATE "C"',
         "least": "LEAST",
         "greatest": "GREATEST",
+        "evidence": """(
+            SELECT jsonb_agg(
+                jsonb_build_object('start', start, 'end', start + length(words), 'text', words) ORDER BY place
+            )
+            FROM jsonb_array_elements_text(r.evidence) WITH ORDINALITY AS spans (span, place),
+                 CAST(split_part(span, ' ', 1) AS INTEGER) AS start, substr(span, strpos(span, ' ') + 1) AS words
+        )""",
     },
 }
 

@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 
 import pytest
@@ -31,6 +32,15 @@ def test_a_label_comes_back_as_it_was_stored_and_takes_the_models_topic_if_it_ga
     assert load_tree(db, "r").nodes[0].analysis == on("great")
     save_label(db, "unknown", "r", on("taste"), "labeller")
     assert load_tree(db, "r").nodes[0].analysis == on("taste")
+
+
+def test_the_view_spells_out_the_evidence(db, step, rows):
+    step.process([Comment(id="1", text='😀 7 "up"\n太卡'), Comment(id="2", text="none")])
+    evidence = (Span(9, 11, "太卡"), Span(0, 9, '😀 7 "up"\n'))
+    save_label(db, "unknown", "1", Analysis(evidence=evidence), "labeller")
+    ((given,), (none,)) = rows("SELECT CAST(evidence AS TEXT) FROM comment_facts ORDER BY comment_id")
+    assert (tuple(Span(**span) for span in json.loads(given)), none) == (evidence, None)
+    assert load_tree(db, "1").nodes[0].analysis.evidence == evidence
 
 
 def test_a_label_outlasts_a_new_context(step, rows, labelled):

@@ -37,4 +37,8 @@ def upgrade() -> None:
         after = rows[-1].pk
     if not is_sqlite:
         op.execute(_FUNCTION)
-        op.execute("CREATE INDEX word_index ON comments USING gin (threadtone_words(text, words))")
+        # Every search reads the list of new entries, and the writer that fills it waits until it is sorted in.
+        op.execute(
+            "CREATE INDEX word_index ON comments USING gin (threadtone_words(text, words)) "
+            "WITH (gin_pending_list_limit = 512)"
+        )
