@@ -35,6 +35,7 @@ class Database:
 
     def __init__(self, settings: Settings) -> None:
         self._db = database_from(settings)
+        self._presets = settings.presets
         self._step = step_from(self._db, settings)
 
     def add(
@@ -53,7 +54,9 @@ class Database:
         `markup` and `date_order`.
         """
         zone = zone_from(timezone) if timezone else None
-        options = FileOptions(keep=_listed(keep), sheets=_listed(sheets), timezone=zone, **reading)
+        options = FileOptions(
+            keep=_listed(keep), sheets=_listed(sheets), timezone=zone, presets=self._presets, **reading
+        )
         with closing(FileReader(options, _log.warning)) as reader:
             reader.ledger.stored = partial(stored_comments, self._db)
             if isinstance(comments, str | PathLike):

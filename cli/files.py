@@ -12,6 +12,7 @@ import typer
 
 from ..core.comments import Comment, Unreadable
 from ..core.errors import ThreadtoneError
+from ..core.settings import load_settings
 from ..sources.files.options import FileOptions, columns_from, zone_from
 from .terminal import print_table, say, warn
 
@@ -47,19 +48,21 @@ def _flag(name: str, meaning: str, metavar: str | None = None) -> Any:
 def _sources(
     files: Annotated[
         list[Path] | None,
-        typer.Argument(help="CSV, TSV, JSON, JSON Lines, xlsx, Parquet or a ConvoKit folder; - is standard input."),
+        typer.Argument(
+            help="CSV, TSV, JSON, JSON Lines, XML, xlsx, Parquet or a ConvoKit folder; - is standard input."
+        ),
     ] = None,
     sample: Annotated[bool, _flag("--sample", "Read the sample feed that ships in the package.")] = False,
     dry_run: Annotated[bool, _flag("--dry-run", "Show the columns and the first rows, and change nothing.")] = False,
     column: Annotated[
-        list[str] | None, _flag("--column", "A field's column, as in text=msg_body; id= says none.", "FIELD=COLUMN")
+        list[str] | None, _flag("--column", "A field's column or JMESPath; id= says none.", "FIELD=COLUMN")
     ] = None,
     keep: Annotated[list[str] | None, _flag("--keep", "Carry this column into `extra`; * is all.", "COLUMN")] = None,
     tag: Annotated[str | None, _flag("--tag", "A label for this import.")] = None,
     platform: Annotated[str | None, _flag("--platform", "The platform of rows that name none.")] = None,
     thread: Annotated[str | None, _flag("--thread", "The thread of rows that name none.", "ID")] = None,
     encoding: Annotated[str, _flag("--encoding", "Such as gb18030 or cp1252, if the text is not UTF-8.")] = "utf-8",
-    markup: Annotated[str | None, _flag("--markup", "What the text is written in: plain, markdown or html.")] = None,
+    markup: Annotated[str | None, _flag("--markup", "The text's markup: plain, markdown, html or bbcode.")] = None,
     sheet: Annotated[list[str] | None, _flag("--sheet", "Read only this sheet of a workbook.", "NAME")] = None,
     timezone: Annotated[
         str | None, _flag("--timezone", "The zone of times that name none, if not UTC.", "ZONE")
@@ -78,6 +81,7 @@ def _sources(
         sheets=sheet or (),
         timezone=zone_from(timezone) if timezone else None,
         date_order=date_order,
+        presets=load_settings().presets,
     )
     sources = Sources(paths, options)
     if dry_run:
@@ -104,7 +108,7 @@ def _preview(sources: Sources) -> bool:
 
 
 def _show_columns(row: "Row", layout: "Layout") -> None:
-    say(f"From {row.source}, read as: {layout.preset.name}")
+    say(f"From {row.source}, read as: {layout.name}")
     print_table(("field", "column"), [*layout.columns.items(), *(("extra", name) for name in layout.kept)])
     if layout.unread:
         say(f"Not read, unless named with --keep: {', '.join(layout.unread)}")

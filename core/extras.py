@@ -9,7 +9,7 @@ from .errors import ThreadtoneError
 Extra = Literal["judge", "kafka", "torch"]
 _MODULES: Final[dict[Extra, tuple[str, ...]]] = {
     "judge": ("openai",),
-    "kafka": ("faust", "kafka", "jmespath", "prometheus_client"),
+    "kafka": ("faust", "kafka", "prometheus_client"),
     "torch": ("torch", "transformers", "peft", "pooch", "scipy"),
 }
 

@@ -1,10 +1,11 @@
-"""Markdown and HTML to plain text, which keeps `> ` before quoted lines, backticks around code, and links."""
+"""Markdown, HTML and BBCode to plain text, which keeps `> ` before quoted lines, backticks around code, and links."""
 
 import re
 from collections.abc import Iterator
 from itertools import count
 from typing import Final
 
+import bbcode
 from markdown_it import MarkdownIt
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -35,6 +36,12 @@ class _Markdown(MarkdownIt):
 # Raw HTML stays off, so that `<think>` is text. So do references, which would swallow a line like `[edit]: typo`.
 _MARKDOWN = _Markdown("js-default", {"breaks": True, "maxNesting": MAX_NESTING}).disable("reference")
 
+_BBCODE = bbcode.Parser(replace_links=False, replace_cosmetic=False, max_tag_depth=MAX_NESTING)
+# Steam's tags, beyond the usual ones.
+for _tag in ("h1", "h2", "h3", "p", "strike", "table", "tr", "td", "th", "spoiler", "noparse", "olist", "img"):
+    _element = {"olist": "ol", "img": "span"}.get(_tag, _tag)
+    _BBCODE.add_simple_formatter(_tag, f"<{_element}>%(value)s</{_element}>", render_embedded=_tag != "noparse")
+
 
 def markdown_to_text(markdown: str) -> str:
     """The text that a reader of this Markdown sees."""
@@ -56,6 +63,16 @@ def html_to_text(html: str) -> str:
     html = _checked(html)
     _limit(html.count("<"), MAX_MARKS, "tags")
     return _text_of(html)
+
+
+def bbcode_to_text(code: str) -> str:
+    """The text that a reader of this BBCode sees."""
+    code = _checked(code)
+    if "[" not in code:
+        return _tidy(code)
+    _limit(code.count("["), MAX_BRACKETS, "opening brackets")
+    _limit(code.count("\n"), MAX_MARKS, "line breaks")
+    return _text_of(_BBCODE.format(code))
 
 
 def _checked(markup: str) -> str:

@@ -12,6 +12,7 @@ _REMOVED: Final = re.compile(r"\[removed\]|\[ Removed by [^\]\n]{1,200}\]")
 # At the start of a line, Markdown would take a spoiler for a quote.
 _SPOILER: Final = re.compile(r">!([^\n<>]+)!<")
 _POST_ADDRESS: Final = re.compile(r"/comments/(\w+)")
+_BASE_36: Final = re.compile(r"[0-9a-z]{1,13}")
 # RedditExtractoR keeps only the low byte of a curly quote or a dash.
 _CUT_PUNCTUATION: Final = re.compile("[\x13\x14\x18\x19\x1c\x1d]")
 
@@ -40,6 +41,14 @@ def reddit_words(fields: Mapping[str, Any]) -> dict[str, Any]:
         "author": None if author == _DELETED or _is_removed(author) else author,
         "url": f"https://www.reddit.com{url}" if str(url).startswith("/") else url,
     }
+
+
+def reddit_url(thread: str | None, id_: str) -> str | None:
+    """The address that these ids make, if they are Reddit's own."""
+    post = _bare(thread)
+    if not post or not _BASE_36.fullmatch(post) or not (id_ == thread or _BASE_36.fullmatch(id_)):
+        return None
+    return f"https://www.reddit.com/comments/{post}/" + ("" if id_ == thread else f"_/{id_}/")
 
 
 def post_text(title: object, body: object) -> str:

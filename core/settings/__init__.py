@@ -18,6 +18,7 @@ from ..errors import ThreadtoneError
 from ..projects import DEFAULT, project_name
 from .alerts import AlertSettings
 from .answers import AnswerSettings
+from .files import FileSettings
 from .judge import JudgeSettings
 from .learning import LearningSettings
 from .sources import SourceSettings
@@ -25,7 +26,14 @@ from .streams import StreamSettings
 
 
 class Settings(
-    BaseSettings, StreamSettings, SourceSettings, AnswerSettings, AlertSettings, LearningSettings, JudgeSettings
+    BaseSettings,
+    StreamSettings,
+    SourceSettings,
+    FileSettings,
+    AnswerSettings,
+    AlertSettings,
+    LearningSettings,
+    JudgeSettings,
 ):
     model_config = SettingsConfigDict(
         env_prefix="THREADTONE_", env_nested_delimiter="__", env_ignore_empty=True, toml_file="threadtone.toml"

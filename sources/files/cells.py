@@ -18,6 +18,10 @@ _FLAGS: Final = {
     **dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "是", "wahr", "vrai", "verdadero"), True),
     **dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "否", "falsch", "faux", "falso"), False),
 }
+_WORD: Final = re.compile(r"[^\W\d_]{2,}|[\u3040-\u9fff]")
+_UNSPACED: Final = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff\uac00-\ud7af]")
+_CODED: Final = re.compile(r"https?://\S+$|Mozilla/|[\[{]+[\"'{]|<a href.{0,200}</a>$|.{0,25}\d:\d\d.{0,20}\d$")
+_PIECE_TEXTS: Final = ("text", "plain_text", "content", "value", "insert")
 # Above this, a floating-point number cannot hold every whole one.
 _EXACT_BELOW: Final = 2**53
 
@@ -29,6 +33,25 @@ class LostValueError(ValueError):
 def is_nothing(value: object) -> bool:
     """Whether this is how R, pandas, a database or a person writes an empty cell."""
     return value is None or value != value or (isinstance(value, str) and value.strip().lower() in _NOTHING)
+
+
+def is_prose(value: object, words: int = 2) -> bool:
+    """Whether a person may have written this, unlike an id, an address or a time."""
+    if not isinstance(value, str) or _CODED.match(value := value[:300].strip()):
+        return False
+    if _UNSPACED.search(value):
+        return len(value) >= words
+    return len(_WORD.findall(value)) >= words and (" " in value or value.rstrip(".!").isalpha())
+
+
+def joined_pieces(pieces: list[object]) -> object:
+    """A text that comes as a list of runs or paragraphs. Any other list comes back as it is."""
+    texts = [next(filter(None, map(p.get, _PIECE_TEXTS)), None) if isinstance(p, dict) else p for p in pieces]
+    words = [text for text in texts if isinstance(text, str)]
+    if any(isinstance(text, list | dict) for text in texts) or (not words and any(pieces)):
+        return pieces
+    are_paragraphs = all(isinstance(piece, str | None) for piece in pieces) and all(w == w.strip() for w in words)
+    return ("\n" if are_paragraphs else "").join(filter(None, words))
 
 
 def read_id(value: object, is_json: bool = False) -> object:

@@ -1,59 +1,70 @@
 """Which column holds which field."""
 
-import re
-import unicodedata
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Final
 
-from .cells import is_nothing
+from ...core.errors import ThreadtoneError
+from ...core.settings.files import Preset
+from .cells import is_nothing, is_prose
 from .options import FIELDS, FileOptions
-from .presets import COMMENT_MARKS, POST_TEXTS, PRESETS, USUAL_NAMES, Preset
+from .paths import USUAL, Names, column_key, columns_in, holds, is_expression, keys_of, located, plain_keys
+from .presets import COMMENT_MARKS, POST_TEXTS, presets_with
 from .rows import Row
 
-_NO_PRESET: Final = Preset("usual names", "")
-_POSTS: Final = Preset("posts", "", posts=True)
-_OWN: Final = Preset("threadtone's own shape", "", columns={name: name for name in FIELDS})
-_NOISE: Final = re.compile(r"[\W_]+")
+_NO_PRESET, _POSTS, _OWN = "usual names", "posts", "threadtone's own shape"
+_GENERAL: Final = {
+    _NO_PRESET: Preset(marks=("text",)),
+    _POSTS: Preset(marks=("title",), posts=True),
+    _OWN: Preset(marks=("id", "text"), columns={name: (name,) for name in FIELDS}, ids="sound"),
+}
 _COLUMNS_LISTED: Final = 40
+_POST_TEXTS: Final = [column_key(name) for name in POST_TEXTS.split()]
+_TEXTS: Final = frozenset([*USUAL["text"], *_POST_TEXTS]) - {"comments"}
+# Beside a review with no words, these hold the seller's answer or the product's description.
+_ANSWERS: Final = frozenset({"replytext", "回复内容", *_POST_TEXTS})
+_COMMENT_MARKS: Final = frozenset(map(column_key, COMMENT_MARKS.split()))
+_KNOWN: Final = _TEXTS.union(*USUAL.values())
 
 
-@lru_cache(maxsize=4_096)
-def column_key(name: str) -> str:
-    """`Created At`, `created_at` and `createdAt` share a key."""
-    return _NOISE.sub("", unicodedata.normalize("NFKC", name[:200]).casefold()) or name[:200]
+@dataclass(frozen=True, slots=True, eq=False)
+class Findings:
+    """What a table's values show, which its names do not."""
+
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """For the fields that no known name gives."""
+    refused: frozenset[str] = frozenset()
+    """Columns that do not hold what their names say."""
+    markup: str | None = None
+    is_early: bool = False
+    """The database has the table as the first release read it, and reading it better would store it twice."""
 
 
-def _keys(names: str) -> list[str]:
-    return [column_key(name) for name in names.split()]
+NOTHING_FOUND: Final = Findings()
+EARLY: Final = Findings(is_early=True)
 
 
-_USUAL: Final = {name: _keys(names) for name, names in USUAL_NAMES.items()}
-_POST_TEXTS: Final = _keys(POST_TEXTS)
-_TEXTS: Final = frozenset(
-    [*_USUAL["text"], *_POST_TEXTS, *(key for preset in PRESETS for key in _keys(preset.columns.get("text", "")))]
-) - {"comments"}
-_COMMENT_MARKS: Final = frozenset(_keys(COMMENT_MARKS))
-_KNOWN: Final = _TEXTS.union(*_USUAL.values())
-_MARKS: Final = [(frozenset(_keys(preset.marks)), preset) for preset in PRESETS]
-
-
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Layout:
+    name: str
     preset: Preset
     columns: Mapping[str, str]
-    """Each field's column, as the file spells it."""
-    kept: tuple[str, ...]
-    unread: tuple[str, ...]
-    rivals: tuple[str, ...]
+    """Each field's column as the file spells it, or its JMESPath."""
+    kept: Names
+    unread: Names
+    rivals: Names
     """Other columns that could be the text."""
-    comment_marks: tuple[str, ...]
+    comment_marks: Names = ()
     """In a table that has the columns of posts too, those that make a row a comment."""
 
     @property
     def is_own(self) -> bool:
-        return self.preset is _OWN
+        return self.name == _OWN
+
+    @property
+    def is_known(self) -> bool:
+        return self.name not in _GENERAL
 
     @property
     def has_text(self) -> bool:
@@ -63,7 +74,8 @@ class Layout:
 def count_known(names: Iterable[str], options: FileOptions) -> int:
     """How many of these names mean something, as a header's would."""
     keys = set(map(column_key, names))
-    return len(keys & _KNOWN) + len(keys.intersection(map(column_key, options.columns.values())))
+    named = [*options.columns.values(), *(mark for preset in options.presets.values() for mark in preset.marks)]
+    return len(keys & _KNOWN) + len(keys.intersection(map(column_key, named)))
 
 
 def columns_of(row: Row) -> str:
@@ -72,75 +84,130 @@ def columns_of(row: Row) -> str:
     return ", ".join(names[:_COLUMNS_LISTED]) + (" and more" if len(names) > _COLUMNS_LISTED else "")
 
 
-def layout_for(row: Row, options: FileOptions) -> Layout:
-    flags = (row.is_json, tuple(options.columns.items()), tuple(options.keep))
-    layout = _layout(tuple(row.record), *flags)
-    if layout.comment_marks and all(is_nothing(row.record[name]) for name in layout.comment_marks):
-        return _layout(tuple(name for name in row.record if name not in layout.comment_marks), *flags)
+def layout_for(row: Row, options: FileOptions, found: Findings = NOTHING_FOUND) -> Layout:
+    record = row.record
+    layout = _chosen(row, tuple(record), options, found)
+    if layout.comment_marks and all(is_nothing(record[name]) for name in layout.comment_marks):
+        return _chosen(row, tuple(name for name in record if name not in layout.comment_marks), options, found)
+    # Batches that were joined under different headers each leave the other's columns empty.
+    if layout.rivals and record.get(layout.columns["text"]) in ("", None) and not found.is_early:
+        others = (record[name] for name in layout.rivals if column_key(name) not in _ANSWERS)
+        if any(is_prose(value, words=1) for value in others):
+            filled = tuple(name for name in record if not is_nothing(record[name]))
+            return _layout(layout.name, filled, tuple(row.wrapper.record) if row.wrapper else (), options, found)
     return layout
 
 
+def _chosen(row: Row, names: Names, options: FileOptions, found: Findings) -> Layout:
+    *conditional, last = _layouts(names, tuple(row.wrapper.record) if row.wrapper else (), row.is_json, options, found)
+    for layout in conditional:
+        if holds(row, layout.preset.when or ""):
+            return layout
+    return last
+
+
+@lru_cache(maxsize=8)
+def all_presets(options: FileOptions) -> dict[str, Preset]:
+    presets = presets_with(options.presets)
+    for name, preset in presets.items():
+        for condition in filter(None, (preset.when, preset.skip)):
+            if not is_expression(condition):
+                raise ThreadtoneError(f"In the preset {name}, {condition} is not JMESPath. Write it like type == 'ad'.")
+    return presets
+
+
 @lru_cache(maxsize=256)
-def _layout(names: tuple[str, ...], is_json: bool, named: tuple[tuple[str, str], ...], keep: tuple[str, ...]) -> Layout:
-    by_key = {column_key(name): name for name in reversed(names)}
-    chosen = {field: name if name in names else by_key.get(column_key(name)) for field, name in named}
-    named_text = chosen.get("text")
-    preset = _preset(by_key, is_json, has_text=bool(named_text), posts_too=True)
-    marks = [
-        name for key, name in by_key.items() if key in _COMMENT_MARKS or (name == named_text and key not in _TEXTS)
-    ]
-    if not preset.posts:
-        marks = []
-    elif marks:
-        preset = _preset(by_key, is_json, has_text=bool(named_text), posts_too=False)
-    else:
-        # The flags describe the comments, and a file of posts beside them has other columns.
-        chosen = {field: name for field, name in chosen.items() if name}
-    free = {key: name for key, name in by_key.items() if name not in chosen.values()}
-    columns = {field: _first(_candidates(field, preset, by_key), free) for field in FIELDS} | chosen
-    if preset.posts and not columns["id"]:
-        columns["id"] = columns["thread_id"]
-
-    text = columns["text"]
-    is_guess = text and "text" not in chosen and "text" not in preset.columns and preset is _NO_PRESET
-    rivals = [name for name in names if is_guess and name != text and column_key(name.partition(" (")[0]) in _TEXTS]
-    mapped = {field: name for field, name in columns.items() if name}
-    kept = [name for name in names if _is_kept(name, keep, is_mapped=name in mapped.values())]
-    unread = [name for name in names if name not in kept and name not in mapped.values()]
-    return Layout(preset, mapped, tuple(kept), tuple(unread), tuple(rivals), tuple(marks))
+def _layouts(names: Names, wrapper: Names, is_json: bool, options: FileOptions, found: Findings) -> list[Layout]:
+    """Those that these columns allow. All but the last have a condition."""
+    keys = _keys(names, found)
+    text = _named(names, wrapper, keys, options).get("text")
+    marks = {name for key, name in keys.items() if key in _COMMENT_MARKS or (name == text and key not in _TEXTS)}
+    layouts, mixed = [], set[str]()
+    for name, preset in _fitting(names, wrapper, is_json, bool(text), options, found):
+        own_texts = {keys.get(column_key(path)) for path in preset.columns.get("text", ())}
+        if preset.posts and (mixed := mixed or marks - own_texts):
+            continue
+        layouts.append(replace(_layout(name, names, wrapper, options, found), comment_marks=tuple(mixed)))
+        if not preset.when:
+            break
+    return layouts
 
 
-def _preset(by_key: Mapping[str, str], is_json: bool, has_text: bool, posts_too: bool) -> Preset:
-    keys = by_key.keys()
-    for marks, preset in _MARKS:
+def _fitting(
+    names: Names, wrapper: Names, is_json: bool, has_text: bool, options: FileOptions, found: Findings
+) -> Iterator[tuple[str, Preset]]:
+    keys = _keys(names, found)
+    present = {*keys, *(f"wrapper{key}" for key in keys_of(wrapper))}
+    is_ours = is_json and {"id", "text"} <= plain_keys(names).keys()
+    is_surely_ours = is_ours and not {"platform", "thread_id", "parent_id"}.isdisjoint(names)
+    for name, preset in all_presets(options).items():
+        is_too_new = (found.is_early or is_surely_ours) and not preset.early and name not in options.presets
         # Our own shape may carry Reddit's fields along.
-        is_carried = is_json and {"id", "text"} <= keys and marks & {"body", "selftext"}
-        if marks <= keys and not is_carried and (posts_too or not preset.posts):
-            return preset
-    has_text = has_text or not keys.isdisjoint(set(_USUAL["text"]) - {"comments"})
-    if is_json and "id" in keys and ("text" in keys or (keys & {"deleted", "removed"} and not has_text)):
-        return _OWN
-    is_titled = _first(_USUAL["title"], by_key) and _first(_USUAL["thread_id"] + _USUAL["id"], by_key)
+        is_carried = is_ours and preset.early and not {"body", "selftext"}.isdisjoint(preset.marks)
+        if present.issuperset(map(column_key, preset.marks)) and not is_too_new and not is_carried:
+            yield name, preset
+    has_text = has_text or not keys.keys().isdisjoint(set(USUAL["text"]) - {"comments"})
+    if is_ours or (is_json and "id" in keys and keys.keys() & {"deleted", "removed"} and not has_text):
+        yield _OWN, _GENERAL[_OWN]
+    is_titled = _first(USUAL["title"], keys) and _first(USUAL["thread_id"] + USUAL["id"], keys)
     # An unknown column may be a comment's text, and the title that of its thread.
-    if posts_too and is_titled and not has_text and (_first(_POST_TEXTS, by_key) or keys <= _KNOWN):
-        return _POSTS
-    return _NO_PRESET
+    if is_titled and not has_text and (_first(_POST_TEXTS, keys) or keys.keys() <= _KNOWN):
+        yield _POSTS, _GENERAL[_POSTS]
+    yield _NO_PRESET, _GENERAL[_NO_PRESET]
 
 
-def _candidates(field: str, preset: Preset, by_key: Mapping[str, str]) -> list[str]:
-    if preset.columns.get(field) == "":
-        return []
-    usual = _USUAL[field]
+@lru_cache(maxsize=256)
+def _layout(name: str, names: Names, wrapper: Names, options: FileOptions, found: Findings) -> Layout:
+    preset, keys = _GENERAL.get(name) or all_presets(options)[name], _keys(names, found)
+    chosen = _named(names, wrapper, keys, options)
+    if preset.posts:
+        # The flags describe the comments, and a file of posts beside them has other columns.
+        chosen = {field: path for field, path in chosen.items() if path}
+    taken = {*chosen.values(), *found.refused, *(keys.get(column_key(each)) for each in preset.keep)}
+    free = {key: column for key, column in keys.items() if column not in taken}
+    columns: dict[str, str | None] = {}
+    for each in FIELDS:
+        stated = preset.columns.get(each, ())
+        if stated == ("",) or (each == "platform" and stated and name != _OWN and options.platform):
+            continue
+        paths = (path for path in (located(path, names, keys, wrapper) for path in stated) if path not in taken)
+        columns[each] = next(filter(None, paths), None) or _first(_usual(each, preset, keys), free)
+        if not columns[each] and each in found.columns and not (preset.posts and each in ("thread_id", "parent_id")):
+            columns[each] = located(found.columns[each], names, keys, wrapper)
+    columns |= chosen
+    if preset.posts and not columns.get("id"):
+        columns["id"] = columns.get("thread_id")
+
+    mapped = {field: path for field, path in columns.items() if path}
+    used = {column for path in mapped.values() for column in columns_in(path, names, keys)}
+    is_open = "text" in mapped and "text" not in chosen and not preset.posts and name != _OWN
+    rivals = [each for each in names if is_open and each not in used and _is_text(each)]
+    kept = [each for each in names if _is_kept(each, [*options.keep, *preset.keep], is_mapped=each in used)]
+    unread = [each for each in names if each not in kept and each not in used]
+    return Layout(name, preset, mapped, tuple(kept), tuple(unread), tuple(rivals))
+
+
+def _keys(names: Names, found: Findings) -> Mapping[str, str]:
+    return plain_keys(names) if found.is_early else keys_of(names)
+
+
+def _named(names: Names, wrapper: Names, keys: Mapping[str, str], options: FileOptions) -> dict[str, str | None]:
+    return {field: located(path, names, keys, wrapper) if path else None for field, path in options.columns.items()}
+
+
+def _usual(field: str, preset: Preset, keys: Mapping[str, str]) -> list[str]:
     if field == "text" and preset.posts:
-        usual = _POST_TEXTS + [key for key in usual if key != "comments"]
-    # These four are such common words that only a file with our other names means them as we do.
-    elif not usual and {"id", "text"} <= by_key.keys():
-        usual = [field]
-    return _keys(preset.columns.get(field, "")) + usual
+        return _POST_TEXTS + [key for key in USUAL[field] if key != "comments"]
+    # The four that have no usual names are such common words that only a file with our others means them as we do.
+    return USUAL[field] or ([field] if {"id", "text"} <= keys.keys() else [])
 
 
-def _first(keys: Iterable[str], by_key: Mapping[str, str]) -> str | None:
-    return next((by_key[key] for key in keys if key in by_key), None)
+def _first(wanted: Iterable[str], keys: Mapping[str, str]) -> str | None:
+    return next((keys[key] for key in wanted if key in keys), None)
+
+
+def _is_text(name: str) -> bool:
+    return (key := column_key(name.partition(" (")[0])) in _TEXTS or key == "comments"
 
 
 def _is_kept(name: str, keep: Iterable[str], is_mapped: bool) -> bool:

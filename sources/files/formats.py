@@ -17,7 +17,8 @@ from .jsonl import jsonl_rows
 from .nesting import unnested
 from .opening import open_bytes, pieces_of
 from .options import FileOptions
-from .rows import ENCODING_ADVICE, MAX_LINE_LENGTH, Note, Row, Table
+from .rows import ENCODING_ADVICE, Note, Row, Table
+from .xml_documents import xml_rows
 
 _ZIP, _PARQUET = b"PK\x03\x04", b"PAR1\x15"
 _NOT_READ: Final = {
@@ -30,9 +31,12 @@ _NOT_READ: Final = {
     b"%PDF-": "a PDF. Export the comments as CSV",
 }
 _HEAD_LINES, _HEAD_LENGTH = 200, 65_536
-_DOCUMENT: Final = re.compile(r"\[\s*[{\]]|\{[ \t]*[\r\n]")
+_DOCUMENT: Final = re.compile(r"\[\s*(?:\[\s*)?[{\]]|\{[ \t]*[\r\n]")
 _PREFACE: Final = re.compile(r"\ufeff?(?:```|//|#)")
-_WRAPPER: Final = re.compile(r'\{[^\[]{0,1000}"\s*:\s*\[\s*\{')
+_OBJECT: Final = re.compile(r'\{ *"')
+_XML: Final = re.compile(r"<[?!]|<[\w:]+(?:\s+[\w:]+=|>\s*<)")
+# X's archives are scripts.
+_ASSIGNMENT: Final = re.compile(r"^\ufeff?window\.YTD\.[\w.]+ = ")
 
 
 def tables_in(path: Path, options: FileOptions, note: Note) -> Iterator[Table]:
@@ -53,7 +57,7 @@ def tables_in(path: Path, options: FileOptions, note: Note) -> Iterator[Table]:
         elif start.startswith(_PARQUET):
             from .parquet import parquet_rows
 
-            yield unnested(parquet_rows(_seekable(file, name, stack), name), options)
+            yield unnested(parquet_rows(_seekable(file, name, stack), name), options, note)
         else:
             yield _text_rows(pieces_of(file, options.encoding), path, options, note)
 
@@ -77,18 +81,19 @@ def _text_rows(pieces: Iterator[str], path: Path, options: FileOptions, note: No
     head: list[str] = []
     while len(head) < _HEAD_LINES and sum(map(len, head)) < _HEAD_LENGTH and (piece := next(pieces, "")):
         head.append(piece)
-    head = _without_preface(head)
+    head = _without_preface([_ASSIGNMENT.sub("", line) for line in head[:1]] + head[1:])
     name, pieces = str(path), chain(head, pieces)
     start = "".join(head)[:_HEAD_LENGTH].lstrip("\ufeff \t\r\n")
     if start.count("\0") > len(start) // 10 or start.startswith(("\udcff\udcfe", "\udcfe\udcff")):
         raise ThreadtoneError(f"{name} is not {options.encoding.upper()} text: {ENCODING_ADVICE}.")
-    is_too_long = bool(head) and len(head[-1]) > MAX_LINE_LENGTH
-    if _DOCUMENT.match(start) or (is_too_long and _WRAPPER.match(start) and "\n" not in start):
-        return unnested(document_rows(pieces, name), options)
+    if _XML.match(start):
+        return unnested(xml_rows(pieces, name), options, note)
+    if _DOCUMENT.match(start):
+        return unnested(document_rows(pieces, name), options, note)
     endings = {ending.lower() for ending in path.suffixes[-2:]}
     has_objects = endings.isdisjoint({".csv", ".tsv"}) and any(line.startswith('{"') for line in head[:5])
-    if has_objects or start.startswith('{"') or endings & {".jsonl", ".ndjson", ".json"}:
-        return unnested(jsonl_rows(pieces, name, ENCODING_ADVICE), options)
+    if has_objects or _OBJECT.match(start) or endings & {".jsonl", ".ndjson", ".json"}:
+        return unnested(jsonl_rows(pieces, name, ENCODING_ADVICE, has_wrappers=True), options, note)
     return delimited_rows(head, pieces, name, options, note)
 
 

@@ -5,8 +5,9 @@ from itertools import chain
 from typing import Any, Final, NamedTuple
 
 from ...core.comments import Unreadable
-from .columns import column_key, count_known
+from .columns import count_known
 from .options import FileOptions
+from .paths import column_key
 from .rows import Note, Row, Table
 
 HEADER_WITHIN: Final = 30

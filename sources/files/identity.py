@@ -5,6 +5,7 @@ tells it apart, so that reading a file again gives the same ids. The record of i
 """
 
 import sqlite3
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta, tzinfo
@@ -12,6 +13,7 @@ from typing import Any, Final, NamedTuple
 from zlib import crc32
 
 from ...core.analysis import CONTEXT_LENGTH
+from ...core.batches import batched
 from ...core.comments import Comment, platform_key
 from ...core.copies import APART, WIDEST_ZONE, ZONE_STEP, apart_id, digest_of, is_zone_shift
 from .rows import Note
@@ -57,6 +59,7 @@ class Entry(NamedTuple):
     is_sound: bool
     """A repeated id is meant as a copy, as in our own shape or a platform's."""
     is_zone_guessed: bool = False
+    is_time_rough: bool = False
 
 
 class Ledger:
@@ -72,6 +75,7 @@ class Ledger:
             PRAGMA cache_size = -16000;
             CREATE TABLE owners (id, platform, {", ".join(_Marks._fields)}, PRIMARY KEY (id, platform)) WITHOUT ROWID;
             CREATE TABLE apart (id, platform, new_id, is_post, PRIMARY KEY (id, platform)) WITHOUT ROWID;
+            CREATE TABLE threads (id, platform, is_titled, file, PRIMARY KEY (id, platform)) WITHOUT ROWID;
             CREATE TABLE made (id PRIMARY KEY, times) WITHOUT ROWID;
             """
         )
@@ -87,6 +91,20 @@ class Ledger:
 
     def close(self) -> None:
         self._db.close()
+
+    def note_threads(self, threads: Iterable[tuple[str, str, bool]], file: str | None) -> None:
+        """Each is an id, a platform and whether a title came with it. `file` is to blame if none ever does."""
+        add = "INSERT INTO threads VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET is_titled = 1 WHERE excluded.is_titled"
+        self._db.executemany(add, [(*thread, file) for thread in threads])
+
+    def untitled_threads(self) -> Counter[str]:
+        """How many each file has, whose posts are not stored either."""
+        counts = Counter[str]()
+        query = "SELECT id, platform, file FROM threads WHERE NOT is_titled AND file IS NOT NULL"
+        for batch in batched(self._db.execute(query), 1_000):
+            owners = self._look_up({(id_, platform) for id_, platform, _ in batch})
+            counts.update(file for id_, platform, file in batch if (id_, platform) not in owners)
+        return counts
 
     def make_id(self, fields: Mapping[str, Any], zone: tzinfo | None) -> str:
         """An id for a row that has none. Two rows saying "+1" are two comments, unless author and second agree.
@@ -122,6 +140,9 @@ class Ledger:
                 comment = comments[at]
                 key, marks = (comment.id, comment.platform), _marks(comment, self._file)
                 owner = owners.get(key, marks)
+                if entries[at].is_time_rough and owner is not marks:
+                    comment = comments[at] = _downloaded_again(comment, marks, owner)
+                    marks = _marks(comment, self._file)
                 if may_scope and _differ(marks.thread, owner.thread):
                     comments[at] = replace(comment, id=_in_thread(comment, comment.id))
                     self._tell(note, _SCOPED, comment, comments[at])
@@ -208,6 +229,15 @@ def _is_another(one: _Marks, owner: _Marks, is_sound: bool) -> bool:
     if one.created is None or owner.created is None:
         return True
     return one.edited == owner.edited and (one.observed == owner.observed or one.created % ZONE_STEP == 0)
+
+
+def _downloaded_again(comment: Comment, one: _Marks, owner: _Marks) -> Comment:
+    """Each download estimates the time anew, so the first estimate stays. Of two with one date, the second is later."""
+    if not owner.created or owner.created == one.created:
+        return comment
+    if owner.observed and _differ(one.text, owner.text) and not _is_dated_apart(one, owner):
+        comment = replace(comment, observed_at=datetime.fromtimestamp(owner.observed + 1, UTC))
+    return replace(comment, created_at=datetime.fromtimestamp(owner.created, UTC))
 
 
 def _zone_shift(one: _Marks, owner: _Marks) -> int:

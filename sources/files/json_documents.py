@@ -2,15 +2,19 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, Final
 
 from ...core.comments import Unreadable
 from ...core.errors import ThreadtoneError
-from .jsonl import DECODER, TOO_DEEP
-from .nesting import holds_rows
 from .rows import MAX_LINE_LENGTH, Row, Table, check_decoded, too_long
+from .spool import Spool
 
+DECODER: Final = json.JSONDecoder(strict=False)
+TOO_DEEP: Final = "the JSON is nested too deeply, or holds a number too long to read"
+_DEEPEST_LARGE: Final = 8
+_MOST_HELD: Final = 10 * MAX_LINE_LENGTH
 _NOT_SPACE: Final = re.compile(r"[^\s\ufeff]")
 
 
@@ -49,9 +53,12 @@ class Scanner:
         except (RecursionError, ValueError):
             raise ThreadtoneError(self._explain(TOO_DEEP, self._at)) from None
         if end - self._at > MAX_LINE_LENGTH:
-            raise _TooLongError(self._explain(f"a value is {too_long()}", self._at))
+            raise self.too_long()
         written, self._at = self._text[self._at : end], end
         return value, written
+
+    def too_long(self) -> _TooLongError:
+        return _TooLongError(self._explain(f"a value is {too_long()}", self._at))
 
     def items(self, brackets: str) -> Iterator[None]:
         """Stop before each item between these brackets. The caller reads it."""
@@ -94,34 +101,58 @@ def document_rows(pieces: Iterator[str], name: str) -> Table:
     for number, (value, written) in enumerate(_values(Scanner(pieces, name)), start=1):
         source = f"{name}: item {number}"
         try:
-            check_decoded(written)
-            if not isinstance(value, dict):
+            check_decoded(written or "")
+            # Pages that were saved as a list of lists.
+            records = value if isinstance(value, list | Spool) and value else [value]
+            if not all(isinstance(record, dict) for record in records):
                 raise ThreadtoneError('not a JSON object; a row is like {"id": "1", "text": "Love it"}')
         except ThreadtoneError as error:
-            yield Unreadable(source, str(error), written)
+            yield Unreadable(source, str(error), written or "")
         else:
-            yield Row(source, value, written, is_json=True)
+            yield from (Row(source, record, written if record is value else None, is_json=True) for record in records)
 
 
-def _values(scanner: Scanner) -> Iterator[tuple[Any, str]]:
+def _values(scanner: Scanner) -> Iterator[tuple[Any, str | None]]:
     while opening := scanner.peek():
-        if opening == "[":
-            yield from (scanner.value() for _ in scanner.items("[]"))
-            continue
-        try:
-            yield scanner.value()
-        except _TooLongError:
-            found = False
-            for value in _listed_inside(scanner) if opening == "{" else ():
-                found = True
-                yield value
-            if not found:
-                raise
+        for _ in scanner.items("[]") if opening == "[" else [None]:
+            try:
+                yield scanner.value()
+            except _TooLongError:
+                whole: list[Any] = []
+                try:
+                    _read_large(scanner, whole.append, 0)
+                except ThreadtoneError:
+                    # The rows before a break in the file are as good as any.
+                    yield from ((value, None) for value in whole if _has_spool(value))
+                    raise
+                yield whole[0], None
 
 
-def _listed_inside(scanner: Scanner) -> Iterator[tuple[Any, str]]:
+def _read_large(scanner: Scanner, put: Callable[[Any], None], depth: int) -> int:
+    """Read a value of any size, with its long lists on disk. Returns the characters that it holds in memory."""
+    try:
+        value, written = scanner.value()
+    except _TooLongError:
+        if scanner.peek() not in "[{" or depth > _DEEPEST_LARGE:
+            raise
+    else:
+        put(value)
+        return len(written)
+    held = 0
+    if scanner.peek() == "[":
+        put(items := Spool())
+        for _ in scanner.items("[]"):
+            # A spool copies what it is given, so an item goes in only once it is whole.
+            item: list[Any] = []
+            _read_large(scanner, item.append, depth + 1)
+            items.append(item[0])
+        return held
+    put(members := {})
     for key in scanner.members():
-        if scanner.peek() == "[" and holds_rows(key):
-            yield from (scanner.value() for _ in scanner.items("[]"))
-        else:
-            scanner.value()
+        if (held := held + len(key) + _read_large(scanner, partial(members.__setitem__, key), depth + 1)) > _MOST_HELD:
+            raise scanner.too_long()
+    return held
+
+
+def _has_spool(value: object) -> bool:
+    return bool(value) if isinstance(value, Spool) else isinstance(value, dict) and any(map(_has_spool, value.values()))

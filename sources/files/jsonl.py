@@ -1,20 +1,21 @@
 """JSON Lines, one object a line, read in flat memory."""
 
 import json
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Final, TypeVar
 
 from ...core.comments import Unreadable
 from ...core.errors import ThreadtoneError
-from .opening import lines_of, open_bytes, pieces_of
+from .json_documents import DECODER, TOO_DEEP, document_rows
+from .opening import lines_of, open_bytes, pieces_of, whole_line
 from .rows import MAX_LINE_LENGTH, Record, Row, Table, check_decoded, too_long
 
 T = TypeVar("T")
 
-DECODER: Final = json.JSONDecoder(strict=False)
-TOO_DEEP: Final = "the JSON is nested too deeply, or holds a number too long to read"
 _USE_UTF8: Final = "write it as UTF-8"
+_WRAPPER: Final = re.compile(r'"\s*:\s*\[\s*\{')
 _START_KEPT: Final = 10_000
 
 
@@ -31,9 +32,16 @@ def read_jsonl(path: Path, convert: Callable[[Record], T]) -> Iterator[T | Unrea
                 yield row.unreadable(str(error))
 
 
-def jsonl_rows(pieces: Iterator[str], name: str, advice: str = _USE_UTF8) -> Table:
-    for number, line in enumerate(lines_of(pieces, name), start=1):
-        if line and not line.isspace():
+def jsonl_rows(pieces: Iterator[str], name: str, advice: str = _USE_UTF8, has_wrappers: bool = False) -> Table:
+    """With `has_wrappers`, a line that holds a list of objects may be of any length."""
+
+    def is_wrapper(line: str) -> bool:
+        return has_wrappers and len(line) > MAX_LINE_LENGTH and bool(_WRAPPER.search(line))
+
+    for number, line in enumerate(lines_of(pieces, name, is_wrapper), start=1):
+        if is_wrapper(line):
+            yield from document_rows(whole_line(line, pieces), f"{name}:{number}")
+        elif line and not line.isspace():
             try:
                 yield Row(f"{name}:{number}", parse_record(line, advice), line, is_json=True)
             except ThreadtoneError as error:

@@ -1,51 +1,85 @@
 """Nested records as flat rows: `{"user": {"id": 1}}` has a column `user.id`, and a list of replies holds more rows."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any, Final
 
 from ...core.comments import Unreadable
-from .columns import Layout, column_key, layout_for
+from .cells import is_prose
+from .columns import Layout, layout_for
 from .options import FileOptions
-from .rows import Record, Row, Table
+from .paths import column_key
+from .rows import Note, Record, Row, Table
+from .spool import Spool
 
 _REPLY_LISTS: Final = frozenset({"replies", "children", "comments", "subcomments", "childcomments", "responses"})
 _ROW_LISTS: Final = _REPLY_LISTS | {
     *("data", "items", "results", "rows", "records", "list", "hits"),
     *("posts", "reviews", "messages", "tweets", "hotcomments"),
+    *("item", "entry", "row", "post", "thread", "comment", "review", "wpcomment"),
 }
+_LIKE_REPLIES: Final = re.compile("repl|comment|child|answer|response|回复|评论")
+_INTO_LIST: Final = re.compile(r"([\w.]+)\[\*?\]\.(.+)")
+_DIGIT: Final = re.compile(r"\d")
 _DEEPEST_COLUMN: Final = 4
+_SAMPLE: Final = 20
 
 
 def holds_rows(key: str) -> bool:
     return column_key(key.rpartition(".")[2]) in _ROW_LISTS
 
 
-def unnested(table: Table, options: FileOptions) -> Table:
-    """Each row made flat, and then the rows inside it. A mere wrapper is left out, but may name their thread."""
+def within_list(path: str) -> str:
+    """`comments[].body` is `body` to the rows of that list."""
+    return into[2] if (into := _INTO_LIST.fullmatch(path)) else path
+
+
+def unnested(table: Table, options: FileOptions, note: Note) -> Table:
+    """Each row made flat, and then the rows inside it. A mere wrapper is left out, but those rows can see it."""
     for first in table:
-        if isinstance(first, Unreadable) or {dict, list}.isdisjoint(map(type, first.record.values())):
+        if isinstance(first, Unreadable) or {dict, list, Spool}.isdisjoint(map(type, first.record.values())):
             yield first
             continue
-        stack = [first]
+        stack = [iter([first])]
         while stack:
-            row = stack.pop()
-            # Reddit's API wraps each thing.
-            wrapped = row.record.keys() == {"kind", "data"} and isinstance(row.record["data"], dict)
-            row.record = flat = dict(_columns(row.record["data"] if wrapped else row.record, "", 1))
-            lists = [key for key, value in flat.items() if _are_records(value) and (holds_rows(key) or len(flat) == 1)]
-            outer, thread = row.outer, row.thread
+            if (row := next(stack[-1], None)) is None:
+                stack.pop()
+                continue
+            _flatten(row)
+            outer, wrapper, lists = _inside(row, options, note)
             if lists:
-                bare = Row(row.source, {key: flat[key] for key in flat if key not in lists}, is_json=True)
-                layout = layout_for(bare, options)
-                if _is_comment(layout, lists):
-                    outer, thread = row, {}
-                    lists = [key for key in lists if not _REPLY_LISTS.isdisjoint(map(column_key, key.split(".")))]
-                else:
-                    thread = _thread_of(flat, layout) or thread
-            inner = [item for key in lists for item in flat.pop(key)]
-            if not inner or outer is row:
+                stack.append(_rows_in([row.record.pop(key) for key in lists], first.source, outer, wrapper))
+            if not lists or outer is row:
                 yield row
-            stack += [Row(first.source, item, is_json=True, outer=outer, thread=thread) for item in reversed(inner)]
+
+
+def _inside(row: Row, options: FileOptions, note: Note) -> tuple[Row | None, Row | None, list[str]]:
+    """What the rows inside this one answer, their wrapper, and the columns that list them."""
+    flat = row.record
+    lists = [key for key, value in flat.items() if type(value) in (list, Spool) and _are_records(value)]
+    if not lists:
+        return None, None, []
+    listing = [key for key in lists if holds_rows(key) or len(flat) == 1]
+    bare = Row(row.source, {key: flat[key] for key in flat if key not in listing}, is_json=True, wrapper=row.wrapper)
+    layout = layout_for(bare, options)
+    is_comment = _is_comment(layout, listing)
+    if is_comment and layout.is_known and not layout.preset.posts:
+        lists = [key for key in lists if _LIKE_REPLIES.search(key.lower())]
+    unusual = [key for key in lists if key not in listing and _has_comments(key, row, options)]
+    if not is_comment or any(_is_named_into(key, options) for key in unusual):
+        return (
+            row.outer,
+            row,
+            [key for key in lists if key in listing or key in unusual] or _wordiest(row, lists, layout),
+        )
+    replies = [key for key in listing if not _REPLY_LISTS.isdisjoint(map(column_key, key.split(".")))]
+    for key in unusual + [key for key in listing if key not in replies and _has_comments(key, row, options)]:
+        if layout.preset.posts or _LIKE_REPLIES.search(key.lower()):
+            replies.append(key)
+        else:
+            note(f"its rows have a list {key[:40]}, which is not read. If those are replies, rename it to replies.")
+    return row, row if layout.preset.posts else row.wrapper, replies
 
 
 def _is_comment(layout: Layout, lists: list[str]) -> bool:
@@ -55,20 +89,72 @@ def _is_comment(layout: Layout, lists: list[str]) -> bool:
     return layout.has_text
 
 
-def _thread_of(wrapper: Record, layout: Layout) -> Record:
-    stated = {name: wrapper[column] for name, column in layout.columns.items() if wrapper[column]}
-    # With no title, an id or an address may be the request's. With neither, a title may be the export's.
-    thread = stated.get("thread_id") or (stated.get("title") and (stated.get("id") or stated.get("url")))
-    return {"thread_id": str(thread), "title": stated.get("title")} if thread else {}
+def _has_comments(key: str, row: Row, options: FileOptions) -> bool:
+    """Pieces of a text, links and tags have words too, but no writer and no time."""
+    for item in _first_in(row, key):
+        layout = layout_for(item, options)
+        signs = len(layout.columns.keys() & {"id", "author", "created_at"})
+        is_named = _is_named_into(key, options)
+        if (layout.has_text or is_named) and signs >= (1 if is_named or _LIKE_REPLIES.search(key.lower()) else 2):
+            return True
+    return False
 
 
-def _columns(record: Record, prefix: str, depth: int) -> Iterator[tuple[str, Any]]:
+def _is_named_into(key: str, options: FileOptions) -> bool:
+    return bool(into := _INTO_LIST.fullmatch(options.columns.get("text", ""))) and into[1] == key
+
+
+def _wordiest(row: Row, lists: list[str], layout: Layout) -> list[str]:
+    """With no known name to go by, the rows are where the words are."""
+    words = {key: sum(_prose_in(item.record.values()) for item in _first_in(row, key)) for key in lists}
+    best = max(lists, key=words.__getitem__)
+    return [best] if words[best] > _prose_in(row.record.values()) and not layout.is_known else []
+
+
+def _prose_in(values: Iterable[Any]) -> int:
+    return sum(
+        _prose_in(_flat(each).values() if isinstance(each, dict) else each[:_SAMPLE])
+        if isinstance(each, dict | list)
+        else len(each[:200]) * is_prose(each)
+        for each in values
+        if isinstance(each, str | dict | list)
+    )
+
+
+def _first_in(row: Row, key: str) -> Iterator[Row]:
+    for item in islice(_rows_in([row.record[key]], row.source, None, row), _SAMPLE):
+        _flatten(item)
+        yield item
+
+
+def _rows_in(lists: list[Iterable[Any]], source: str, outer: Row | None, wrapper: Row | None) -> Iterator[Row]:
+    items = (item if isinstance(item, dict) else {"value": item} for each in lists for item in each)
+    return (Row(source, item, is_json=True, outer=outer, wrapper=wrapper) for item in items)
+
+
+def _flatten(row: Row) -> None:
+    # Reddit's API wraps each thing.
+    is_wrapped = row.record.keys() == {"kind", "data"} and isinstance(row.record["data"], dict)
+    row.nested = row.record["data"] if is_wrapped else row.record
+    row.record = _flat({"items": row.nested} if _is_keyed(row.nested) else row.nested)
+
+
+def _flat(record: Record, prefix: str = "", depth: int = 1) -> Record:
+    flat: Record = {}
     for key, value in record.items():
-        if isinstance(value, dict) and depth < _DEEPEST_COLUMN and key != "extra":
-            yield from _columns(value, f"{prefix}{key}.", depth + 1)
+        if not isinstance(value, dict) or depth == _DEEPEST_COLUMN or key == "extra":
+            flat[prefix + key] = value
+        elif _is_keyed(value) and holds_rows(key):
+            flat[prefix + key] = [item if "id" in item else item | {"id": id_} for id_, item in value.items()]
         else:
-            yield prefix + key, value
+            flat |= _flat(value, f"{prefix}{key}.", depth + 1)
+    return flat
 
 
-def _are_records(value: object) -> bool:
-    return isinstance(value, list) and bool(value) and all(isinstance(item, dict) for item in value)
+def _is_keyed(record: Record) -> bool:
+    """Whether it is a list in all but name, with each row under its id."""
+    return bool(record) and all(isinstance(item, dict) and _DIGIT.search(key) for key, item in record.items())
+
+
+def _are_records(value: list[Any] | Spool) -> bool:
+    return any(isinstance(item, dict) for item in islice(value, _SAMPLE))

@@ -4,8 +4,9 @@ import gzip
 import io
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import accumulate
 from pathlib import Path
 from typing import IO, Any, Final
 
@@ -52,16 +53,27 @@ def pieces_of(file: IO[bytes], encoding: str) -> Iterator[str]:
         yield piece
 
 
-def lines_of(pieces: Iterator[str], name: str) -> Iterator[str]:
-    """Whole lines. Of one that is past the limit only the start comes, and that is past the limit too."""
+def whole_line(piece: str, pieces: Iterator[str]) -> Iterator[str]:
+    """`piece`, and the others of its line."""
+    yield piece
+    while len(piece) > MAX_LINE_LENGTH and not piece.endswith(("\n", "\r")):
+        yield (piece := next(pieces, ""))
+
+
+def lines_of(pieces: Iterator[str], name: str, is_read_on: Callable[[str], bool] = lambda _: False) -> Iterator[str]:
+    """Whole lines. Of one that is past the limit only the start comes, and that is past the limit too.
+
+    Its rest is passed over, unless `is_read_on` says that the caller will take it from `pieces`.
+    """
     for number, line in enumerate(pieces, start=1):
-        passed_over, rest = 0, line
-        while len(rest) > MAX_LINE_LENGTH and not rest.endswith(("\n", "\r")):
-            rest = next(pieces, "")
-            if (passed_over := passed_over + len(rest)) > _MOST_PASSED_OVER:
-                raise ThreadtoneError(
-                    f"{name}:{number}: the line is far {too_long()}, so the rest of the file is not read.\n"
-                    "Remove that line, or write one comment a line."
-                )
-        # Files that were joined end to end have a byte-order mark at each seam.
-        yield line if passed_over else line.removeprefix("\ufeff")
+        if len(line) <= MAX_LINE_LENGTH:
+            # Files that were joined end to end have a byte-order mark at each seam.
+            line = line.removeprefix("\ufeff")
+        elif not is_read_on(line) and any(
+            n > _MOST_PASSED_OVER for n in accumulate(map(len, whole_line(line, pieces)))
+        ):
+            raise ThreadtoneError(
+                f"{name}:{number}: the line is far {too_long()}, so the rest of the file is not read.\n"
+                "Remove that line, or write one comment a line."
+            )
+        yield line

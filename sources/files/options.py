@@ -5,28 +5,26 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, timedelta, timezone, tzinfo
-from typing import Final
+from typing import Final, get_args
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from ...core.comments import MAX_LABEL_LENGTH
 from ...core.errors import ThreadtoneError
+from ...core.settings.files import Column, Markup, Preset
 
-FIELDS: Final = (
-    *("id", "text", "platform", "thread_id", "parent_id", "title", "url", "community", "author", "score"),
-    *("created_at", "edited_at", "observed_at", "deleted", "removed", "tag", "format", "extra"),
-)
-MARKUPS: Final = ("plain", "markdown", "html")
+FIELDS: Final[tuple[Column, ...]] = get_args(Column)
+MARKUPS: Final = get_args(Markup)
 DATE_ORDERS: Final = ("dmy", "mdy", "ymd")
 
 _OFFSET = re.compile(r"(?:UTC|GMT)?([+-])(\d\d?)(?::?(\d\d))?", re.IGNORECASE)
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, slots=True, kw_only=True, eq=False)
 class FileOptions:
     """Each is the flag of the same name. A bad one raises ThreadtoneError."""
 
     columns: Mapping[str, str] = field(default_factory=dict)
-    """Each field's column. An empty name says that the file has none."""
+    """Each field's column or JMESPath. An empty name says that the file has none."""
     keep: Sequence[str] = ()
     tag: str | None = None
     platform: str | None = None
@@ -36,6 +34,8 @@ class FileOptions:
     sheets: Sequence[str] = ()
     timezone: tzinfo | None = None
     date_order: str | None = None
+    presets: Mapping[str, Preset] = field(default_factory=dict)
+    """Those of the settings."""
 
     def __post_init__(self) -> None:
         for name in self.columns:

@@ -1,11 +1,15 @@
-"""What columns are usually called, and the exports that need more than that. All of it is data.
+"""What columns are usually called, and the presets of the exports that need more than that.
 
 Names match whatever their case, spaces and punctuation. Where a file has several for one field, the first wins.
 """
 
+import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any, Final
+from pathlib import Path
+from typing import Final
+
+from ...core.errors import ThreadtoneError
+from ...core.settings.files import Preset
 
 USUAL_NAMES: Final = {
     "id": "comment_id cid rpid reply_id tweet_id message_id review_id utterance_id 评论id 评论编号 id id_str _id 编号",
@@ -61,119 +65,26 @@ COMMENT_MARKS: Final = """
     comment_id comment comment_text comment_content comment_body body text_original text_display
     评论id 评论内容 评论正文
 """
-
-
-@dataclass(frozen=True, slots=True)
-class Preset:
-    """An export, which is known by having all the columns in `marks`."""
-
-    name: str
-    marks: str
-    platform: str | None = None
-    columns: Mapping[str, str] = field(default_factory=dict)
-    """Names to try before the usual ones. An empty one says that the export has no such column."""
-    markup: str = "plain"
-    posts: bool = False
-    """Each row is a post, and its id is its thread's."""
-    escaped: bool = False
-    """Its plain text has entities such as `&#39;`."""
-    titles_apart: bool = False
-    """The titles are in a second file."""
-    sound_ids: bool = False
-    """The ids are the platform's own, so rows that share one are meant as copies."""
-    path_mark: str | None = None
-    """An id is its parent's, then this mark, then a part of its own."""
-
-
-_REDDIT: Final = {"id": "comment_id id", "text": "body", "url": "permalink", "edited_at": "edited"}
-_YOUTUBE_API: Final = {
-    field: f"snippet.top_level_comment.snippet.{name} snippet.{name}"
-    for field, name in [
-        *(("text", "text_display"), ("thread_id", "video_id"), ("parent_id", "parent_id"), ("score", "like_count")),
-        *(("author", "author_display_name"), ("created_at", "published_at"), ("edited_at", "updated_at")),
-    ]
+_SHIPPED: Final = {
+    name: Preset(**keys) for name, keys in tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8")).items()
 }
-_YOUTUBE_POSTS: Final = {"id": "video_id", "text": "description"}
-_BILIBILI: Final[dict[str, Any]] = {"platform": "bilibili", "escaped": True, "titles_apart": True}
 
-PRESETS: Final = (
-    Preset("Reddit posts", "selftext title", "reddit", {"id": "id post_id", "text": "selftext"}, "markdown", True),
-    Preset("Reddit comments", "body link_id", "reddit", _REDDIT, "markdown", titles_apart=True, sound_ids=True),
-    Preset("Reddit comments", "body subreddit", "reddit", _REDDIT, "markdown", titles_apart=True),
-    Preset("Reddit comments", "body created_utc parent_id", "reddit", _REDDIT, "markdown", titles_apart=True),
-    Preset(
-        "Reddit comments beside their posts",
-        "selftext title comment_id",
-        "reddit",
-        {"thread_id": "link_id post_id submission_id id"},
-        "markdown",
-    ),
-    Preset("ConvoKit, Reddit", "meta.subreddit text", "reddit", {"thread_id": "conversation_id root"}, "markdown"),
-    Preset("ConvoKit", "root reply_to text", columns={"thread_id": "root"}),
-    Preset(
-        "RedditExtractoR comments",
-        "url comment_id comment golds",
-        "reddit",
-        {"thread_id": "url"},
-        "markdown",
-        titles_apart=True,
-        path_mark="_",
-    ),
-    Preset("RedditExtractoR threads", "url title text subreddit comments", "reddit", {"id": "url"}, "markdown", True),
-    Preset(
-        "youtube-comment-downloader",
-        "cid text votes",
-        "youtube",
-        {"created_at": "time_parsed"},
-        titles_apart=True,
-        sound_ids=True,
-        path_mark=".",
-    ),
-    Preset("YouTube API", "snippet.text_display", "youtube", _YOUTUBE_API, "html", titles_apart=True),
-    Preset("YouTube API", "snippet.top_level_comment.id", "youtube", _YOUTUBE_API, "html", titles_apart=True),
-    Preset("YouTube comments", "text_original", "youtube", titles_apart=True),
-    Preset("YouTube comments", "text_display", "youtube", {"text": "text_display"}, "html", titles_apart=True),
-    Preset("YouTube videos", "video_id title channel_title", "youtube", _YOUTUBE_POSTS, posts=True),
-    Preset("MediaCrawler, Bilibili", "comment_id video_id content create_time", **_BILIBILI),
-    Preset(
-        "MediaCrawler, Bilibili videos",
-        "video_id title desc create_time",
-        "bilibili",
-        {"id": "video_id", "url": "video_url"},
-        posts=True,
-    ),
-    # Its create_time is eight hours late.
-    Preset(
-        "MediaCrawler, Weibo",
-        "comment_id note_id content create_date_time",
-        "weibo",
-        {"created_at": "create_date_time"},
-        titles_apart=True,
-    ),
-    Preset(
-        "MediaCrawler, Weibo posts",
-        "note_id content create_date_time",
-        "weibo",
-        {"id": "note_id", "title": "content", "created_at": "create_date_time", "url": "note_url"},
-        posts=True,
-    ),
-    Preset("MediaCrawler, Zhihu", "comment_id content_id content publish_time", "zhihu", titles_apart=True),
-    Preset(
-        "MediaCrawler, Zhihu posts",
-        "content_id content_text title",
-        "zhihu",
-        {"id": "content_id", "url": "content_url"},
-        posts=True,
-    ),
-    # Comment_ID is the writer's id.
-    Preset(
-        "Bilibili crawler",
-        "comment_id comment_name comment_content comment_time",
-        columns={"id": "", "author": "comment_id"},
-        **_BILIBILI,
-    ),
-    Preset("Bilibili, Chinese headers", "评论id 根评论id 发送者uid", **_BILIBILI),
-    Preset("Bilibili API", "rpid oid content.message", columns={"author": "mid"}, **_BILIBILI),
-    Preset("NetEase Music", "comment_id content liked_count time", "netease", titles_apart=True),
-    Preset("NetEase Music", "歌曲id 评论内容", "netease", titles_apart=True),
-)
+
+def presets_with(own: Mapping[str, Preset]) -> dict[str, Preset]:
+    """The user's presets and then the shipped ones, each with the keys of the one that it is `like`."""
+    presets = {**own, **_SHIPPED} | dict(own)
+    return {name: _whole(name, presets, ()) for name in presets}
+
+
+def _whole(name: str, presets: Mapping[str, Preset], heirs: tuple[str, ...]) -> Preset:
+    if name not in presets or name in heirs:
+        raise ThreadtoneError(
+            f"The preset {heirs[-1]} is like {name!r}, which is no other preset. --dry-run names the one for a file."
+        )
+    preset = presets[name]
+    if not preset.like:
+        return preset
+    base = _whole(preset.like, presets, (*heirs, name))
+    stated = {key: getattr(preset, key) for key in {*preset.model_fields_set, "when", "early"}}
+    joined = {"columns": base.columns | preset.columns, "patterns": base.patterns | preset.patterns}
+    return base.model_copy(update=stated | joined)

@@ -1,6 +1,7 @@
 """Reading one file after another, each into comments."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -11,8 +12,10 @@ from typing import Any, Final
 from ...core.batches import batched, weight
 from ...core.comments import Comment, Unreadable, comment_from
 from ...core.errors import ThreadtoneError
-from .columns import Layout, column_key, columns_of, layout_for
+from .advice import aimed, check_columns, is_stored_early, misplaced_texts, suggest
+from .columns import EARLY, Findings, Layout, layout_for
 from .formats import tables_in
+from .guesses import Survey
 from .identity import Entry, Ledger
 from .nesting import unnested
 from .options import FileOptions
@@ -25,6 +28,10 @@ _UNREAD_NAMED: Final = 20
 _NO_THREAD: Final = (
     "names no thread, so its comments get no title. Give --thread ID, and a file of posts with that id. "
     "Rows that have no id then count as new, so store those in a new database."
+)
+_STORED_EARLY: Final = (
+    "the database has these rows as an earlier release read them, so they are read in that way again, and none is "
+    "stored twice. Read the file into a new database to get all that it holds."
 )
 
 _log = logging.getLogger(__name__)
@@ -49,15 +56,13 @@ class FileReader:
         self.on_table: Callable[[Row, Layout], None] = lambda *_: None
         """Is shown the first row of each table."""
         self._options, self._warn = options, warn
-        self._titled: set[str] = set()
-        self._untitled: dict[Path, Comment] = {}
 
     def read(self, path: Path, rows: Table | None = None) -> Iterator[Comment | Unreadable]:
         """With `rows`, those are read, and `path` only names them."""
         note, is_empty = _once_each(path, self._warn), True
         self.ledger.next_file()
-        for table in [unnested(rows, self._options)] if rows else tables_in(path, self._options, note):
-            for item in self._comments(path, table, note):
+        for table in [unnested(rows, self._options, note)] if rows else tables_in(path, self._options, note):
+            for item in _TableReader(self, path, self._options, note).read(table):
                 is_empty = False
                 yield item
         if is_empty:
@@ -65,46 +70,76 @@ class FileReader:
 
     def warn_of_missing_titles(self) -> None:
         """Call it after the last file, as any of them may hold the posts."""
-        for path, comment in self._untitled.items():
-            is_stored = self.ledger.stored and any(self.ledger.stored(comment.platform, [comment.thread_id or ""]))
-            if comment.platform not in self._titled and not is_stored:
-                self._warn(
-                    f"{path}: this export keeps its titles in a file of posts, and none was given. The model reads "
-                    "a comment better under its title: name that file too, now or later."
-                )
+        for path, count in self.ledger.untitled_threads().items():
+            self._warn(
+                f"{path}: no title is known for {count:,} of its threads. The model reads a comment better under its "
+                "title: name the file of posts too, now or later."
+            )
 
     def close(self) -> None:
         self.ledger.close()
 
-    def _comments(self, path: Path, table: Table, note: Note) -> Iterator[Comment | Unreadable]:
+
+class _TableReader:
+    def __init__(self, reader: FileReader, path: Path, options: FileOptions, note: Note) -> None:
+        self._reader, self._path, self._options, self._note = reader, path, options, note
+        self._unread: dict[str, None] = {}
+        self._passed_over = 0
+
+    def read(self, table: Table) -> Iterator[Comment | Unreadable]:
         fault: list[ThreadtoneError] = []
-        batches = batched(_until_fault(table, fault), _BATCH, _weight)
-        first = next(batches, [])
-        rows = [row for row in first if isinstance(row, Row)]
-        self._check_columns(path, rows, note)
-        converter = Converter(self._options, rows, self.ledger, note)
-        unread: dict[str, None] = {}
+        batches = batched(_until_fault(table, fault), _BATCH, _Scale())
+        first, note = next(batches, []), self._note
+        self._options = options = aimed(self._options, [row for row in first if isinstance(row, Row)])
+        survey, converter = Survey(options, note), Converter(options, self._reader.ledger, note)
+        found = survey.found
         for batch in chain([first], batches):
-            yield from self._converted(path, batch, converter, note, unread)
-        if unread:
-            note(f"these fields are not read: {', '.join(unread)}. --keep NAME carries one into `extra`.")
+            rows = [row for row in batch if isinstance(row, Row)]
+            layouts = [layout_for(row, options, found) for row in rows]
+            if rows and not found.is_early:
+                doubts = survey.look(rows, layouts)
+                if batch is first or survey.found is not found:
+                    found = self._start(rows, survey.found) if batch is first else survey.found
+                    converter.learn(rows, found)
+                    layouts = [layout_for(row, options, found) for row in rows]
+                suggest({} if found.is_early else doubts, rows, options, found, note)
+            yield from self._converted(batch, iter(layouts), converter, misplaced_texts(rows, layouts, options, found))
+        if self._passed_over:
+            note(f"rows that are no comments, such as system messages or reposts, are left out: {self._passed_over:,}.")
+        if self._unread:
+            note(f"these fields are not read: {', '.join(self._unread)}. --keep NAME carries one into `extra`.")
         if converter.has_guessed_zone:
             note("times with no zone are read as UTC. If they are local, add --timezone, such as Asia/Shanghai.")
         if fault:
             raise fault[0]
 
+    def _start(self, rows: Sequence[Row], found: Findings) -> Findings:
+        stored = self._reader.ledger.stored
+        if stored and is_stored_early(rows, self._options, found, stored):
+            self._note(_STORED_EARLY)
+            found = EARLY
+        elif found.columns:
+            guesses = ", ".join(f"{field} from {path}" for field, path in found.columns.items())
+            self._note(f"going by names and values, it reads {guesses}. --column changes that.")
+        typical = rows[check_columns(self._path, rows, self._options, found, self._note)]
+        self._reader.on_table(typical, layout_for(typical, self._options, found))
+        return found
+
     def _converted(
-        self, path: Path, batch: Sequence[Row | Unreadable], converter: Converter, note: Note, unread: dict[str, None]
+        self, batch: Sequence[Row | Unreadable], layouts: Iterator[Layout], converter: Converter, lost: dict[int, str]
     ) -> list[Comment | Unreadable]:
-        """Adds to `unread` the first few fields of our own shape that are left out."""
         items: list[Comment | Unreadable] = []
         entries: dict[int, Entry] = {}
+        threads: dict[str | None, set[tuple[str, str, bool]]] = defaultdict(set)
         for row in batch:
             if isinstance(row, Unreadable):
                 items.append(row)
                 continue
-            layout = layout_for(row, self._options)
+            layout = next(layouts)
+            preset = layout.preset
             try:
+                if id(row) in lost:
+                    raise ThreadtoneError(lost[id(row)])
                 comment = converter.convert(row, layout)
             except AmbiguousDateError as error:
                 raise ThreadtoneError(f"{row.source}: {error}") from None
@@ -112,61 +147,39 @@ class FileReader:
                 id_ = row.record.get(layout.columns.get("id", ""))
                 items.append(replace(row.unreadable(str(error)), id=str(id_).strip() if id_ is not None else None))
                 continue
-            if layout.is_own and len(unread) < _UNREAD_NAMED:
-                unread |= dict.fromkeys(name[:40] for name in layout.unread[:_UNREAD_NAMED] if name != "version")
-            if comment.title:
-                self._titled.add(comment.platform)
-            elif layout.preset.titles_apart and comment.thread_id:
-                self._untitled.setdefault(path, comment)
-            elif layout.preset.titles_apart and "thread_id" not in layout.columns:
-                note(_NO_THREAD)
-            entries[len(items)] = Entry(comment, layout.is_own or layout.preset.sound_ids, converter.has_guessed_zone)
+            if comment is None:
+                self._passed_over += 1
+                continue
+            if layout.is_own and len(self._unread) < _UNREAD_NAMED:
+                self._unread |= dict.fromkeys(name[:40] for name in layout.unread[:_UNREAD_NAMED] if name != "version")
+            if comment.thread_id:
+                to_blame = None if layout.is_own or preset.titles == "none" else str(self._path)
+                threads[to_blame].add((comment.thread_id, comment.platform, bool(comment.title)))
+            elif preset.titles == "apart" and "thread_id" not in layout.columns:
+                self._note(_NO_THREAD)
+            entries[len(items)] = Entry(comment, preset.ids == "sound", converter.has_guessed_zone, preset.rough_times)
             items.append(comment)
-        for at, comment in zip(entries, self.ledger.settle(list(entries.values()), note), strict=True):
-            items[at] = comment
+        ledger = self._reader.ledger
+        for file, met in threads.items():
+            ledger.note_threads(met, file)
+        for at, settled in zip(entries, ledger.settle(list(entries.values()), self._note), strict=True):
+            items[at] = settled
         platforms = {entry.comment.platform for entry in entries.values()}
         platform = None if len(platforms) > 1 else next(iter(platforms), self._options.platform)
         return [replace(item, platform=platform) if isinstance(item, Unreadable) else item for item in items]
 
-    def _check_columns(self, path: Path, rows: Sequence[Row], note: Note) -> None:
-        """Refuse a table as a whole when its first rows show that the columns are not understood."""
-        if not rows:
-            return
-        options = self._options
-        layouts = [layout_for(row, options) for row in rows]
-        at = next((at for at, layout in enumerate(layouts) if layout.has_text), 0)
-        layout, columns = layouts[at], f"Its columns are: {columns_of(rows[at])}."
-        self.on_table(rows[at], layout)
-        if layout.preset.posts:
-            if len({str(row.record.get(layout.columns.get("id", ""))) for row in rows}) <= len(rows) / 2:
-                note(f"is read as posts, but their ids repeat. {columns} For comments, add --column text=NAME.")
-            return
-        keys = {column_key(part) for row in rows for name in row.record for part in (name, name.partition(".")[0])}
-        for name in options.columns.values():
-            if name and column_key(name) not in keys:
-                raise ThreadtoneError(f"{path} has no column {name}. {columns}\nGive --column one of them.")
-        if not layout.has_text:
-            unused = [name for name in rows[0].record if name not in layout.columns.values()]
-            longest = max(unused, key=lambda name: _letters_in(rows, name), default="NAME")
-            raise ThreadtoneError(
-                f"{path} has no text column. {columns}\nName it with --column text={longest[:40]}. "
-                "If those are no names, add a header row."
-            )
-        if (text := layout.columns.get("text")) and all(row.record.get(text, "absent") in ("", None) for row in rows):
-            note(f"the column {text} is empty. If the text is in another, name it with --column text=NAME.")
-        if layout.rivals:
-            note(f"the text is read from {layout.columns['text']}, not {layout.rivals[0]}. --column text=NAME chooses.")
-        for name in options.keep:
-            if name != "*" and column_key(name) not in keys:
-                note(f"has no column {name} to keep. {columns}")
 
+class _Scale:
+    """Weighs rows in order. A wrapper stays in memory with its rows, and so counts with the first of them."""
 
-def _weight(row: Row | Unreadable) -> int:
-    return weight(row if isinstance(row, Unreadable) else row.written or row.record)
+    _wrapper: Row | None = None
 
-
-def _letters_in(rows: Sequence[Row], name: str) -> int:
-    return sum(character.isalpha() for row in rows[:20] for character in str(row.record.get(name, ""))[:200])
+    def __call__(self, row: Row | Unreadable) -> int:
+        if isinstance(row, Unreadable):
+            return weight(row)
+        is_new, self._wrapper = row.wrapper is not self._wrapper, row.wrapper
+        around = self._wrapper.written or self._wrapper.record if is_new and self._wrapper else None
+        return weight(row.written or row.record) + weight(around)
 
 
 def _until_fault(table: Table, fault: list[ThreadtoneError]) -> Table:

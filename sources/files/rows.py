@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Final
 
 from ...core.comments import Comment, Unreadable
@@ -27,8 +27,10 @@ class Row:
     """The row in whose list of replies this one stood."""
     comment: Comment | None = None
     """What it became, for those replies."""
-    thread: Record = field(default_factory=dict)
-    """The `thread_id` and `title` that the objects around its list state."""
+    wrapper: "Row | None" = None
+    """The object or the post around its list."""
+    nested: Record | None = None
+    """The record as it was, if it has been made flat."""
 
     def unreadable(self, reason: str) -> Unreadable:
         if self.written is not None:

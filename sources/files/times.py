@@ -52,8 +52,11 @@ class Clock:
         if numeric and len(numeric[1]) < 4 and (possible := self._readings(numeric)):
             self._orders = set(possible)
 
-    def read(self, value: object, is_json: bool = False) -> datetime | None:
-        """Raises LostValueError for a time that was rounded or is relative, and ValueError for what is no time."""
+    def read(self, value: object, is_json: bool = False, zone: tzinfo | None = None) -> datetime | None:
+        """Raises LostValueError for a time that was rounded or is relative, and ValueError for what is no time.
+
+        `zone` is the one that the export is known to write in.
+        """
         if isinstance(value, str):
             value = value.strip().lower() if len(value) <= 5 else value.strip()
         if value in _NEVER:
@@ -63,8 +66,8 @@ class Clock:
         except OverflowError:
             raise ValueError from None
         if time.tzinfo is None:
-            self.met_no_zone = True
-            return time.replace(tzinfo=self._zone)
+            self.met_no_zone |= zone is None
+            return time.replace(tzinfo=zone or self._zone)
         return time
 
     def _parse(self, value: object, is_json: bool) -> datetime:

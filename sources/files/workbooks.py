@@ -11,9 +11,10 @@ from zipfile import ZipFile
 from openpyxl.utils.escape import unescape
 
 from ...core.errors import ThreadtoneError
-from .columns import column_key, columns_of, layout_for
+from .columns import columns_of, layout_for
 from .grids import Cells, grid_rows
 from .options import FileOptions
+from .paths import column_key
 from .rows import MAX_LINE_LENGTH, Note, Row, Table, too_long
 from .workbook_parts import open_workbook
 

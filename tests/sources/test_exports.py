@@ -83,7 +83,7 @@ def test_posts_and_comments_may_share_a_table():
 def test_comments_in_an_unknown_column_do_not_pass_for_one_post_in_silence(header, caplog):
     path = write("a.csv", f"{header}\nv,Pots,Buy,good\nv,Pots,Buy,bad\n")
     list(read_comments(path))
-    assert "--column text=NAME" in caplog.text
+    assert "--column text=msg" in caplog.text
     found = read_comments(path, FileOptions(columns={"text": "msg"}))
     assert [(c.thread_id, c.title, c.text) for c in found] == [("v", "Pots", "good"), ("v", "Pots", "bad")]
 

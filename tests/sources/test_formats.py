@@ -145,8 +145,7 @@ def test_unquoted_tsv_keeps_its_quotes():
         ("1,cut", "this row 2"),
         ("Total,,", "text: is empty"),
         ("1,#NAME?,", "formula"),
-        ("1,fine,March", "not a whole date"),
-        ("1,fine,2026-03-02 09:00 CST", "not a whole date"),
+        ("the end of a broken text,7,March", "out of place"),
         pytest.param(f"1,{'x' * MAX_LINE_LENGTH},", "past the limit", id="long"),
     ],
 )
@@ -263,10 +262,10 @@ def test_other_rows_or_a_flag_settle_an_ambiguous_time(dates, options):
     assert read(as_csv([["text", "date"], *(["a", day] for day in dates)]), **options)[0].created_at == NINE
 
 
-@pytest.mark.parametrize("written", ["2 days ago", "3小时前", "1.77244E+09"])
+@pytest.mark.parametrize("written", ["2 days ago", "3小时前", "1.77244E+09", "vor 3 Jahren", "2026-03-02 09:00 CST"])
 def test_a_vague_time_is_left_out_with_a_warning(written, caplog):
     assert read(f"id,text,time\n1,a,{written}\n") == [Comment(id="1", text="a")]
-    assert "time holds times that are rounded, or relative" in caplog.text
+    assert "time holds times that are rounded" in caplog.text or f"{written!r} is not a whole date" in caplog.text
 
 
 @pytest.mark.parametrize(

@@ -205,7 +205,7 @@ def test_a_deletion_takes_the_text_that_was_kept_apart_and_the_broken_copies_for
     texts = [json.dumps({"id": 1, "author": "u", "text": text}) for text in "ab"]
     lines = [*texts, '{"id": 1, "author": "u", "te', '{"id": 2, "te']
     load(*lines, name="a.jsonl")
-    load("text,cid,time", "c,1,never written", "d,3,2026-03-02")
+    load("text,cid,deleted", "c,1,perhaps", "d,3,no")
     load(*lines[::2], name="a.jsonl", flags=["--platform", "other"])
     load('{"id": 1, "deleted": true}', name="a.jsonl")
     for _ in range(2):
