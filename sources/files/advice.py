@@ -1,18 +1,19 @@
 """What to tell the user of a table's columns. A flag is suggested only once it has worked on the first rows."""
 
+import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from copy import copy
 from dataclasses import replace
 from pathlib import Path
-from typing import Final
+from typing import Final, TypeGuard
 
 from ...core.comments import Comment
 from ...core.errors import ThreadtoneError
 from .cells import is_nothing, is_prose, joined_pieces
 from .columns import EARLY, Findings, Layout, columns_of, layout_for
-from .hints import LIKE_A_TEXT, NO_TEXT
+from .hints import LIKE_A_TEXT, NO_TEXT, SPREAD_LIST
 from .identity import Ledger, Stored
 from .nesting import within_list
 from .options import FileOptions
@@ -22,6 +23,8 @@ from .rows import Note, Row
 from .times import AmbiguousDateError
 
 _TRIED: Final = 50
+# One item of a list that was spread over columns.
+_NUMBERED: Final = re.compile(r"[./]\d+(?:[./]|$)")
 _MEANINGS: Final = {"created_at": "time", "thread_id": "thread", "parent_id": "parent"}
 
 
@@ -37,7 +40,12 @@ def aimed(options: FileOptions, rows: Sequence[Row]) -> FileOptions:
 def check_columns(path: Path, rows: Sequence[Row], options: FileOptions, found: Findings, note: Note) -> int:
     """Refuse a table when its first rows show that the columns are not understood. Returns a typical row's place."""
     layouts = [layout_for(row, options, found) for row in rows]
-    at = max(range(len(rows)), key=lambda at: (layouts[at].has_text, not layouts[at].preset.posts))
+    # The rows inside a post are its comments, with or without a known text.
+    are_comments = [
+        not each.preset.posts and (each.has_text or (bool(row.outer) and not each.is_known))
+        for row, each in zip(rows, layouts, strict=True)
+    ]
+    at = max(range(len(rows)), key=lambda at: (are_comments[at], layouts[at].has_text))
     layout, columns = layouts[at], f"Its columns are: {columns_of(rows[at])}."
     if layout.preset.posts:
         ids = [row.record[id_] for row in rows if (id_ := layout.columns.get("id")) in row.record]
@@ -54,10 +62,12 @@ def check_columns(path: Path, rows: Sequence[Row], options: FileOptions, found: 
             )
     if not layout.has_text and not layout.is_known:
         raise ThreadtoneError(f"{path} has no text column. {columns}\n{_remedy(rows, layouts, options, found)}")
-    if (text := layout.columns.get("text")) and all(row.record.get(text, "absent") in ("", None) for row in rows):
+    text = layout.columns.get("text", "")
+    worded = [row for row in rows if row.record.get(text, "absent") not in ("", None)]
+    if not worded:
         advice = _text_flags(rows, layout.unread, options, found)
         note(f"the column {text} is empty." + (advice and f" If the text is in another, name it with {advice}."))
-    elif not layout.is_known and (advice := _text_flags(rows, layout.rivals, options, found)):
+    elif not layout.is_known and (advice := _text_flags(worded, layout.rivals, options, found)):
         note(f"the text is read from {text}. For another column, add {advice}.")
     keys = {column_key(part) for row in rows for name in row.record for part in (name, name.partition(".")[0])}
     for name in options.keep:
@@ -70,7 +80,12 @@ def suggest(
     doubts: Mapping[str, Sequence[str]], rows: Sequence[Row], options: FileOptions, found: Findings, note: Note
 ) -> None:
     for field, names in doubts.items():
-        if flags := _working_flags(field, names, rows, options, found):
+        if field == "id" and "id" in layout_for(rows[-1], options, found).columns:
+            for flags in filter(None, [_working_flags(field, names, rows, options, found)]):
+                note(f"replies do not name their parents by the id that is read. To link them, add {flags}.")
+        elif field in ("thread_id", "title") and _is_given(field, rows, options, found):
+            continue
+        elif flags := _working_flags(field, names, rows, options, found):
             note(f"no {_MEANINGS.get(field, field)} is read, but a column may hold it. If so, add {flags}.")
 
 
@@ -100,22 +115,33 @@ def is_stored_early(rows: Sequence[Row], options: FileOptions, found: Findings, 
     tried = rows[:_TRIED]
     try:
         pairs = zip(_trial(tried, options, EARLY), _trial(tried, options, found), strict=True)
-        changed = [early for early, now in pairs if early and now and _is_taken_for_another(early, now)]
+        changed = {
+            (early.platform, early.id): (early, now) for early, now in pairs if early and now and _changes(early, now)
+        }
     except AmbiguousDateError:
         return False
-    texts = {(comment.platform, comment.id): comment for comment in changed}
-    return any(
-        (row.text, row.thread_id) == (early.text, early.thread_id) and (early.created_at or not row.created_at)
-        for platform in {platform for platform, _ in texts}
-        for row in stored(platform, [id_ for its_platform, id_ in texts if its_platform == platform])
-        if (early := texts[platform, row.id]).created_at in (None, row.created_at)
-    )
+    for platform in {platform for platform, _ in changed}:
+        for row in stored(platform, [id_ for its_platform, id_ in changed if its_platform == platform]):
+            early, now = changed[platform, row.id]
+            # Another --timezone may have been given then, so the time counts only if nothing else tells.
+            telling = {"text", "thread_id"} | ({"created_at"} if _changes(early, now) == {"created_at"} else set())
+            if not row.deleted and all(getattr(row, name) == getattr(early, name) for name in telling):
+                return True
+    return False
 
 
-def _is_taken_for_another(early: Comment, now: Comment) -> bool:
+def _changes(early: Comment, now: Comment) -> set[str]:
+    """What would make the second pass for another comment."""
+    names = ("platform", "id", "thread_id", "text", "created_at")
+    return {name for name in names if getattr(early, name) not in (None, getattr(now, name))}
+
+
+def _is_given(field: str, rows: Sequence[Row], options: FileOptions, found: Findings) -> bool:
+    """A wrapper may give it with no column."""
     return any(
-        getattr(early, name) not in (None, getattr(now, name))
-        for name in ("platform", "id", "thread_id", "text", "created_at")
+        getattr(comment, field, None)
+        for comment in _trial(rows[:_TRIED], options, found)
+        if comment and comment.thread_id != comment.id
     )
 
 
@@ -123,6 +149,8 @@ def _remedy(rows: Sequence[Row], layouts: Sequence[Layout], options: FileOptions
     if not rows[0].is_json and any(name[:1].isdigit() and not is_prose(name) for name in rows[0].record):
         return "Those look like a comment's cells. Add a header row, with the name text above the comments' words."
     names = list(dict.fromkeys(name for layout in layouts for name in (*layout.unread, *layout.kept)))
+    if spread := next(filter(SPREAD_LIST.fullmatch, names), None):
+        return f"Its comments are spread over columns such as {spread}. Export it as JSON, or with one comment a row."
     if flags := _text_flags(rows, names, options, found):
         return f"Name it with {flags}." + ("" if rows[0].is_json else " If those are no names, add a header row.")
     return "None of them holds words in the first rows. Check that this is the file of comments."
@@ -138,13 +166,18 @@ def _wordy(rows: Sequence[Row], names: Sequence[str], words: int = 2) -> list[st
     for name in names[:1_000]:
         key = column_key(name)
         values = [value for row in rows[: 4 * _TRIED] if not is_nothing(value := row.record.get(name))]
-        texts = [joined_pieces(value) if isinstance(value, list) else value for value in values]
+        texts = [joined_pieces(value) if _has_runs(value) else value for value in values]
         is_likely = bool(LIKE_A_TEXT.search(key))
         prose = {str(text)[:300] for text in texts if is_prose(text, 1 if is_likely else words)}
-        if len(prose) > len(values) / 3 and (is_likely or not NO_TEXT.search(key)):
+        if len(prose) > len(values) / 3 and (is_likely or not NO_TEXT.search(key)) and not _NUMBERED.search(name):
             amounts[name] = sum(map(len, prose)) * (3 if is_likely and not NO_TEXT.search(key) else 1)
     best = sorted(amounts, key=lambda name: -amounts[name])
     return [name for name in best if amounts[name] > amounts[best[0]] / 2]
+
+
+def _has_runs(value: object) -> TypeGuard[list[object]]:
+    """A list of bare texts may be as many comments."""
+    return isinstance(value, list) and any(isinstance(piece, dict) for piece in value)
 
 
 def _working_flags(field: str, paths: Sequence[str], rows: Sequence[Row], options: FileOptions, found: Findings) -> str:

@@ -1,5 +1,6 @@
 """Which column holds which field."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -15,7 +16,7 @@ from .rows import Row
 
 _NO_PRESET, _POSTS, _OWN = "usual names", "posts", "threadtone's own shape"
 _GENERAL: Final = {
-    _NO_PRESET: Preset(marks=("text",)),
+    _NO_PRESET: Preset(marks=("text",), skip_texts=re.compile(r"RT @\w+: ")),
     _POSTS: Preset(marks=("title",), posts=True),
     _OWN: Preset(marks=("id", "text"), columns={name: (name,) for name in FIELDS}, ids="sound"),
 }
@@ -33,9 +34,11 @@ class Findings:
     """What a table's values show, which its names do not."""
 
     columns: Mapping[str, str] = field(default_factory=dict)
-    """For the fields that no known name gives."""
+    """For the fields that no known name gives, or gives less well."""
     refused: frozenset[str] = frozenset()
     """Columns that do not hold what their names say."""
+    notices: Mapping[str, re.Pattern[str]] = field(default_factory=dict)
+    """The columns, and their values, that mark a system message or a repost."""
     markup: str | None = None
     is_early: bool = False
     """The database has the table as the first release read it, and reading it better would store it twice."""
@@ -141,10 +144,12 @@ def _fitting(
     is_ours = is_json and {"id", "text"} <= plain_keys(names).keys()
     is_surely_ours = is_ours and not {"platform", "thread_id", "parent_id"}.isdisjoint(names)
     for name, preset in all_presets(options).items():
+        if not present.issuperset(map(column_key, preset.marks)):
+            continue
         is_too_new = (found.is_early or is_surely_ours) and not preset.early and name not in options.presets
         # Our own shape may carry Reddit's fields along.
         is_carried = is_ours and preset.early and not {"body", "selftext"}.isdisjoint(preset.marks)
-        if present.issuperset(map(column_key, preset.marks)) and not is_too_new and not is_carried:
+        if not is_too_new and not is_carried:
             yield name, preset
     has_text = has_text or not keys.keys().isdisjoint(set(USUAL["text"]) - {"comments"})
     if is_ours or (is_json and "id" in keys and keys.keys() & {"deleted", "removed"} and not has_text):
@@ -171,9 +176,9 @@ def _layout(name: str, names: Names, wrapper: Names, options: FileOptions, found
         if stated == ("",) or (each == "platform" and stated and name != _OWN and options.platform):
             continue
         paths = (path for path in (located(path, names, keys, wrapper) for path in stated) if path not in taken)
-        columns[each] = next(filter(None, paths), None) or _first(_usual(each, preset, keys), free)
-        if not columns[each] and each in found.columns and not (preset.posts and each in ("thread_id", "parent_id")):
-            columns[each] = located(found.columns[each], names, keys, wrapper)
+        guess = None if preset.posts and each in ("thread_id", "parent_id") else found.columns.get(each)
+        guess = guess and located(guess, names, keys, wrapper)
+        columns[each] = guess or next(filter(None, paths), None) or _first(_usual(each, preset, keys), free)
     columns |= chosen
     if preset.posts and not columns.get("id"):
         columns["id"] = columns.get("thread_id")

@@ -1,31 +1,24 @@
 """Finding by their names and values the columns that no known name gives. What is in doubt is only suggested."""
 
-import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Any, Final
 
 from ...core.comments import MAX_ID_BYTES, MAX_LABEL_LENGTH
-from ...core.errors import ThreadtoneError
-from .cells import is_nothing, is_prose, read_count, read_id
+from . import hints
+from .cells import is_prose, read_count, read_id
 from .columns import Findings, Layout
-from .hints import BARRED, CLOCK, DISPLAY_NAMES, LIKE_A_TIME, MAYBE, OF_A_REQUEST, OF_REVIEWS, SURE
 from .options import FileOptions
-from .paths import WRAPPER, column_key, quoted, value_at
+from .paths import WRAPPER, column_key, quoted
 from .rows import Note, Row
-from .times import AmbiguousDateError, Clock
+from .samples import Sample
 
-_SAMPLE: Final = 200
 _MOST_COLUMNS: Final = 1_000
-_NO_PARENT: Final = ("0", "-1", "root")
+_NOBODY: Final = ("0", "-1", "root")
 _EARLIEST: Final = datetime(1995, 1, 1, tzinfo=UTC)
-_MARKED_UP: Final = {
-    "html": re.compile(r"</(?:p|a|b|i|em|strong|div|span)>|<br ?/?>|<p>|&(?:amp|quot|gt|#39|#x27);"),
-    "bbcode": re.compile(r"\[/(?:b|i|u|h1|url|quote|list)\]"),
-}
-_HTML: Final = re.compile(r"\s*<(p|div)\b.*</\1>\s*", re.DOTALL)
+# A date, and a time late on that day in a far zone.
+_SAME_DAY: Final = timedelta(hours=39)
 
 
 class Survey:
@@ -34,225 +27,253 @@ class Survey:
     def __init__(self, options: FileOptions, note: Note) -> None:
         self.found = Findings()
         self._options, self._note = options, note
+        self._sample = Sample((), options)
         self._judged: set[str] = set()
-        self._rows: Sequence[Row] = ()
         self._given: dict[str, str] = {}
-        self._is_first = True
 
     def look(self, rows: Sequence[Row], layouts: Sequence[Layout]) -> dict[str, list[str]]:
         """Adds to `found`. Returns the columns that may hold each field which is still missing."""
         pairs = [pair for pair in zip(rows, layouts, strict=True) if pair[1].has_text]
         pairs = [pair for pair in pairs if not pair[1].preset.posts] or pairs
-        kinds = list(dict.fromkeys(layout for _, layout in pairs))
-        self._rows = [row for row, _ in pairs]
-        wrapper = next((row.wrapper for row in self._rows if row.wrapper and not row.outer), None)
+        kinds, is_first = list(dict.fromkeys(layout for _, layout in pairs)), not self._given
+        self._sample = sample = Sample([row for row, _ in pairs], self._options)
+        wrapper = next((row.wrapper for row in sample.rows if row.wrapper and not row.outer), None)
         names = [name for layout in kinds for name in (*layout.unread, *layout.kept)]
         names += [WRAPPER + name for name in wrapper.record] if wrapper else []
-        fresh = [name for name in dict.fromkeys(names) if name not in self._judged][:_MOST_COLUMNS]
-        fresh = [name for name in fresh if self._filled(name)]
-        if not kinds or not (self._is_first or fresh) or len(self._judged) > _MOST_COLUMNS:
+        names = [name for name in dict.fromkeys(names) if name not in self._judged][:_MOST_COLUMNS]
+        names = [name for name in names if sample.filled(name)]
+        # Columns are made only so deep.
+        deep = [(name, first) for name in names if isinstance(first := sample.filled(name)[0], dict) and "." in name]
+        names += [path for name, first in deep for key in first if sample.filled(path := f"{name}.{key}")]
+        if not kinds or not (is_first or names) or len(self._judged) > _MOST_COLUMNS:
             return {}
-        self._judged.update(fresh)
+        self._judged.update(names)
         self._given = {field: path for layout in reversed(kinds) for field, path in layout.columns.items()}
-        preset = kinds[0].preset
-        settled = {*self._options.columns, *self.found.columns, *(preset.columns if kinds[0].is_known else ())}
-        settled |= {"thread_id", "parent_id", "title"} if preset.posts else set()
-        settled |= (
-            {"thread_id"}
-            if self._options.thread or any(row.outer and row.wrapper is row.outer for row in rows)
-            else set()
-        )
-        settled |= {"parent_id"} if preset.path_mark else set()
-        settled |= set() if self._is_first else {"id"}
-        doubts = {}
-        for field in (field for field in SURE if field not in settled):
-            doubts[field] = self._settle(field, [name for name in fresh if name not in self.found.columns.values()])
-        if self._is_first and not kinds[0].is_known:
-            self._look_at_texts(kinds[0])
-            if "created_at" not in self._options.columns:
-                self._join_date_and_clock(fresh)
-            if "thread_id" not in settled and "thread_id" not in self._given and "parent_id" not in self._given:
-                self._thread_by_repeats(("url", "title"))
-            elif "thread_id" not in settled and "thread_id" not in self._given:
-                self._thread_by_repeats(("title",))
-        self._is_first = False
-        return {field: names for field, names in doubts.items() if names and field not in self.found.columns}
+        layout = kinds[0]
+        wanted = [field for field in hints.SURE if self._is_open(field, layout) and (is_first or field != "id")]
+        doubts = {field: self._settle(field, names) for field in wanted}
+        if layout.is_known:
+            doubts.pop("thread_id", None)
+        else:
+            self._find_notices(names)
+        if is_first and not layout.is_known:
+            self._look_at_texts(layout, names)
+            if "created_at" in wanted:
+                self._join_date_and_clock(names)
+            if "thread_id" in wanted:
+                self._square_thread_with_title()
+        return {field: paths for field, paths in doubts.items() if paths and field not in self.found.columns}
+
+    def _is_open(self, field: str, layout: Layout) -> bool:
+        preset = layout.preset
+        if (
+            field in self._options.columns
+            or field in self.found.columns
+            or (layout.is_known and field in preset.columns)
+        ):
+            return False
+        if field == "thread_id" and (self._options.thread or all(row.outer for row in self._sample.rows)):
+            return False
+        return not (preset.posts and field in ("thread_id", "parent_id", "title"))
 
     def _settle(self, field: str, names: list[str]) -> list[str]:
-        ranks = [[name for name in names if hint.fullmatch(column_key(name))] for hint in SURE[field]]
-        if given := self._given.get(field):
-            if field == "author" and self._filled(given):
-                ranks = [[name for name in ranks[0] if self._tells_more_apart(name, given)]]
-            elif field == "score" and self._holds_stars(given, names, any(ranks)):
-                self._note(f"{given} holds stars, which are not votes. --keep {given} carries them into `extra`.")
-                self._refuse(given)
-            elif self._filled(given) and (field != "created_at" or self._times(given, share=0) is not None):
-                return []
-        usable = [name for name in names if not BARRED[field].search(column_key(name))]
-        if field in ("created_at", "parent_id"):
-            ranks.append(usable)
-        for rank in ranks:
-            if fitting := [name for name in rank if self._fits(field, name, is_sure=rank is not usable)]:
-                if all(self._agree(field, fitting[0], other) for other in fitting[1:]) and self._is_safe(
-                    field, fitting
-                ):
-                    self._use(field, max(fitting, key=self._fineness) if field == "created_at" else fitting[0])
-                return fitting
-        if given and self._filled(given) and given not in self.found.refused and field != "created_at":
+        """Uses the column that is beyond doubt, or else returns those that might do."""
+        names = [name for name in names if name not in self.found.columns.values()]
+        names = [name for name in names if field in ("thread_id", "title") or not name.startswith(WRAPPER)]
+        ranks = [[name for name in names if hint.fullmatch(self._key(name))] for hint in hints.SURE[field]]
+        ranks = [[name for name in rank if self._fits(field, name, is_named=True)] for rank in ranks]
+        usable = [name for name in names if not hints.BARRED[field].search(self._key(name))]
+        if (given := self._given.get(field)) and self._holds(field, given, names, has_rival=any(ranks)):
+            if field == "id":
+                return self._answered(usable)
+            if better := next((name for rank in ranks for name in rank if self._is_better(field, name, given)), None):
+                self._use(field, better)
             return []
-        maybe = [name for name in names if MAYBE[field].search(column_key(name))]
-        maybe = [name for name in maybe if name in usable or field == "created_at"]
-        return [name for name in maybe if self._fits(field, name, is_sure=False, in_doubt=True)]
+        if field in ("created_at", "parent_id"):
+            ranks.append([name for name in usable if self._fits(field, name)])
+        for rank in filter(None, [self._answered(usable), *ranks] if field == "id" else ranks):
+            if field == "author":
+                rank = [name for name in rank if self._sample.variety(name) > 1] or rank
+            if all(self._agree(field, rank[0], other) for other in rank[1:]) and self._is_safe(field, rank[0]):
+                self._use(field, max(rank, key=self._fineness) if field == "created_at" else rank[0])
+            return rank
+        maybe = [
+            name for name in (names if field == "created_at" else usable) if hints.MAYBE[field].search(self._key(name))
+        ]
+        return [name for name in maybe if self._fits(field, name, in_doubt=True)]
+
+    def _key(self, name: str) -> str:
+        """Without the objects that the text lies in too, as `post.likes` lies beside `post.record.text`."""
+        for part in self._given.get("text", "").split(".")[:-1]:
+            name = name.removeprefix(f"{part}.")
+        return column_key(name)
 
     def _use(self, field: str, path: str) -> None:
-        if (given := self._given.get(field)) and given != self._given.get("text"):
-            self._refuse(given)
         self._given[field] = path
-        self.found = replace(self.found, columns={**self.found.columns, field: path})
+        self._find(columns={**self.found.columns, field: path})
 
-    def _refuse(self, name: str) -> None:
-        self.found = replace(self.found, refused=self.found.refused | {name})
+    def _refuse(self, field: str) -> None:
+        self._find(refused=self.found.refused | {self._given.pop(field)})
 
-    def _values(self, path: str) -> Iterator[Any]:
-        for row in self._rows:
-            try:
-                yield value_at(row, path) if path in row.record or not path.isidentifier() else None
-            except ThreadtoneError:
-                yield None
+    def _find(self, **findings: Any) -> None:
+        self.found = replace(self.found, **findings)
 
-    def _filled(self, path: str) -> list[Any]:
-        return [value for value in self._values(path) if not is_nothing(value) and value != []]
-
-    def _read(self, path: str, read: Callable[[Any], Any], share: float = 0.9) -> list[Any] | None:
-        """The values that `read` takes, if over this share of the first ones are such."""
-        values, taken = self._filled(path)[:_SAMPLE], []
-        for tried, value in enumerate(values, start=1):
-            with suppress(ValueError):
-                if not isinstance(value, bool | list | dict) and (result := read(value)) is not None:
-                    taken.append(result)
-            if tried - len(taken) >= (1 - share) * len(values):
-                return None
-        return taken or None
-
-    def _times(self, path: str, share: float = 0.9) -> list[datetime] | None:
-        clock = Clock(self._options)
-        for value in self._filled(path):
-            clock.learn(value)
-        try:
-            return self._read(path, lambda value: clock.read(value, is_json=True), share)
-        except AmbiguousDateError:
-            return []
-
-    def _fits(self, field: str, name: str, is_sure: bool, in_doubt: bool = False) -> bool:
-        if name.startswith(WRAPPER) and field not in ("thread_id", "title"):
+    def _holds(self, field: str, given: str, others: list[str], has_rival: bool) -> bool:
+        """Whether a column with a known name holds what that says."""
+        if field == "created_at":
+            return self._sample.times(given, share=0) is not None
+        is_review = has_rival or any(hints.OF_REVIEWS.search(column_key(n)) for n in [*others, *self._given.values()])
+        counts = self._sample.read(given, read_count) if column_key(given) == "score" and is_review else None
+        if field == "score" and counts and set(counts) <= {1, 2, 3, 4, 5}:
+            self._note(f"{given} holds stars, which are not votes. --keep {given} carries them into `extra`.")
+            self._refuse(field)
             return False
-        values = self._filled(name)
+        return bool(self._sample.filled(given))
+
+    def _is_better(self, field: str, name: str, given: str) -> bool:
+        sample = self._sample
+        if len(sample.filled(name)) < len(sample.filled(given)):
+            return False
+        if field == "created_at":
+            is_finer = bool(sample.times(name)) and self._fineness(name) > self._fineness(given)
+            return is_finer and column_key(given) != "createdat" and self._agree(field, name, given)
+        if field != "author":
+            return False
+        # Many people may have one name, and a blog gives every guest the id 0.
+        pairs = sample.pairs(given, name)
+        if hints.SURE[field][0].fullmatch(self._key(name)):
+            return column_key(given) in hints.DISPLAY_NAMES or len(dict(pairs)) < len(pairs)
+        return sum(one in _NOBODY for one, _ in pairs) > 1
+
+    def _fits(self, field: str, name: str, is_named: bool = False, in_doubt: bool = False) -> bool:
+        """Whether its values suit the field. They must show more if its name does not say so."""
+        sample, key = self._sample, self._key(name)
+        values = sample.filled(name)
         if field == "created_at":
             is_number = str(values[0]).replace(".", "", 1).isdecimal()
-            times = None if is_number and not LIKE_A_TIME.search(column_key(name)) else self._times(name)
-            return times is not None and all(_EARLIEST < time < datetime.now(UTC) + timedelta(2) for time in times)
+            times = None if is_number and not hints.LIKE_A_TIME.search(key) else sample.times(name)
+            return times is not None and all(_EARLIEST < time < datetime.now(UTC) + _SAME_DAY for time in times)
         if field == "score":
-            return bool(self._read(name, read_count))
-        if field == "title" and name.startswith(WRAPPER) and not in_doubt:
-            return self._given.get("thread_id", "").startswith(WRAPPER) and isinstance(values[0], str)
-        # With no title beside it, a wrapper's id or address may be the request's.
-        if field == "thread_id" and OF_A_REQUEST.fullmatch(column_key(name)) and not self._has_wrapper_title():
-            return False
+            return bool(sample.read(name, read_count))
         if field == "title":
-            return "thread_id" in self._given or self._repeats(name) if isinstance(values[0], str) else False
+            thread = self._given.get("thread_id")
+            if name.startswith(WRAPPER):
+                return isinstance(values[0], str) and (in_doubt or bool(thread and thread.startswith(WRAPPER)))
+            return is_prose(values[0], words=1) and (sample.follows(name, thread) if thread else sample.repeats(name))
         longest = MAX_LABEL_LENGTH if field == "author" else MAX_ID_BYTES // 4
-        if not (ids := self._read(name, read_id)) or any(len(str(value)) > longest for value in values):
+        if not (ids := sample.read(name, read_id)) or any(len(str(value)) > longest for value in values):
             return False
+        if field == "author":
+            return is_named or len(set(ids)) > max(1, len(ids) / 10)
         if field == "id":
-            return len(set(map(str, values))) == len(self._rows)
-        if field == "parent_id":
-            ids = [id_ for id_ in ids if id_ not in _NO_PARENT]
-            return bool(ids) and not any(map(is_prose, ids)) and (is_sure or in_doubt or self._names_rows(name, ids))
-        if field == "thread_id" and not is_sure:
-            return self._repeats(name) and not is_prose(values[0])
-        return is_sure or len(set(ids)) > len(ids) / 10
-
-    def _has_wrapper_title(self) -> bool:
-        return any(name.startswith(WRAPPER) and SURE["title"][0].fullmatch(column_key(name)) for name in self._judged)
-
-    def _names_rows(self, name: str, ids: list[str]) -> bool:
-        """Whether most of these are the ids of other rows. Small numbers would be so by chance."""
-        own = [str(value) for value in self._values(self._given.get("id", ""))]
-        if any(str(value) == id_ for value, id_ in zip(self._values(name), own, strict=True)):
+            return sample.variety(name) == len(sample.rows)
+        if not (ids := [id_ for id_ in ids if id_ not in _NOBODY]) or any(map(is_prose, ids)):
             return False
-        known = set(own)
-        return sum(id_ in known and len(id_) > 4 for id_ in ids) > len(ids) / 2
+        if field == "parent_id":
+            return is_named or in_doubt or self._names_rows(name, self._given.get("id", ""))
+        # With no title beside it, a wrapper's id or address may be the request's.
+        if is_named and hints.OF_A_REQUEST.fullmatch(key):
+            return any(
+                each.startswith(WRAPPER) and hints.SURE["title"][0].fullmatch(column_key(each)) for each in self._judged
+            )
+        return is_named or (sample.repeats(name) and not (name.startswith(WRAPPER) and name.count(".") > 1))
 
-    def _is_safe(self, field: str, names: list[str]) -> bool:
+    def _names_rows(self, name: str, id_column: str, shortest: int = 5) -> bool:
+        """Whether most of its values are the ids of other rows. Short numbers would be so by chance."""
+        ids = [str(value) for value in self._sample.filled(name) if str(value) not in _NOBODY]
+        known = {id_ for value in self._sample.filled(id_column) if len(id_ := str(value)) >= shortest}
+        if sum(id_ in known for id_ in ids) <= len(ids) / 2:
+            return False
+        return all(one != other or one == "None" for one, other in self._sample.pairs(name, id_column))
+
+    def _answered(self, names: list[str]) -> list[str]:
+        """The columns by whose values replies name their parents, if that is not the id's."""
+        hint, sample = hints.SURE["parent_id"][0], self._sample
+        named = [
+            name for name in (self._given.get("parent_id"), *self._judged) if name and hint.fullmatch(self._key(name))
+        ]
+        given = self._given.get("id")
+        if given and (not named or any(self._names_rows(name, given, 1) for name in named)):
+            return []
+        unique = [name for name in names if hints.LIKE_AN_ID.search(self._key(name)) and self._fits("id", name)]
+        parents = named or [name for name in names if len(sample.filled(name)) < len(sample.rows)]
+        return [name for name in unique if any(self._names_rows(each, name, 1 if named else 5) for each in parents)]
+
+    def _is_safe(self, field: str, name: str) -> bool:
         if field == "created_at":
-            return all(self._times(name) for name in names)
-        if field == "thread_id" and "url" in column_key(names[0]):
-            return len(set(map(str, values := self._filled(names[0])))) < len(values) or len(values) == 1
-        return True
+            return bool(self._sample.times(name))
+        # An address that no two rows share may be the comment's own.
+        is_id = field != "thread_id" or hints.SURE[field][0].fullmatch(self._key(name)) or name.startswith(WRAPPER)
+        return bool(is_id) or self._sample.variety(name) < len(self._sample.filled(name))
 
     def _agree(self, field: str, one: str, other: str) -> bool:
+        sample = self._sample
         if field == "created_at":
-            times = zip(self._times(one) or (), self._times(other) or (), strict=False)
-            return all(abs(a - b) < timedelta(hours=39) for a, b in times)
-        pairs = {(str(a), str(b)) for a, b in zip(self._values(one), self._values(other), strict=True)}
+            times = zip(sample.times(one) or (), sample.times(other) or (), strict=False)
+            return all(abs(a - b) < _SAME_DAY for a, b in times)
         if field in ("score", "parent_id"):
-            return all(a == b for a, b in pairs)
-        return len(pairs) == len(dict(pairs)) == len({b for _, b in pairs})
+            return all(a == b for a, b in sample.pairs(one, other))
+        return sample.follows(one, other) and sample.follows(other, one)
 
     def _fineness(self, name: str) -> tuple[bool, bool]:
-        """A time of day is better than a date, and one that states its zone is best."""
-        clock = Clock(self._options)
-        times = self._times(name) or []
-        with suppress(ValueError, AmbiguousDateError):
-            clock.read(self._filled(name)[0], is_json=True)
-        return any(time.hour or time.minute for time in times), not clock.met_no_zone
-
-    def _repeats(self, name: str) -> bool:
-        values = self._filled(name)
-        return len(values) > 0.9 * len(self._rows) and len(set(map(str, values))) <= len(values) / 2
-
-    def _tells_more_apart(self, account: str, name: str) -> bool:
-        """Many people may have one name."""
-        pairs = {(str(a), str(b)) for a, b in zip(self._values(name), self._values(account), strict=True)}
-        is_whole = len(self._filled(account)) >= len(self._filled(name))
-        return is_whole and (column_key(name) in DISPLAY_NAMES or len(dict(pairs)) < len(pairs))
-
-    def _holds_stars(self, name: str, others: list[str], has_votes: bool) -> bool:
-        is_review = has_votes or any(OF_REVIEWS.search(column_key(each)) for each in [*others, *self._given.values()])
-        counts = self._read(name, read_count) if column_key(name) == "score" and is_review else None
-        return bool(counts) and set(counts or ()) <= {1, 2, 3, 4, 5}
-
-    def _thread_by_repeats(self, fields: Sequence[str]) -> None:
-        """An address or a title that many rows share is their thread's."""
-        for path in filter(None, map(self._given.get, fields)):
-            if self._repeats(path) and (path == self._given.get("title") or self._fits("thread_id", path, False)):
-                return self._use("thread_id", path)
-        return None
-
-    def _join_date_and_clock(self, names: list[str]) -> None:
-        day = self._given.get("created_at", "")
-        clocks = [name for name in names if LIKE_A_TIME.search(column_key(name)) and self._is_clock(name)]
-        # JMESPath joins only texts.
-        is_day = all(isinstance(value, str) and ":" not in value for value in self._values(day))
-        if len(clocks) == 1 and is_day and all(isinstance(value, str) for value in self._values(clocks[0])):
-            self._use("created_at", f"join(' ', [{quoted(day)}, {quoted(clocks[0])}])")
-
-    def _is_clock(self, name: str) -> bool:
-        return not BARRED["created_at"].search(column_key(name)) and bool(
-            self._read(name, lambda v: CLOCK.fullmatch(str(v)))
+        """A time of day is better than a date, and one in a known zone is best."""
+        has_clock = any(time.hour or time.minute for time in self._sample.times(name) or ())
+        return has_clock, self._sample.has_zone(name) or (
+            self._key(name).endswith(("utc", "gmt")) and not self._options.timezone
         )
 
-    def _look_at_texts(self, layout: Layout) -> None:
+    def _square_thread_with_title(self) -> None:
+        sample, given = self._sample, self._given
+        if "thread_id" not in given:
+            # An address or a title that many rows share is their thread's.
+            if "url" in given and "parent_id" not in given and sample.repeats(given["url"]):
+                self._use("thread_id", given["url"])
+            elif "title" in given and sample.repeats(given["title"]):
+                self._use("thread_id", given["title"])
+        elif "thread_id" in self.found.columns and "title" not in self._options.columns:
+            title = given.get("title")
+            if title and not sample.follows(title, given["thread_id"]):
+                self._note(
+                    f"{title} differs within a thread, so it is no title. --keep {title} carries it into `extra`."
+                )
+                self._refuse("title")
+
+    def _join_date_and_clock(self, names: list[str]) -> None:
+        day, sample = self._given.get("created_at", ""), self._sample
+        timely = [
+            name
+            for name in names
+            if hints.LIKE_A_TIME.search(key := self._key(name)) and not hints.BARRED["created_at"].search(key)
+        ]
+        clocks = [name for name in timely if sample.read(name, lambda value: hints.CLOCK.fullmatch(str(value)))]
+        # JMESPath joins only texts.
+        is_day = all(isinstance(value, str) and ":" not in value for value in sample.values(day))
+        if len(clocks) == 1 and is_day and all(isinstance(value, str) for value in sample.values(clocks[0])):
+            self._use("created_at", f"join(' ', [{quoted(day)}, {quoted(clocks[0])}])")
+
+    def _find_notices(self, names: list[str]) -> None:
+        for name in names:
+            for kind, sign in hints.NOTICES.items():
+                if kind.fullmatch(self._key(name)) and any(sign.fullmatch(str(v)) for v in self._sample.filled(name)):
+                    self._find(notices={**self.found.notices, name: sign})
+
+    def _look_at_texts(self, layout: Layout, names: list[str]) -> None:
         path = self._given.get("text", "")
-        texts = [str(value) for value in self._filled(path)[:_SAMPLE]]
-        if "text" not in self._options.columns and column_key(path) == "comments" and self._read(path, read_count):
-            self._refuse(path)
+        texts = self._sample.read(path, str, share=0) or []
+        for name in [name for name in names if hints.SPREAD_LIST.fullmatch(name)][:1]:
+            self._note(f"columns such as {name} hold more comments, which are not read. Export the file as JSON.")
+        if (
+            "text" not in self._options.columns
+            and column_key(path) == "comments"
+            and self._sample.read(path, read_count)
+        ):
+            self._refuse("text")
         if self._options.markup or "format" in self._given or not texts:
             return
-        if all(map(_HTML.fullmatch, texts)) and not layout.is_own:
-            self.found = replace(self.found, markup="html")
+        if all(map(hints.WHOLE_HTML.fullmatch, texts)) and not layout.is_own:
+            self._find(markup="html")
             return
-        for markup, sign in _MARKED_UP.items():
+        for markup, sign in hints.MARKUP_SIGNS.items():
             if sum(bool(sign.search(text)) for text in texts) > len(texts) / 20:
                 self._note(
                     f"{path} is read as plain text, but has the marks of {markup}. --markup {markup} reads them."

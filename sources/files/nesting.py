@@ -79,6 +79,8 @@ def _inside(row: Row, options: FileOptions, note: Note) -> tuple[Row | None, Row
             replies.append(key)
         else:
             note(f"its rows have a list {key[:40]}, which is not read. If those are replies, rename it to replies.")
+    if layout.preset.posts and not layout.is_known:
+        replies = list(dict.fromkeys(replies + listing)) or _wordiest(row, lists, layout)
     return row, row if layout.preset.posts else row.wrapper, replies
 
 
@@ -93,7 +95,7 @@ def _has_comments(key: str, row: Row, options: FileOptions) -> bool:
     """Pieces of a text, links and tags have words too, but no writer and no time."""
     for item in _first_in(row, key):
         layout = layout_for(item, options)
-        signs = len(layout.columns.keys() & {"id", "author", "created_at"})
+        signs = len(layout.columns.keys() & {"id", "author", "created_at"}) + (layout.columns.get("text") in row.record)
         is_named = _is_named_into(key, options)
         if (layout.has_text or is_named) and signs >= (1 if is_named or _LIKE_REPLIES.search(key.lower()) else 2):
             return True
@@ -108,7 +110,12 @@ def _wordiest(row: Row, lists: list[str], layout: Layout) -> list[str]:
     """With no known name to go by, the rows are where the words are."""
     words = {key: sum(_prose_in(item.record.values()) for item in _first_in(row, key)) for key in lists}
     best = max(lists, key=words.__getitem__)
-    return [best] if words[best] > _prose_in(row.record.values()) and not layout.is_known else []
+    return (
+        [best]
+        if words[best] > _prose_in(value for key, value in row.record.items() if key not in lists)
+        and not layout.is_known
+        else []
+    )
 
 
 def _prose_in(values: Iterable[Any]) -> int:
@@ -136,13 +143,33 @@ def _flatten(row: Row) -> None:
     # Reddit's API wraps each thing.
     is_wrapped = row.record.keys() == {"kind", "data"} and isinstance(row.record["data"], dict)
     row.nested = row.record["data"] if is_wrapped else row.record
-    row.record = _flat({"items": row.nested} if _is_keyed(row.nested) else row.nested)
+    row.record = _flat({"items": row.nested} if _is_keyed(row.nested) else _by_rows(row.nested))
+
+
+def _by_rows(record: Record) -> Record:
+    """A data frame may be saved column by column, or as its names and its cells."""
+    if record.keys() - {"index"} == {"columns", "data"} and all(isinstance(each, list) for each in record.values()):
+        names = list(map(str, record["columns"]))
+        return {
+            "items": [dict(zip(names, row, strict=False)) if isinstance(row, list) else row for row in record["data"]]
+        }
+    columns = []
+    for column in record.values():
+        is_numbered = isinstance(column, dict) and all(map(str.isdecimal, column))
+        if not (is_numbered or isinstance(column, list | Spool)) or len(column) < 2:
+            return record
+        columns.append(column.values() if is_numbered else column)
+    if len(columns) < 2 or len(set(map(len, columns))) > 1 or any(map(_are_records, columns)):
+        return record
+    return {"items": Spool(dict(zip(record, cells, strict=True)) for cells in zip(*columns, strict=True))}
 
 
 def _flat(record: Record, prefix: str = "", depth: int = 1) -> Record:
     flat: Record = {}
     for key, value in record.items():
-        if not isinstance(value, dict) or depth == _DEEPEST_COLUMN or key == "extra":
+        if type(value) in (list, Spool) and _are_texts(key, value):
+            flat[prefix + key] = (list if type(value) is list else Spool)({"text": text} for text in value)
+        elif not isinstance(value, dict) or depth == _DEEPEST_COLUMN or key == "extra":
             flat[prefix + key] = value
         elif _is_keyed(value) and holds_rows(key):
             flat[prefix + key] = [item if "id" in item else item | {"id": id_} for id_, item in value.items()]
@@ -156,5 +183,10 @@ def _is_keyed(record: Record) -> bool:
     return bool(record) and all(isinstance(item, dict) and _DIGIT.search(key) for key, item in record.items())
 
 
-def _are_records(value: list[Any] | Spool) -> bool:
+def _are_texts(key: str, value: Iterable[Any]) -> bool:
+    """Whether this is a list of comments that have nothing but their words."""
+    return key.endswith("s") and holds_rows(key) and any(map(is_prose, islice(value, _SAMPLE)))
+
+
+def _are_records(value: Iterable[Any]) -> bool:
     return any(isinstance(item, dict) for item in islice(value, _SAMPLE))

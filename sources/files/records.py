@@ -88,7 +88,8 @@ class Converter:
     def convert(self, row: Row, layout: Layout) -> Comment | None:
         """None for what the export marks as no comment. Raises ThreadtoneError with the reason why `row` is none."""
         preset = layout.preset
-        if preset.skip and holds(row, preset.skip):
+        notices = (sign.fullmatch(str(row.record.get(name))) for name, sign in self._found.notices.items())
+        if (preset.skip and holds(row, preset.skip)) or (self._found.notices and any(notices)):
             return None
         fields = self._cells(row, layout)
         if preset.skip_texts and preset.skip_texts.match(str(fields.get("text"))):
@@ -160,6 +161,10 @@ class Converter:
 
     def _cell(self, name: str, column: str, value: Any, row: Row, fields: Record, zone: str | None) -> object:
         if name == "text":
+            # Google Takeout writes the pieces into a cell.
+            if isinstance(value, str) and value.startswith('{"text":') and not (row.is_json or self._found.is_early):
+                with suppress(ValueError, RecursionError):
+                    value = json.loads(f"[{value}]")
             return joined_pieces(value) if isinstance(value, list) else value
         if name in _IDS:
             return read_id(value, row.is_json)

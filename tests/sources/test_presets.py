@@ -33,7 +33,8 @@ WP_COMMENT = """<wp:comment><wp:comment_id>2</wp:comment_id><wp:comment_author>u
 <wp:comment_date>2026-03-02 17:00:00</wp:comment_date><wp:comment_date_gmt>2026-03-02 09:00:00</wp:comment_date_gmt>
 <wp:comment_content><![CDATA[Tea &amp; <b>cake</b>\x0b]]></wp:comment_content><wp:comment_type>{}</wp:comment_type>
 <wp:comment_approved>1</wp:comment_approved><wp:comment_parent>1</wp:comment_parent></wp:comment>"""
-DISQUS = f"""<disqus xmlns:dsq="d"><thread dsq:id="9"><id>p</id><forum>f</forum><link>l</link><title>Pots</title></thread>
+DISQUS = f"""<disqus xmlns:dsq="d"><thread dsq:id="9"><id>p</id><forum>f</forum><link>l</link>
+<title>Pots</title></thread>
 <post dsq:id="2"><id/><message>&lt;p&gt;Tea &amp;amp; cake&lt;/p&gt;</message><createdAt>{ISO}</createdAt>
 <isSpam>false</isSpam><author><username>u</username></author><thread dsq:id="9"/><parent dsq:id="1"/></post>
 <post dsq:id="3"><message>Buy</message><isSpam>true</isSpam><thread dsq:id="9"/></post></disqus>"""
