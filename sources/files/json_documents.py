@@ -147,7 +147,8 @@ def _read_large(scanner: Scanner, put: Callable[[Any], None], depth: int) -> int
             _read_large(scanner, item.append, depth + 1)
             items.append(item[0])
         return held
-    put(members := {})
+    members: dict[str, Any] = {}
+    put(members)
     for key in scanner.members():
         if (held := held + len(key) + _read_large(scanner, partial(members.__setitem__, key), depth + 1)) > _MOST_HELD:
             raise scanner.too_long()

@@ -103,7 +103,8 @@ def _has_comments(key: str, row: Row, options: FileOptions) -> bool:
 
 
 def _is_named_into(key: str, options: FileOptions) -> bool:
-    return bool(into := _INTO_LIST.fullmatch(options.columns.get("text", ""))) and into[1] == key
+    into = _INTO_LIST.fullmatch(options.columns.get("text", ""))
+    return into is not None and into[1] == key
 
 
 def _wordiest(row: Row, lists: list[str], layout: Layout) -> list[str]:

@@ -179,7 +179,7 @@ class _Scale:
             return weight(row)
         is_new, self._wrapper = row.wrapper is not self._wrapper, row.wrapper
         around = self._wrapper.written or self._wrapper.record if is_new and self._wrapper else None
-        return weight(row.written or row.record) + weight(around)
+        return weight(row.written or str(row.record)) + weight(around)
 
 
 def _until_fault(table: Table, fault: list[ThreadtoneError]) -> Table:

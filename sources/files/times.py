@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
+from functools import lru_cache
 from typing import Final
 
 from dateutil import parser
@@ -26,6 +27,8 @@ _CLOCK: Final = re.compile(
     re.IGNORECASE,
 )
 _RELATIVE: Final = re.compile(r"\bago\b|yesterday|today|just now|前|昨天|今天|刚刚", re.IGNORECASE)
+_MONTHS: Final = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+_TWEETED: Final = re.compile(r"\w{3} (\w{3}) (\d\d) ([\d:]{8}) ([+-]\d{4}) (\d{4})")
 _NEVER: Final = (False, 0, -1, "0", "-1", "false")
 _EXCEL_DAWN: Final = datetime(1899, 12, 30)
 _EXCEL_DAYS: Final = (25_569, 73_050)
@@ -81,6 +84,10 @@ class Clock:
         if _NUMBER.fullmatch(written):
             return _from_number(written, is_json)
         with suppress(ValueError):
+            # dateutil would take longer over X's spelling than all else does over the row.
+            if tweeted := _TWEETED.fullmatch(written):
+                month, day, clock, offset, year = tweeted.groups()
+                return datetime.fromisoformat(f"{year}-{_MONTHS.index(month) + 1:02}-{day}T{clock}{offset}")
             # It would take the separator in 2026-03-02-0500 for a T.
             if written[10:11] not in ("+", "-"):
                 return datetime.fromisoformat(written)
@@ -151,6 +158,7 @@ def _time_of_day(written: str) -> timedelta:
     return timedelta(hours=hours, minutes=minutes, seconds=seconds + float(f"0.{clock[5] or 0}"))
 
 
+@lru_cache(maxsize=4_096)
 def _with_month_name(written: str) -> datetime:
     # dateutil fills in a missing year or day, and drops a zone that it does not know.
     one, other = (
