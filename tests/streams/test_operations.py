@@ -48,7 +48,7 @@ def test_publish_keys_by_thread_and_keeps_unreadable_rows(pipeline, cli, jsonl):
 
 
 def test_a_deletion_erases_a_row_that_publish_could_not_read(pipeline, cli, worker):
-    Path("shop.csv").write_text("id,text,created_at\n1,fine,2026-01-01\n2,SECRET,never\n")
+    Path("shop.csv").write_text("id,text,deleted\n1,fine,no\n2,SECRET,perhaps\n")
     cli("publish", "shop.csv", "--platform", "shop")
     worker.open()
     worker.process(pipeline.records(pipeline.settings.kafka_topic))
