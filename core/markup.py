@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from itertools import count
-from typing import Final
+from typing import Any, Final
 
-import bbcode
 from markdown_it import MarkdownIt
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -35,12 +35,6 @@ class _Markdown(MarkdownIt):
 
 # Raw HTML stays off, so that `<think>` is text. So do references, which would swallow a line like `[edit]: typo`.
 _MARKDOWN = _Markdown("js-default", {"breaks": True, "maxNesting": MAX_NESTING}).disable("reference")
-
-_BBCODE = bbcode.Parser(replace_links=False, replace_cosmetic=False, max_tag_depth=MAX_NESTING)
-# Steam's tags, beyond the usual ones.
-for _tag in ("h1", "h2", "h3", "p", "strike", "table", "tr", "td", "th", "spoiler", "noparse", "olist", "img"):
-    _element = {"olist": "ol", "img": "span"}.get(_tag, _tag)
-    _BBCODE.add_simple_formatter(_tag, f"<{_element}>%(value)s</{_element}>", render_embedded=_tag != "noparse")
 
 
 def markdown_to_text(markdown: str) -> str:
@@ -72,7 +66,19 @@ def bbcode_to_text(code: str) -> str:
         return _tidy(code)
     _limit(code.count("["), MAX_BRACKETS, "opening brackets")
     _limit(code.count("\n"), MAX_MARKS, "line breaks")
-    return _text_of(_BBCODE.format(code))
+    return _text_of(_bbcode_parser().format(code))
+
+
+@cache
+def _bbcode_parser() -> Any:
+    import bbcode
+
+    parser = bbcode.Parser(replace_links=False, replace_cosmetic=False, max_tag_depth=MAX_NESTING)
+    # Steam's tags, beyond the usual ones.
+    for tag in ("h1", "h2", "h3", "p", "strike", "table", "tr", "td", "th", "spoiler", "noparse", "olist", "img"):
+        element = {"olist": "ol", "img": "span"}.get(tag, tag)
+        parser.add_simple_formatter(tag, f"<{element}>%(value)s</{element}>", render_embedded=tag != "noparse")
+    return parser
 
 
 def _checked(markup: str) -> str:
