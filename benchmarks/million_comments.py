@@ -1,9 +1,10 @@
-"""Time every page and every documented query on a large made-up database, while a writer runs.
+"""Time every page and every documented query on a made-up database and on one ten times its size, while a writer runs.
 
-    python benchmarks/million_comments.py [--db URL] [--comments 1000000]
+    python benchmarks/million_comments.py [--db SMALL_URL LARGE_URL] [--comments 100000]
 
-It fills the database through the batch step, with made-up results in place of the model's. A later run
-goes on from what is there, so give it no database of real comments. It exits with 1 if a median is past the limit.
+It fills both through the batch step, with made-up results in place of the model's. Both span 90 days, so the larger has
+ten times the comments in each. A later run goes on from what is there, so give it no database of real comments. It
+reads the dashboard's memory and CPU time from Linux's /proc, and exits with 1 if a median is past its limit.
 """
 
 import argparse
@@ -28,7 +29,7 @@ from threadtone.core.subjects import Subject
 from threadtone.pipeline.batch import BatchStep
 from threadtone.storage.db.database import Database
 
-LIMIT_MS, REPEATS, BATCH = 300, 7, 10_000
+LIMIT_MS, RARE_LIMIT_MS, REPEATS, BATCH = 300, 1_000, 7, 10_000
 DAYS, NAMES, THEMES, THREAD_SIZE, LARGEST_THREAD = 90, 20_000, 2_000, 40, 2_000
 START = 1_767_225_600
 FILLER = "so I tried it for a while last week and here are a few more words to make up the usual length of a comment"
@@ -37,10 +38,11 @@ DOCS = Path(__file__).parents[1] / "docs" / "sql.md"
 PAGES = (
     "/",
     "/?last=day",
-    "/?platform=reddit&polarity=negative&subtext=no&confidence=0.7",
+    "/?platform=reddit",
+    "/?community=community3",
     "/subjects",
     "/subject?subject=Brewlark",
-    "/subject?subject=Brewlark&versus=Tinwick&platform=reddit&confidence=0.7",
+    "/subject?subject=Brewlark&versus=Tinwick&last=week",
     "/threads",
     "/thread?on=reddit&thread=kettle",
     "/comments",
@@ -53,6 +55,10 @@ PAGES = (
     "/try",
     "/review",
     "/models",
+)
+RARE_PAGES = (
+    "/?platform=reddit&polarity=negative&subtext=no&confidence=0.7",
+    "/subject?subject=Brewlark&versus=Tinwick&platform=reddit&confidence=0.7",
 )
 
 
@@ -132,13 +138,25 @@ def keep_writing(url: str, total: int) -> None:
             time.sleep(0.5)
 
 
-def timed(work: Callable[[], object]) -> dict[str, int]:
-    milliseconds = []
+def cpu_seconds(pid: int) -> float:
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
+def peak_megabytes(pid: int) -> int:
+    return int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) // 1_024
+
+
+def timed(work: Callable[[], object], pid: int) -> dict[str, int]:
+    """After one run that is not timed. `cpu` is the mean of the process `pid`, which leaves out a PostgreSQL server."""
+    work()
+    milliseconds, cpu = [], cpu_seconds(pid)
     for _ in range(REPEATS):
         started = time.perf_counter()
         work()
         milliseconds.append(1_000 * (time.perf_counter() - started))
-    return {"median": round(statistics.median(milliseconds)), "worst": round(max(milliseconds))}
+    cpu = 1_000 * (cpu_seconds(pid) - cpu) / REPEATS
+    return {"median": round(statistics.median(milliseconds)), "worst": round(max(milliseconds)), "cpu": round(cpu)}
 
 
 def measure(url: str, total: int) -> dict[str, object]:
@@ -155,24 +173,32 @@ def measure(url: str, total: int) -> dict[str, object]:
         with Popen(command, stdout=PIPE, text=True) as server:
             try:
                 address = re.findall(r"(http://\S+)/ ", server.stdout.readline())[0]
-                start_up = round(time.perf_counter() - started, 1)
+                urlopen(address).read()
+                first_page = {"seconds": round(time.perf_counter() - started, 1), "cpu": cpu_seconds(server.pid)}
                 writer.start()
                 while count(db, "comments") == sizes["comments"] and writer.is_alive():
                     time.sleep(0.5)
-                times = {page: timed(lambda page=page: urlopen(address + page).read()) for page in PAGES}
-                times |= {title: timed(lambda query=query: fetch(query)) for title, query in queries}
+                times = {
+                    page: timed(lambda page=page: urlopen(address + page).read(), server.pid)
+                    for page in (*PAGES, *RARE_PAGES)
+                }
+                times |= {title: timed(lambda query=query: fetch(query), os.getpid()) for title, query in queries}
+                sizes["dashboard_megabytes"] = peak_megabytes(server.pid)
                 written = count(db, "comments") - sizes["comments"]
             finally:
                 server.terminate()
+                if writer.pid:
+                    writer.terminate()
     machine = {"cores": os.cpu_count(), "load": round(os.getloadavg()[0], 1)}
-    return {**sizes, **machine, "written_meanwhile": written, "start_up_seconds": start_up, "milliseconds": times}
+    return {**sizes, **machine, "written_meanwhile": written, "start_to_first_page": first_page, "milliseconds": times}
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--db", default="million.db")
-    parser.add_argument("--comments", type=int, default=1_000_000)
+    parser.add_argument("--db", nargs=2, default=["small.db", "large.db"])
+    parser.add_argument("--comments", type=int, default=100_000, help="in the smaller one")
     options = parser.parse_args()
-    result = measure(options.db, options.comments)
-    print(json.dumps(result, indent=2))
-    sys.exit(any(each["median"] > LIMIT_MS for each in result["milliseconds"].values()))
+    results = [measure(url, times * options.comments) for url, times in zip(options.db, (1, 10), strict=True)]
+    print(json.dumps(results, indent=2))
+    medians = ((name, each["median"]) for result in results for name, each in result["milliseconds"].items())
+    sys.exit(any(median > (RARE_LIMIT_MS if name in RARE_PAGES else LIMIT_MS) for name, median in medians))

@@ -23,7 +23,7 @@ from .options import (
     open_database,
     settings_from,
 )
-from .terminal import print_json, print_table, progress_bar, say, warn
+from .terminal import print_headed, print_json, progress_bar, say, warn
 
 if TYPE_CHECKING:
     from ..pipeline.batch import BatchStep
@@ -80,8 +80,8 @@ def store_all(step: "BatchStep", sources: Mapping[str, Iterable[Comment | Unread
 
 def analyze_pending(step: "BatchStep") -> None:
     """Analyse all that is out of date, and print what is discussed most."""
-    from ..answers.queries import MOST_DISCUSSED
-    from ..answers.sql import run_query
+    from ..answers.counting.rankings import subject_totals
+    from ..answers.counting.selection import selecting
     from ..storage.comments.pending import count_pending
 
     analyzed = waiting = 0
@@ -93,10 +93,9 @@ def analyze_pending(step: "BatchStep") -> None:
     say(f"{analyzed:,} analysed.")
     if failed := count_pending(step.db, failed=True):
         warn(f"The model failed on {failed:,}. The view failed_comments says why, and --retry tries them again.")
-    with run_query(step.db, MOST_DISCUSSED) as result:
-        if rows := result.all():
-            say("\nMost discussed:")
-            print_table(result.keys(), rows)
+    with selecting(step.db) as selection:
+        rows = [(name, n.comments, n.positive, n.negative) for name, n in subject_totals(selection, 10)]
+    print_headed("\nMost discussed:", ("about", "comments", "positive", "negative"), rows)
     if waiting:
         raise ThreadtoneError(f"{waiting:,} stay queued for the next run, since their network cannot be loaded.")
 

@@ -17,15 +17,22 @@ def show(
     db: DbOption = None,
 ) -> None:
     """Print a thread as a tree, with opinions coloured and subtext flagged. With no id, list the largest threads."""
-    from ..answers.queries import LARGEST_THREADS
+    from ..answers.cards import thread_titles
+    from ..answers.counting.rankings import largest_threads
+    from ..answers.counting.selection import selecting
+    from ..core.comments import storable
     from ..storage.comments.trees import load_tree
     from .tree import print_tree
 
-    if thread is None:
-        sql(LARGEST_THREADS, db=db)
-        return
     with open_database(settings_from(db=db), create=False) as database:
-        print_tree(load_tree(database, thread, platform))
+        if thread is not None:
+            print_tree(load_tree(database, thread, platform))
+            return
+        with selecting(database) as selection:
+            found = largest_threads(selection.narrowed(platform=platform and storable(platform)), 20)
+            titles = thread_titles(selection.connection, [id_ for _, id_ in found])
+    rows = [(*each, count.comments, titles.get(each)) for each, count in found.items()]
+    print_table(("platform", "thread", "comments", "title"), rows)
 
 
 def sql(

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from .options import DbOption, open_database, settings_from
-from .terminal import print_query, print_table, say
+from .terminal import print_headed, print_query, print_table, say
 
 if TYPE_CHECKING:
     from ..storage.db.database import Database
@@ -32,7 +32,9 @@ def _print_family(database: "Database", name: str, said: str) -> None:
 @subjects.command("list")
 def list_subjects(db: DbOption = None) -> None:
     """List the declared subjects, the commonest of the others, and the share of opinions on neither."""
-    from ..answers.queries import ATTRIBUTION, SUGGESTED
+    from ..answers.counting.rankings import subject_totals
+    from ..answers.counting.selection import selecting
+    from ..answers.queries import ATTRIBUTION
     from ..answers.subjects import declared_subjects, ignored_names
 
     with open_database(settings_from(db=db), create=False) as database:
@@ -46,7 +48,9 @@ def list_subjects(db: DbOption = None) -> None:
             say("No subject is declared. Try: threadtone subjects add Qwen")
         if ignored := ignored_names(database):
             say(f"\nIgnored: {', '.join(ignored)}")
-        print_query(database, "\nThe commonest subjects that are not declared:", SUGGESTED)
+        with selecting(database) as selection:
+            others = [(name, n.comments, n.authors) for name, n in subject_totals(selection, 20, declared=False)]
+        print_headed("\nThe commonest subjects that are not declared:", ("name", "comments", "authors"), others)
         print_query(database, "\nOpinions by what they are about:", ATTRIBUTION)
 
 

@@ -56,16 +56,20 @@ def print_table(columns: Iterable[str], rows: Sequence[Sequence[object]]) -> Non
     console().print(table)
 
 
-def print_query(database: "Database", heading: str, query: str, **parameters: object) -> bool:
+def print_headed(heading: str, columns: Iterable[str], rows: Sequence[Sequence[object]]) -> bool:
     """Print nothing if there are no rows, and say whether there were any."""
+    if rows:
+        say(heading)
+        print_table(columns, rows)
+    return bool(rows)
+
+
+def print_query(database: "Database", heading: str, query: str, **parameters: object) -> bool:
     from sqlalchemy import text
 
     with database.read() as connection:
         result = connection.execute(text(query), parameters)
-        if rows := result.all():
-            say(heading)
-            print_table(result.keys(), rows)
-    return bool(rows)
+        return print_headed(heading, result.keys(), result.all())
 
 
 def progress_bar() -> "Progress":

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from .options import DbOption, DeviceOption, EncodersOption, ModelOption, open_database, settings_from
-from .terminal import print_query, print_table, say
+from .terminal import print_headed, print_query, print_table, say
 
 if TYPE_CHECKING:
     from ..answers.added_themes import Analyze
@@ -37,7 +37,9 @@ def show(
 ) -> None:
     """Print what a subject is praised and blamed for."""
     from ..answers.added_themes import read_members
-    from ..answers.queries import THEMES
+    from ..answers.counting.rankings import topics
+    from ..answers.counting.selection import selecting
+    from ..answers.counting.totals import count_comments
     from ..answers.subjects import find_subject
     from ..storage.counts.recount import finish_recount
 
@@ -45,23 +47,26 @@ def show(
     with open_database(settings, create=False) as database:
         read_members(database, _analyzer(database, settings))
         finish_recount(database)
-        with database.read() as connection:
-            _, name = find_subject(connection, name)
-        say(f"The commonest topics of {name}")
-        for heading, meant in (("\nPraised:", "positive"), ("\nBlamed:", "negative")):
-            print_query(database, heading, THEMES, subject=name, meant=meant)
+        with selecting(database) as everything:
+            key, name = find_subject(everything.connection, name)
+            subject = everything.about(key)
+            sides = {"\nPraised:": topics(subject, "positive", 10), "\nBlamed:": topics(subject, "negative", 10)}
+            out_of = count_comments(subject)
+    say(f"The commonest topics of {name}")
+    for heading, found in sides.items():
+        rows = [(each.pk, each.name, each.comments, each.authors, out_of) for each in found]
+        print_headed(heading, ("id", "theme", "comments", "authors", "out_of"), rows)
 
 
 @themes.command("list")
 def list_themes(db: DbOption = None) -> None:
     """List the commonest topics of all subjects, and those that you have added, renamed or joined."""
-    from ..answers.queries import ALL_THEMES
+    from ..answers.counting.rankings import shared_topics
     from ..answers.themes import changed_themes
 
-    with open_database(settings_from(db=db), create=False) as database:
-        print_query(database, "The commonest topics:", ALL_THEMES)
-        with database.read() as connection:
-            changed = changed_themes(connection)
+    with open_database(settings_from(db=db), create=False) as database, database.read() as connection:
+        print_headed("The commonest topics:", ("id", "theme", "praised", "blamed"), shared_topics(connection))
+        changed = changed_themes(connection)
     if not changed:
         say("\nYou have changed no topic. Try: threadtone themes add delivery --keyword courier")
         return

@@ -15,7 +15,11 @@ _CLOCK_SLACK: Final = timedelta(days=1)
 
 def is_credible(time: datetime) -> bool:
     """False for what exports write for "unknown", such as 1970 or the year 1, and for a time that is yet to come."""
-    return EARLIEST_CREDIBLE <= time <= datetime.now(UTC) + _CLOCK_SLACK
+    return EARLIEST_CREDIBLE <= time <= latest_credible()
+
+
+def latest_credible() -> datetime:
+    return datetime.now(UTC) + _CLOCK_SLACK
 
 
 def age_from(written: str, units: str = "mhdwy") -> timedelta | None:

@@ -8,7 +8,7 @@ from fastapi.responses import HTMLResponse
 from ..answers.cards import commonest_spellings, load_cards, thread_titles
 from ..answers.counting.listing import latest_arrivals
 from ..answers.counting.movers import movers
-from ..answers.counting.rankings import largest_subjects, largest_threads
+from ..answers.counting.rankings import largest_subjects, largest_threads, subject_totals
 from ..answers.counting.selection import Selection
 from ..answers.counting.totals import count_comments, totals, totals_by_subject
 from ..answers.counting.trends import trend
@@ -28,17 +28,16 @@ router = APIRouter()
 @router.get("/")
 def overview(site: TheSite, filters: TheFilters) -> HTMLResponse:
     with site.select(filters.scope()) as selection:
-        names = largest_subjects(selection, _TOP)
         periods, moved = movers(selection, _MOVERS)
         values = {
             "total": totals(selection),
             "trend": trend(selection, filters.step),
-            "largest": totals_by_subject(selection, list(names)),
+            "largest": subject_totals(selection, _TOP),
             "unattributed": _unattributed(selection),
             "feed": load_cards(selection.connection, latest_arrivals(selection, _FEED)),
         }
     waiting = count_pending(site.db)
-    return site.render("overview.html", filters, **values, names=names, periods=periods, movers=moved, waiting=waiting)
+    return site.render("overview.html", filters, **values, periods=periods, movers=moved, waiting=waiting)
 
 
 @router.get("/subjects")

@@ -10,7 +10,6 @@ from pydantic import BaseModel
 
 from ..answers import cards
 from ..answers.counting import rankings
-from ..answers.counting.scope import Scope
 from ..answers.counting.selection import Selection
 from ..answers.counting.totals import count_intents, totals, totals_by_subject
 from ..answers.counting.trends import trends
@@ -46,7 +45,7 @@ def subject(site: TheSite, filters: TheFilters) -> HTMLResponse:
         rivals, threads = rankings.rivals(selection, _RIVALS), rankings.largest_threads(selection, _THREADS)
         children = {each.key: each.name for each in rules.declared.values() if each.parent == key}
         related = {each.key: each.name for each in rivals} | children | {each: names[each] for each in compared}
-        others = rankings.largest_subjects(Selection.of(connection, Scope()), _CHOICES) | related
+        others = rankings.largest_subjects(Selection.of(connection), _CHOICES) | related
         spellings = cards.commonest_spellings(connection, key, *filters.window(SPELLINGS_PAGE))
         values = {
             "total": totals(selection),

@@ -89,7 +89,7 @@ class Alerts:
                 log("alert not sent", logging.WARNING, rule=outcome.rule, reason=failure)
 
     def message(self, db: Database, rule: AlertRule, episode: Episode) -> Message:
-        with db.read() as connection:
+        with db.snapshot() as connection:
             return compose(connection, rule, episode)
 
     def _check(self, db: Database, rule: AlertRule, clock: Callable[[], datetime]) -> Outcome:

@@ -10,6 +10,9 @@ from urllib.parse import quote
 from sqlalchemy import Connection
 
 from ...core.settings.alerts import AlertRule
+from ...storage.counts.stances import SIGNS
+from ..cards import load_cards
+from ..themes import theme_names
 from .authors import Authors, Remark
 from .episodes import Episode
 
@@ -17,6 +20,7 @@ from .episodes import Episode
 _EXAMPLES, _QUOTE_LENGTH, _NAME_LENGTH, _LINK_LENGTH = 3, 220, 120, 400
 # Every chat service spells a mention, a link or a command with one of these.
 _LOOKALIKES: Final = str.maketrans("@<>[]`&", "＠‹›［］'＆")
+_SIDES: Final = {sign: side for side, sign in SIGNS.items()}
 _LINK: Final = re.compile(r"\b(?:[a-z]{2,10}://|www\.)[!-~]+", re.IGNORECASE)
 _BLANKS: Final = re.compile("[\\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
 
@@ -31,9 +35,9 @@ def compose(connection: Connection, rule: AlertRule, episode: Episode) -> Messag
     subject, fired = Authors(connection, rule.subject), episode.started_at
     remarks = subject.remarks(rule.measure, fired - rule.window, fired)
     lines = [f"{fired:%Y-%m-%d %H:%M} UTC. {inert(episode.summary)}"]
-    themed = _most_authors(remarks, lambda remark: remark.theme_id and (remark.theme_id, remark.meant))
-    if themed and (theme := subject.theme_of(themed[0])):
-        lines.append(f"Theme: {inert(theme, _NAME_LENGTH)} ({themed[0].meant}, {_authors(themed)})")
+    themed = _most_authors(remarks, lambda remark: remark.theme_id and (remark.theme_id, remark.sign))
+    if themed and (pk := themed[0].theme_id) and (theme := theme_names(connection, [pk]).get(pk)):
+        lines.append(f"Theme: {inert(theme, _NAME_LENGTH)} ({_SIDES[themed[0].sign]}, {_authors(themed)})")
     if inside := _most_authors(remarks, lambda remark: (remark.platform, remark.thread_id)):
         title = inert(inside[0].title or inside[0].thread_id, _NAME_LENGTH)
         lines.append(f"Thread: {title} ({inert(inside[0].platform, _NAME_LENGTH)}, {_authors(inside)})")
@@ -41,7 +45,8 @@ def compose(connection: Connection, rule: AlertRule, episode: Episode) -> Messag
     for remark in (*themed[:1], *inside[:1], *themed, *remarks):
         examples.setdefault(remark.author, remark)
     for remark in list(examples.values())[:_EXAMPLES]:
-        lines += ["", f"“{_excerpt(subject.text_of(remark), remark.expression)}”", *_link(remark.url)]
+        (card,) = load_cards(connection, [remark.comment_pk])
+        lines += ["", f"“{_excerpt(card.text, remark.expression)}”", *_link(remark.url)]
     return Message(f"threadtone: {inert(rule.name)}", "\n".join(lines))
 
 

@@ -11,7 +11,8 @@ from sqlalchemy import Connection
 
 from ...core.settings.alerts import AlertRule
 from ...core.times import in_words
-from .authors import Authors, Count
+from ..counting.totals import Leanings
+from .authors import Authors
 from .episodes import Episode
 
 _EPOCH: Final = datetime(1970, 1, 1, tzinfo=UTC)
@@ -38,7 +39,7 @@ class Reading:
 class _Base:
     """What the measure is held against, over this many windows."""
 
-    counts: list[Count]
+    counts: list[Leanings]
     name: str
     lack: str | None
     """What it lacks, if it cannot serve."""
@@ -75,7 +76,7 @@ class Gauge:
         state = "firing" if sure and value >= line - 1e-9 else "raised" if value >= holding else "calm"
         return Reading(state, f"{opening}: {found}, against {against}.")
 
-    def _lines(self, count: Count, now: datetime) -> tuple[float, float, bool, str]:
+    def _lines(self, count: Leanings, now: datetime) -> tuple[float, float, bool, str]:
         """The value that starts an episode, the one that keeps it going, whether chance is ruled out, and words."""
         rule, volume = self._rule, self._rule.measure == "volume"
         shown = "{:,.0f}" if volume else "{:.0%}"

@@ -21,7 +21,7 @@ from ...storage.db.theme_tables import themes
 from ..themes import SHOWN
 from .cells import cells_by_subject, is_tallied, sums_of
 from .selection import Selection
-from .totals import Count, added, totals
+from .totals import Count, added, totals, totals_by_subject
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +64,12 @@ def largest_subjects(
         .order_by(rows.c.comments.desc(), func.lower(subjects.c.name), subjects.c.key)
     )
     return dict(selection.connection.execute(query.limit(size).offset(offset)).all())
+
+
+def subject_totals(selection: Selection, size: int, *, declared: bool = True) -> list[tuple[str, Count]]:
+    """Of the `largest_subjects`, by name."""
+    names = largest_subjects(selection, size, declared=declared)
+    return [(names[key], count) for key, count in totals_by_subject(selection, list(names)).items()]
 
 
 def topics(selection: Selection, meant: Polarity, size: int) -> list[Topic]:

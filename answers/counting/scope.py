@@ -65,3 +65,6 @@ class Scope(BaseModel):
     """Unlike `intent`, this also takes the comments that name the subject without a stance on it."""
     mentioning: bool = False
     """Take those too, whatever their intent."""
+
+
+ALL: Final = Scope()

@@ -31,7 +31,7 @@ from ...storage.db.database import Database
 from ...storage.db.family_tables import families, name_uses
 from ...storage.db.subject_tables import UNATTRIBUTED, WHOLE, intents, mentions, stances, subjects
 from ...storage.db.tables import comments
-from .scope import PERIODS, Scope
+from .scope import ALL, PERIODS, Scope
 
 Conditions = list[ColumnElement[bool]]
 
@@ -66,7 +66,7 @@ class Selection:
     """Where no tally has the authors of more comments than this, they are not counted."""
 
     @classmethod
-    def of(cls, connection: Connection, scope: Scope, authors_up_to: int | None = None) -> Self:
+    def of(cls, connection: Connection, scope: Scope = ALL, authors_up_to: int | None = None) -> Self:
         rules, zone = load_rules(connection), time_zone(connection)
         key = UNATTRIBUTED if scope.unattributed else rules.key_of(scope.subject) if scope.subject else WHOLE
         since, until = (time and _bound(time, zone) for time in (scope.since, scope.until))
@@ -209,7 +209,7 @@ class Selection:
 
 
 @contextmanager
-def selecting(db: Database, scope: Scope, authors_up_to: int | None = None) -> Iterator[Selection]:
+def selecting(db: Database, scope: Scope = ALL, authors_up_to: int | None = None) -> Iterator[Selection]:
     """All that is asked inside sees the database at one moment. It waits for no writer, and for no other reader."""
     with db.snapshot() as connection:
         yield Selection.of(connection, scope, authors_up_to)

@@ -14,11 +14,13 @@ from ...core.analysis import FLAGS, INTENTS
 from ...core.comments import storable
 from ...core.errors import ThreadtoneError
 from ...core.search import parse_search
+from ...core.times import EARLIEST_CREDIBLE, latest_credible
 from ...storage.comments.word_index import matching
 from ...storage.db.database import Database
 from ...storage.db.sql import Time
-from ...storage.db.subject_tables import MEASURES
+from ...storage.db.subject_tables import MEASURES, mentions
 from ...storage.db.views import VIEWS
+from ..counting.selection import Selection
 from ..sql import FETCHED_ROWS
 from ..subjects import find_subject
 
@@ -121,12 +123,11 @@ def _query(connection: Connection, choice: Choice) -> Select[*tuple[Any, ...]]:
         texts = table("comments", column("pk"), column("text"))
         query = select(view, texts.c.text).join(texts, texts.c.pk == view.c.comment_pk).order_by(view.c.opinion_pk)
     if choice.subject is not None:
-        _, name = find_subject(connection, choice.subject)
-        if choice.view in (OPINIONS, "comment_facts"):
-            # Through this view a subject includes its children.
-            key = "opinion_pk" if choice.view == OPINIONS else "comment_pk"
-            under = table("subject_opinions", column("subject"), column(key))
-            query = query.where(view.c[key].in_(select(under.c[key]).where(under.c.subject == name)))
+        key, name = find_subject(connection, choice.subject)
+        if choice.view == OPINIONS:
+            query = query.where(view.c.opinion_pk.in_(select(mentions.c.opinion_pk).filter_by(subject_key=key)))
+        elif choice.view == "comment_facts":
+            query = query.where(view.c.comment_pk.in_(Selection.of(connection).about(key).pks()))
         else:
             query = query.where(having("--subject", "subject") == name)
     if choice.platform is not None:
@@ -138,4 +139,9 @@ def _query(connection: Connection, choice: Choice) -> Select[*tuple[Any, ...]]:
             time = having(flag, "created_at", "hour", "day")
             bound = literal(limit.date(), Date) if time.name == "day" else literal(limit, Time)
             query = query.where(time.bool_op(holds)(bound))
+    if (choice.since or choice.until) and "created_at" in view.c:
+        # As in every count, a time such as 1970 is in no period.
+        query = query.where(
+            view.c.created_at.between(literal(EARLIEST_CREDIBLE, Time), literal(latest_credible(), Time))
+        )
     return query

@@ -18,9 +18,11 @@ from threadtone import Analysis, Opinion, Span
 from threadtone.answers.exports import arrow, xlsx_files
 from threadtone.answers.exports import rows as export_rows
 from threadtone.answers.subjects import save_subject
+from threadtone.core.stance_labels import StanceLabel
 from threadtone.core.subjects import Subject
 from threadtone.storage.comments.results import save_label
 from threadtone.storage.db.views import VIEWS
+from threadtone.storage.labels.stances import Reading, save_readings
 
 NOON = datetime(2026, 3, 10, 12, 0, 1, tzinfo=UTC)
 CHINESE = '水壶 is bad，"太慢"了\n😀\u2028'
@@ -175,6 +177,19 @@ def test_filters_narrow_the_rows_and_a_subject_includes_its_children(db, post, e
     assert abouts("--until", "2026-03-11T12:00") == ["K2", "Tinwick"]
     days = export("a.parquet", "--view", "subject_days", "--subject", "Brewlark", "--since", "2026-03-11")
     assert [(row["day"], row["net"]) for row in days] == [(date(2026, 3, 11), 1)]
+
+
+def test_it_takes_the_comments_that_the_counts_take(db, post, export, rows):
+    for time in (NOON, NOON.replace(year=1970), NOON.replace(year=2099)):
+        post(time, 1, "Brewlark is good")
+    post(NOON, 1, "Never again")
+    [(pk,)] = rows("SELECT pk FROM comments WHERE text = 'Never again'")
+    save_readings(db, [Reading(pk, "Never again", StanceLabel("Brewlark", "negative"), "person", "someone")])
+    assert len(export("a.jsonl", "--view", "comment_facts", "--subject", "Brewlark")) == 4
+    assert [len(export("a.jsonl", *flags)) for flags in (("--since", "2026-01-01"), ("--until", "2026-12-01"))] == [
+        1,
+        1,
+    ]
 
 
 def test_dates_follow_the_databases_time_zone(post, export, cli, db_url):

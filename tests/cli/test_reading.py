@@ -39,7 +39,7 @@ def test_show_colours_spans_in_a_terminal(run, monkeypatch):
 
 
 def test_show_lists_threads_when_given_none(run):
-    assert run("show").stdout.splitlines()[-1].split() == ["unknown", "t3_p", "5", "Pots"]
+    assert run("show").stdout.splitlines()[-1].split() == ["unknown", "t3_p", "4", "Pots"]
 
 
 def test_show_asks_which_platform_when_two_share_an_id(run, step):

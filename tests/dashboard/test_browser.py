@@ -43,12 +43,22 @@ def test_a_click_on_the_chart_opens_that_periods_comments(page, launch):
     expect(page.locator(".comment")).to_have_count(2)
 
 
+def test_a_drag_over_the_chart_zooms_in(page, launch):
+    page.goto("/?step=day")
+    chart = page.locator(".chart .u-over").first
+    width = chart.bounding_box()["width"]
+    chart.drag_to(chart, source_position={"x": width * 0.35, "y": 50}, target_position={"x": width * 0.65, "y": 50})
+    page.wait_for_url("**/?*until=2026-03-04*")
+    expect(page.locator(".figures dd").first).to_have_text("24")
+
+
 def test_a_new_comment_arrives_with_no_reload(page, step):
     page.goto("/")
     page.evaluate("window.sameDocument = true")
     step.process([Comment(id="1", text="Newcomer is here", created_at="2026-03-01T00:00Z")])
     expect(page.locator("#feed")).to_contain_text("Newcomer is here")
     expect(page.locator("canvas")).to_have_count(2)
+    expect(page.locator("[name=platform] option")).to_have_text(["All", "unknown"])
     assert page.evaluate("window.sameDocument")
 
 

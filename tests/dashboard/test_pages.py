@@ -4,11 +4,12 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 from threadtone import Analysis, Comment, Opinion, Span
+from threadtone.answers.counting.scope import Scope
 from threadtone.answers.counting.totals import Count
 from threadtone.answers.counting.trends import Trend
 from threadtone.answers.subjects import save_subject
 from threadtone.core.subjects import Subject
-from threadtone.dashboard import comments
+from threadtone.dashboard import comments, overview, subject
 from threadtone.dashboard.site import NAVIGATION
 from threadtone.storage.comments.results import save_label
 from threadtone.storage.counts.time_zone import set_time_zone
@@ -68,6 +69,8 @@ def test_the_pages_agree_with_the_views_after_edits_deletions_and_new_subjects(d
         ({"community": "tea", "tag": "survey"}, 3),
         ({"last": "day"}, 12),
         ({"since": "2026-03-02T00:00", "until": "2026-03-03T00:00"}, 12),
+        ({"since": "2026-03-02", "until": "2026-03-03"}, 12),
+        ({"since": "2026-03-02", "last": "day"}, 12),
         ({"subtext": "sarcasm"}, 9),
         ({"confidence": 0.9}, 1),
         ({"subject": "brewlark", "polarity": "negative", "q": ""}, 12),
@@ -136,6 +139,48 @@ def test_search_marks_what_it_found_and_explains_what_it_cannot_read(step, clien
     assert texts(get(client, "/comments", q="übel 卡 isn't OR ar* -arm"), ".sought") == ["ÜBEL", "卡", "isn’t"]
     refused = client.get("/comments", params={"q": "übel OR"})
     assert (refused.status_code, "OR needs a word" in refused.text) == (400, True)
+
+
+@pytest.mark.parametrize("new_db_url", ["sqlite"], indirect=True)
+def test_threads_subjects_and_spellings_come_in_pages_and_can_be_found(db, client, step, monkeypatch):
+    for module, name in ((overview, "THREADS_PAGE"), (overview, "SUBJECTS_PAGE"), (subject, "SPELLINGS_PAGE")):
+        monkeypatch.setattr(module, name, 2)
+    names = ["Ash", "Birch", "Cedar", "Deal", "Elm"]
+    step.process([Comment(id=name, title=f"On {name}", text=f"{name} is good") for name in names])
+
+    def every(path, selector):
+        page = get(client, path)
+        following = page.css_first("[rel=next]")
+        return texts(page, selector) + (every(following.attributes["href"], selector) if following else [])
+
+    assert every("/threads", "td:first-child") == [f"On {name}" for name in names]
+    assert every("/subjects", "td .name") == names
+    assert every("/threads?find=CED", "td:first-child") + every("/subjects?find=ced", "td .name") == [
+        "On Cedar",
+        "Cedar",
+    ]
+    save_subject(db, Subject("Wood", tuple(names)))
+    assert every("/subject?subject=Wood", "#spellings .chip") == names
+
+
+@pytest.mark.parametrize("new_db_url", ["sqlite"], indirect=True)
+def test_a_trend_can_be_had_by_the_hour_and_zoomed(client, launch):
+    page = get(client, get(client, "/").css_first("#steps a").attributes["href"])
+    assert (texts(page, "#trend h2"), len(page.css("[data-point]"))) == (["Net sentiment, by hour"], 71)
+    day = get(client, get(client, "/", step="day").css(".zoom")[1].attributes["href"])
+    assert texts(day, ".figures dd")[0] == "12"
+
+
+@pytest.mark.parametrize("new_db_url", ["sqlite"], indirect=True)
+def test_a_polarity_does_not_follow_into_a_subjects_figures(client, launch):
+    link = get(client, "/comments", polarity="negative", platform="reddit").css_first(".verdicts .name")
+    assert re.fullmatch(r"/subject\?platform=reddit&subject=\w+", link.attributes["href"])
+
+
+@pytest.mark.parametrize("new_db_url", ["sqlite"], indirect=True)
+def test_a_page_is_served_while_another_is_being_counted(site, client, launch):
+    with site.select(Scope()):
+        assert total(client) == 38
 
 
 def test_a_link_to_a_comment_opens_the_page_of_the_thread_that_holds_it(client, launch, monkeypatch):

@@ -11,12 +11,15 @@ from sqlalchemy import NullPool, create_engine, make_url, select, text
 
 import threadtone
 from threadtone import Analysis, Comment, Opinion, Span
+from threadtone.answers.counting.selection import selecting
+from threadtone.answers.counting.totals import totals
 from threadtone.core.search import parse_search
 from threadtone.learning import material
 from threadtone.pipeline.batch import BatchStep
 from threadtone.storage.comments.word_index import matching
 from threadtone.storage.counts.recount import finish_recount
 from threadtone.storage.db.database import Database
+from threadtone.storage.db.subject_tables import SUMS
 from threadtone.storage.db.tables import comments
 
 import tiny
@@ -81,6 +84,15 @@ def test_its_comments_results_counts_labels_and_models_are_all_there(before, cli
     cli("labels", "export", "labels.jsonl")
     assert_holds(lines(Path("labels.jsonl").read_text(encoding="utf-8")), before["labels"])
     assert_holds(json.loads(cli("models", "list", "--json").stdout), before["models"])
+
+
+def test_the_tallies_that_it_lacked_are_those_of_a_count_from_scratch(before, db_url):
+    with Database(db_url) as db, selecting(db) as wholes:
+        # Every comment has one or the other, and no tally knows this filter.
+        for selection in (wholes, wholes.between(*wholes.period)):
+            halves = [totals(selection.narrowed(subtext=answer)) for answer in ("yes", "no")]
+            assert all(getattr(totals(selection), name) == sum(getattr(n, name) for n in halves) for name in SUMS)
+        assert totals(wholes).comments == len(before["comment_facts"])
 
 
 def test_its_promoted_model_subjects_authors_and_deletions_go_on_working(before, cli, jsonl):
