@@ -1,5 +1,6 @@
 """What every route is given: the database, the model, and a way to render a page."""
 
+import shlex
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from datetime import datetime
@@ -50,7 +51,7 @@ class Site:
     def render(self, template: str, filters: Filters | None = None, /, **values: Any) -> HTMLResponse:
         with self.db.read() as connection:
             shared = {"zone": time_zone(connection), "places": lambda: places(connection)}
-            return page_of(template, filters, project=self.db.project, **shared, **values)
+            return page_of(template, filters, project=self.db.project, address=self.db.address, **shared, **values)
 
 
 def page_of(template: str, filters: Filters | None = None, /, **values: Any) -> HTMLResponse:
@@ -87,6 +88,7 @@ _TEMPLATES.filters |= {
     "share": share,
     "moment": _moment,
     "written": written,
+    "shell_word": shlex.quote,
     "pair": lambda value: (value, value),
     "plural": plural,
 }

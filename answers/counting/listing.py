@@ -30,4 +30,4 @@ def latest_arrivals(selection: Selection, size: int) -> list[int]:
 
 
 def selected_among(selection: Selection, pks: Collection[int]) -> set[int]:
-    return set(selection.connection.scalars(selection.pks().where(stances.c.comment_pk.in_(pks))))
+    return set(selection.connection.scalars(select(stances.c.comment_pk).where(*selection.rows(pks))))

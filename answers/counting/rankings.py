@@ -1,13 +1,14 @@
 """The largest subjects, topics, rivals and threads of a selection."""
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, FromClause, case, func, select
+from sqlalchemy import Connection, FromClause, case, func, literal_column, select
 
 from ...core.analysis import Polarity
 from ...storage.counts.stances import SIGNS
 from ...storage.db.subject_tables import (
+    SUMS,
     WHOLE,
     mentions,
     stances,
@@ -19,7 +20,7 @@ from ...storage.db.subject_tables import (
 from ...storage.db.tables import threads
 from ...storage.db.theme_tables import themes
 from ..themes import SHOWN
-from .cells import cells_by_subject, is_tallied, sums_of
+from .cells import OF_A_STANCE, cells_by_subject, is_tallied, sums_of
 from .selection import Selection
 from .totals import Count, added, totals, totals_by_subject
 
@@ -53,11 +54,11 @@ def largest_subjects(
     """The keys and names of those with no parent, or only of those not `declared`, whose names hold `named`."""
     rows: FromClause = cells_by_subject(selection, None)
     if selection.is_timed or not is_tallied(selection.about("")):
-        sizes = select(rows.c.subject_key, func.sum(rows.c.comments).label("comments"))
-        rows = sizes.group_by(rows.c.subject_key).subquery()
+        # Each concatenation here keeps a planner from going through every subject in the order of an index.
+        key = (rows.c.subject_key + literal_column("''")).label("subject_key")
+        rows = select(key, func.sum(rows.c.comments).label("comments")).group_by(key.element).subquery()
     query = (
         select(*subjects.c["key", "name"])
-        # The concatenation makes a planner start from the sizes, and not from every subject.
         .join_from(rows, subjects, subjects.c.key == rows.c.subject_key.concat(""))
         .where(subjects.c.parent_key.is_(None) if declared else ~subjects.c.declared, rows.c.comments >= fewest)
         .where(*([subjects.c.name.icontains(named, autoescape=True)] if named else []))
@@ -98,12 +99,12 @@ def topics(selection: Selection, meant: Polarity, size: int) -> list[Topic]:
 def shared_topics(connection: Connection, size: int = 50) -> list[SharedTopic]:
     """Over all subjects and all time. A comment counts once for each subject with no parent, and each side."""
     tally = tally_themes.c
+    sides = (added(case((tally.sign == sign, tally.comments))) for sign in (1, -1))
+    children = select(subjects.c.key).where(subjects.c.declared, subjects.c.parent_key != "")
+    counted = select(tally.theme_pk, *sides, func.sum(tally.comments)).where(tally.subject_key.not_in(children))
+    pk, praised, blamed, comments = (rows := counted.group_by(tally.theme_pk).subquery()).c
     query = (
-        select(themes.c.pk, SHOWN, *(added(case((tally.sign == sign, tally.comments))) for sign in (1, -1)))
-        .join_from(tally_themes, themes, themes.c.pk == tally.theme_pk)
-        .where(tally.subject_key.not_in(select(subjects.c.key).where(subjects.c.declared, subjects.c.parent_key != "")))
-        .group_by(themes.c.pk)
-        .order_by(func.sum(tally.comments).desc(), SHOWN)
+        select(pk, SHOWN, praised, blamed).join_from(rows, themes, themes.c.pk == pk).order_by(comments.desc(), SHOWN)
     )
     return [SharedTopic(*row) for row in connection.execute(query.limit(size))]
 
@@ -125,18 +126,18 @@ def largest_threads(
     selection: Selection, size: int, offset: int = 0, *, titled: str = ""
 ) -> dict[tuple[str, str], Count]:
     """By platform and id, of those whose titles hold `titled`. A thread's net is over all of its selected comments."""
-    more: list[ColumnElement[Any]] = []
     if selection.is_timed or selection.given - {"platform"}:
-        place = stances.c["platform", "thread_id"]
-        counted = select(*place, func.count().label("comments")).where(*selection.rows()).group_by(*place)
+        place, sums = stances.c["platform", "thread_id"], (added(OF_A_STANCE[name]).label(name) for name in SUMS)
+        counted = (
+            select(*place, *sums, func.count(stances.c.voice.distinct())).where(*selection.rows()).group_by(*place)
+        )
     elif selection.key == WHOLE:
         counted = select(*tally_threads.c["platform", "thread_id"], *sums_of(tally_threads), tally_threads.c.authors)
     else:
-        counted = select(tally_subject_threads).filter_by(subject_key=selection.key)
+        sizes = tally_subject_threads.c["platform", "thread_id", "comments"]
+        counted = select(*sizes).filter_by(subject_key=selection.key)
     rows = counted.subquery()
-    if "authors" in rows.c:
-        more = list(rows.c)[2:]
-    query = select(rows.c.platform, rows.c.thread_id, *more).where(rows.c.thread_id.is_not(None))
+    query = select(rows).where(rows.c.thread_id.is_not(None))
     if selection.scope.platform:
         query = query.where(rows.c.platform == selection.scope.platform)
     if titled:
@@ -144,7 +145,7 @@ def largest_threads(
         query = query.join_from(rows, threads, own).where(threads.c.title.icontains(titled, autoescape=True))
     query = query.order_by(rows.c.comments.desc(), rows.c.thread_id, rows.c.platform).limit(size).offset(offset)
     found = {
-        (platform, id_): Count(*sums) if sums else totals(selection.narrowed(on=platform, thread=id_))
-        for platform, id_, *sums in selection.connection.execute(query).all()
+        (platform, id_): Count(*counts) if counts[1:] else totals(selection.narrowed(on=platform, thread=id_))
+        for platform, id_, *counts in selection.connection.execute(query).all()
     }
     return {thread: replace(count, judging=count.comments) for thread, count in found.items()}

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any, Final, Self
 from zoneinfo import ZoneInfo
@@ -41,6 +41,8 @@ _LATEST: Final = datetime(9000, 1, 1, tzinfo=UTC)
 _OF_COMMENTS: Final = (*PLACES, "subtext", "intent", "thread", "q")
 _OF_JUDGEMENTS: Final = ("polarity", "confidence")
 _OF_SUBJECTS: Final = ("theme", "spelling", "rival", "voicing", "mentioning")
+_LISTED: Final = {"intent", "thread", "q", *_OF_SUBJECTS}
+"""These ask for the comments in some list, which an index of its own gives."""
 _NEWEST = (
     select(stances.c.created_at)
     .where(stances.c.subject_key == WHOLE, stances.c.hour.is_not(None), stances.c.created_at >= EARLIEST_CREDIBLE)
@@ -64,6 +66,8 @@ class Selection:
     until: datetime | None
     authors_up_to: int | None = None
     """Where no tally has the authors of more comments than this, they are not counted."""
+    known: dict[object, Any] = field(default_factory=dict, compare=False)
+    """Costly answers, which it shares with the selections that are made from it."""
 
     @classmethod
     def of(cls, connection: Connection, scope: Scope = ALL, authors_up_to: int | None = None) -> Self:
@@ -110,8 +114,8 @@ class Selection:
         """The comments, as a query."""
         return select(stances.c.comment_pk).where(*self.rows())
 
-    def rows(self) -> Conditions:
-        """On `stances`. They leave one row for each comment."""
+    def rows(self, among: Collection[int] | None = None) -> Conditions:
+        """On `stances`. They leave one row for each comment, or for each that is `among` these `pk`s."""
         scope, given, pk, key = self.scope, self.given, stances.c.comment_pk, self.key
         judged, voiced = self.judged(stances), self.voiced(pk)
         if "rival" in given:
@@ -130,7 +134,9 @@ class Selection:
             judged, key = [] if voiced else [pk.in_(self._mentioning())], WHOLE
         elif key == WHOLE and scope.polarity:
             judged.append(stances.c.opinions > 0)
-        return [*self._on([key]), *self.passing(stances), *judged, *voiced]
+        if among is not None:
+            judged.append(pk.in_(among))
+        return [*self._on([key], listed=among is not None), *self.passing(stances), *judged, *voiced]
 
     def voiced(self, pk: ColumnElement[int]) -> Conditions:
         """On any column of comments' `pk`s: what `voicing` asks."""
@@ -197,8 +203,11 @@ class Selection:
             naming.where(families.c.subject_key.in_(self.inside), name_uses.c.own == 1),
         )
 
-    def _on(self, keys: Collection[str] | None) -> Conditions:
-        key = stances.c.subject_key
+    def _on(self, keys: Collection[str] | None, *, listed: bool = False) -> Conditions:
+        key: ColumnElement[str] = stances.c.subject_key
+        if listed or self.given & _LISTED:
+            # This makes a planner start from the list. It would sooner walk a whole subject, to save itself a sort.
+            key = key.concat("")
         if keys is not None:
             return [key.in_(keys)]
         if not self.is_timed:

@@ -99,9 +99,11 @@ def trend_like(selection: Selection, other: Trend) -> Trend:
 
 
 def by_hour(selection: Selection) -> Hours:
-    rows = cells(selection, hourly=True)
-    query = select(rows.c.hour, *(added(rows.c[name]) for name in SUMS)).group_by(rows.c.hour).order_by(rows.c.hour)
-    return {hour: sums for hour, *sums in selection.connection.execute(query)}
+    if (asked := (by_hour, selection.scope, selection.key, selection.period)) not in selection.known:
+        rows = cells(selection, hourly=True)
+        query = select(rows.c.hour, *(added(rows.c[name]) for name in SUMS)).group_by(rows.c.hour).order_by(rows.c.hour)
+        selection.known[asked] = {hour: sums for hour, *sums in selection.connection.execute(query)}
+    return selection.known[asked]
 
 
 def main_span(sizes: Mapping[datetime, int]) -> tuple[datetime, datetime]:

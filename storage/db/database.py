@@ -59,7 +59,7 @@ class Database:
     def __init__(self, url: str, *, project: str = DEFAULT, author_names: bool = False, create: bool = True) -> None:
         """Open a project at a SQLAlchemy URL, or a SQLite file's path. Without `create`, a missing one is an error."""
         self.project, address = project_name(project), _parse(url)
-        self.name = _shown(address)
+        self.name = self.address = _shown(address)
         self.is_new_project = self.project != DEFAULT and self.project not in projects_at(url)
         if self.project != DEFAULT:
             if self.is_new_project and not create:

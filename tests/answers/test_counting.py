@@ -118,13 +118,15 @@ def test_one_question_sees_one_moment(db, post):
 def test_common_questions_walk_no_table_of_comments(db, post, scope):
     for days in range(3):
         post(START + days * DAY, 6, "tea is good", community="x")
-    asked = []
+    asked, everything = [], not scope
     with selecting(db, Scope(**scope)) as wholes:
         event.listen(wholes.connection, "before_cursor_execute", lambda _, __, *call: asked.append(call[:2]))
         tea = wholes.about("tea")
         for selection in (wholes, tea):
-            totals(selection, authors=bool(scope)), trend(selection), rankings.largest_threads(selection, 5)
+            totals(selection, authors=not everything), trend(selection), rankings.largest_threads(selection, 5)
         movers(wholes, 5), rankings.subject_totals(wholes, 5)
+        for listed in ({"q": "tea"}, {"thread": "kettles"}, {"theme": 1}, {"rival": "pan"}):
+            assert len(listing.newest(tea.narrowed(**listed), 3)) == 3 * ("rival" not in listed)
         count_intents(tea), rankings.rivals(tea, 5), rankings.topics(tea, "positive", 5)
         plans = [
             wholes.connection.exec_driver_sql(f"EXPLAIN QUERY PLAN {query}", values).all() for query, values in asked[:]

@@ -1,4 +1,5 @@
 import re
+import shlex
 
 import pytest
 from selectolax.lexbor import LexborHTMLParser
@@ -190,9 +191,9 @@ def test_a_link_to_a_comment_opens_the_page_of_the_thread_that_holds_it(client, 
     ]
 
 
-def test_empty_pages_say_what_to_do(client, step):
+def test_empty_pages_say_what_to_do(db, client, step):
     assert all(get(client, path).css("h1") for path in NAVIGATION)
-    assert "threadtone analyze" in texts(get(client, "/"), ".empty")[0]
+    assert f"threadtone analyze FILE --db {shlex.quote(db.name)}" in texts(get(client, "/"), ".empty")[0]
     step.process([Comment(id="1", text="tea is good")])
     assert "has a time" in texts(get(client, "/", tag=""), "#trend")[0]
     assert "clear them" in texts(get(client, "/", tag="absent", last="day"), ".empty")[0]
