@@ -1,6 +1,7 @@
 """`threadtone dashboard`: serve the web pages."""
 
-from contextlib import suppress
+from contextlib import closing, suppress
+from functools import partial
 from typing import Annotated, Final
 
 import typer
@@ -26,11 +27,13 @@ def dashboard(
     from ..dashboard.guard import Access
     from ..dashboard.server import address_of, listen, web_server
     from ..dashboard.site import Site
+    from ..learning.material import label_status
     from ..pipeline.assembly import step_from
     from ..pipeline.backlog import recount_queued
     from ..pipeline.chores import Chores
     from ..pipeline.shared_model import SharedModel
     from ..pipeline.supervisor import start
+    from ..pipeline.uploads import Uploads
 
     settings = settings_from(db=db, model=model, device=device, encoders=encoders)
     password = settings.dashboard_password
@@ -38,11 +41,19 @@ def dashboard(
     with listen(host, port) as listener, open_database(settings) as database:
         step = step_from(database, settings)
         model_in_use = SharedModel(step, settings)
-        site = Site(database, model_in_use.analyze, settings)
+        uploads = Uploads(step, model_in_use, settings)
+        site = Site(
+            database,
+            model_in_use.analyze,
+            settings,
+            importer=uploads if settings.dashboard_upload_mb else None,
+            live_version=model_in_use.version,
+            label_status=partial(label_status, database, settings.retrain_min_new),
+        )
         say(f"The dashboard of {database.name} is at {address_of(listener)} until you press Ctrl-C.")
         server, chores = web_server(site, access), Chores(rest_seconds=60)
         chores.in_slices(_UPKEEP_SECONDS, recount_queued)
         chores.in_slices(_UPKEEP_SECONDS, model_in_use.analyze_dependants)
         start([lambda: chores.run_until(lambda: server.should_exit, step)])
-        with suppress(KeyboardInterrupt):
+        with suppress(KeyboardInterrupt), closing(uploads):
             server.run([listener])

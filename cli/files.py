@@ -13,6 +13,7 @@ import typer
 from ..core.comments import Comment, Unreadable
 from ..core.errors import ThreadtoneError
 from ..core.settings import load_settings
+from ..sources import SAMPLE_FEED
 from ..sources.files.options import FileOptions, columns_from, zone_from
 from .terminal import print_table, say, warn
 
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
     from ..sources.files.columns import Layout
     from ..sources.files.rows import Row
 
-SAMPLE_FEED: Final = Path(__file__).parents[1] / "sources" / "sample.jsonl"
 _UNREADABLE_SHOWN: Final = 5
 _ROWS_SHOWN, _ROWS_TRIED = 5, 2_000
 _PREVIEWED: Final = ("platform", "id", "thread_id", "parent_id", "created_at", "text")

@@ -13,7 +13,20 @@ from ..core.comments import storable
 from ..core.conflicts import ConflictError
 from ..core.errors import ModelError, ThreadtoneError
 from ..storage.db.database import DatabaseUnavailableError
-from . import analyzing, audits, comments, corrections, families, findings, overview, review, subject, themes, versions
+from . import (
+    analyzing,
+    audits,
+    comments,
+    corrections,
+    families,
+    findings,
+    importing,
+    overview,
+    review,
+    subject,
+    themes,
+    versions,
+)
 from .guard import Access, Guard
 from .site import Site, page_of
 
@@ -29,6 +42,7 @@ ROUTERS: Final = [
         corrections,
         families,
         analyzing,
+        importing,
         review,
         versions,
     )

@@ -15,6 +15,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from ..core.errors import ThreadtoneError
 
 MAX_REQUEST_BYTES: Final = 1_000_000
+UPLOAD_PATH: Final = "/import/file"
+"""Its route reads the body itself, under a limit of its own."""
 
 _HEADERS: Final = {
     "Content-Security-Policy": "default-src 'self'; style-src-attr 'unsafe-inline'; base-uri 'none'; "
@@ -80,7 +82,10 @@ class Guard:
             await send(message)
 
         refusal = self._refusal(Headers(scope=scope))
-        body = None if refusal else await _read(receive)
+        if not refusal and (scope["method"], scope["path"]) == ("POST", UPLOAD_PATH):
+            return await self._app(scope, receive, send_guarded)
+        is_too_large = int(Headers(scope=scope).get("content-length", 0)) > MAX_REQUEST_BYTES
+        body = None if refusal or is_too_large else await _read(receive)
         if body is None:
             status, reason = refusal or _TOO_LARGE
             asking = {"WWW-Authenticate": 'Basic realm="threadtone", charset="UTF-8"'} if status == 401 else None
@@ -100,7 +105,7 @@ class Guard:
             return 403, "Pages of other sites may not call the dashboard."
         if not self._access.admits(headers.get("authorization", "")):
             return 401, "Give the dashboard's password, with any user name."
-        return _TOO_LARGE if int(headers.get("content-length", 0)) > MAX_REQUEST_BYTES else None
+        return None
 
 
 async def _read(receive: Receive) -> bytes | None:

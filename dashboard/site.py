@@ -3,10 +3,11 @@
 import shlex
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import KW_ONLY, dataclass, field
 from datetime import datetime
 from hashlib import sha256
 from pathlib import Path
-from typing import Annotated, Any, Final
+from typing import Annotated, Any, Final, Protocol
 
 from fastapi import Depends, Query, Request
 from fastapi.responses import HTMLResponse
@@ -18,6 +19,7 @@ from ..answers.counting.totals import places
 from ..answers.wording import plural, share, signed
 from ..core.analysis import ATTITUDES, EMOTIONS, FLAGS, INTENTS, POLARITIES, Analysis, Passage
 from ..core.settings.learning import LearningSettings
+from ..core.uploads import Choices, Preview, Upload
 from ..storage.counts.recount import time_zone
 from ..storage.db.database import Database
 from . import marking
@@ -34,15 +36,40 @@ NAVIGATION: Final = {
     "/themes": "Topics",
     "/threads": "Threads",
     "/comments": "Search",
+    "/import": "Import",
     "/try": "Try",
     "/review": "Review",
     "/models": "Models",
 }
 
 
+class Importer(Protocol):
+    """Reads files and runs the model on them, which the pages cannot do themselves."""
+
+    most_bytes: int
+    fault: str | None
+
+    @property
+    def is_busy(self) -> bool: ...
+    def listed(self) -> list[Upload]: ...
+    def receiving(self, name: str) -> AbstractContextManager[Upload]: ...
+    def add_sample(self) -> Upload: ...
+    def preview(self, token: str, choices: Choices) -> Preview: ...
+    def start(self, token: str, choices: Choices) -> None: ...
+    def finish(self) -> None: ...
+    def discard(self, token: str) -> None: ...
+
+
+@dataclass
 class Site:
-    def __init__(self, db: Database, analyze: Analyze, learning: LearningSettings | None = None) -> None:
-        self.db, self.analyze, self.learning = db, analyze, learning or LearningSettings()
+    db: Database
+    analyze: Analyze
+    learning: LearningSettings = field(default_factory=LearningSettings)
+    _: KW_ONLY
+    importer: Importer | None = None
+    live_version: Callable[[], str | None] = lambda: None
+    label_status: Callable[[], object] = lambda: None
+    """Gives what `threadtone labels status` prints."""
 
     def select(self, scope: Scope) -> AbstractContextManager[Selection]:
         """Take no second connection inside, as `render` does: many requests at once would wait for each other."""
@@ -51,7 +78,14 @@ class Site:
     def render(self, template: str, filters: Filters | None = None, /, **values: Any) -> HTMLResponse:
         with self.db.read() as connection:
             shared = {"zone": time_zone(connection), "places": lambda: places(connection)}
-            return page_of(template, filters, project=self.db.project, address=self.db.address, **shared, **values)
+            own = {"project": self.db.project, "address": _address(self.db), "importer": self.importer}
+            return page_of(template, filters, **own, **shared, **values)
+
+
+def _address(db: Database) -> str:
+    """It holds in any folder, and shows no password."""
+    file = db.address.removeprefix("sqlite:///")
+    return db.address if file == db.address else str(Path(file).absolute())
 
 
 def page_of(template: str, filters: Filters | None = None, /, **values: Any) -> HTMLResponse:

@@ -80,6 +80,12 @@ def live_model(db: Database, settings: Settings) -> "Analyzer":
     return load(current_place(db, settings) if settings.follow_promotions else settings.model, settings)
 
 
+def live_version(db: Database, settings: Settings) -> str:
+    """The name of `live_model`, which is not loaded for this."""
+    promoted = promoted_versions(db) if settings.follow_promotions else []
+    return promoted[0] if promoted else read_manifest(settings.model).version
+
+
 def promote_if_sound(
     db: Database, settings: Settings, name: str, reason: str, *, over: list[str] | None = None
 ) -> bool:

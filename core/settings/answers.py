@@ -2,7 +2,7 @@
 
 from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel, SecretStr, field_validator
+from pydantic import BaseModel, NonNegativeInt, SecretStr, field_validator
 
 
 class AnswerSettings(BaseModel):
@@ -11,6 +11,8 @@ class AnswerSettings(BaseModel):
     dashboard_password: SecretStr | None = None
     dashboard_hosts: list[str] = []
     """The names under which browsers reach the dashboard, besides its address."""
+    dashboard_upload_mb: NonNegativeInt = 200
+    """The largest file that the dashboard imports. With 0 it takes none."""
 
     @field_validator("time_zone")
     @classmethod

@@ -3,6 +3,7 @@
 import { drawArcs, light } from "./arcs.js";
 import { drawCharts } from "./charts.js";
 import { freshPage, reporting, send } from "./requests.js";
+import "./uploads.js";
 
 const POLL_MILLISECONDS = 2000;
 const RESTS_A_REQUEST = 5;
@@ -19,8 +20,10 @@ async function post(form, button, anyway) {
   const response = await send(path, { ...Object.fromEntries(new FormData(form)), ...anyway }).finally(() => (button.disabled = false));
   if (into) {
     document.getElementById(into).innerHTML = await response.text();
-    drawArcs();
-  } else if (then) location.assign(then);
+    return drawArcs();
+  }
+  const answer = response.status === 204 ? {} : await response.json();
+  if (answer.then ?? then) location.assign(answer.then ?? then);
   else location.reload();
 }
 
@@ -64,7 +67,7 @@ async function keepLive(region) {
 
 document.addEventListener("submit", (event) => {
   const form = event.target;
-  if (form.dataset.post) {
+  if (form.dataset.post ?? event.submitter?.dataset.post) {
     event.preventDefault();
     reporting(form.querySelector("output"), (anyway) => post(form, event.submitter, anyway));
   }

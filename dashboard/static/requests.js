@@ -1,7 +1,8 @@
 // Talking to the server. A refusal becomes an Error with the server's own message.
 
 export async function send(path, body) {
-  const options = body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+  const content = body instanceof Blob ? { body } : { headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+  const options = body && { method: "POST", ...content };
   const response = await fetch(new URL(path, location.origin), options).catch(() => {
     throw new Error("The dashboard does not answer. Is it still running?");
   });

@@ -1,7 +1,8 @@
 """A real server on a loopback port, with the stand-ins for the models."""
 
 import shutil
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from threading import Thread
 
 import httpx
@@ -9,11 +10,14 @@ import pytest
 
 from threadtone import Analysis, Comment, Opinion, Span
 from threadtone.answers.subjects import save_subject
+from threadtone.core.settings import Settings
 from threadtone.core.subjects import Subject
 from threadtone.dashboard.guard import Access
 from threadtone.dashboard.server import address_of, listen, web_server
 from threadtone.dashboard.site import Site
-from threadtone.pipeline.isolation import analyze_each
+from threadtone.learning.material import label_status
+from threadtone.pipeline.shared_model import SharedModel
+from threadtone.pipeline.uploads import Uploads
 from threadtone.storage.comments.results import save_label
 
 LAUNCH = 1_772_400_600
@@ -34,8 +38,11 @@ def _serving(site, access):
 
 
 @pytest.fixture
-def site(db, model):
-    return Site(db, lambda passages: analyze_each(model, passages))
+def site(db, model, step):
+    settings = Settings(dashboard_upload_mb=2, follow_promotions=False)
+    shared = SharedModel(step, settings)
+    with closing(Uploads(step, shared, settings)) as uploads:
+        yield Site(db, shared.analyze, importer=uploads, label_status=partial(label_status, db, 50))
 
 
 @pytest.fixture
