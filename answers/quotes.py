@@ -1,23 +1,27 @@
-"""Quotes for a topic, a comparison, a wish or a much-voted stance. Each list has the best first."""
+"""Quotes for a topic, a comparison, a wish, or for their votes. Each list has the best first."""
 
 from collections.abc import Iterator
 from typing import Final
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from ..core.analysis import Polarity
+from ..core.search import Search, parse_search
 from ..core.sentences import is_borrowed, is_question, sentences, width
 from ..storage.counts.stances import SIGNS
 from ..storage.db.subject_tables import mentions
 from ..storage.db.tables import comments, results
-from ..storage.quotes import SOURCE, WHOLE_WIDTH, Quote, acclaim, best_quotes, one_each, quote_from
+from ..storage.quotes import LEAST_MERIT, SOURCE, WHOLE_WIDTH, Quote, acclaim, best_quotes, one_each, quote_from
 from .counting.attention import most_voted
 from .counting.reasons import opinions_in
 from .counting.scope import Intent
 from .counting.selection import Selection
 
 _WEIGHED: Final = 60
-_VOTED: Final = 25
+_LIKELY: Final = 0.4
+"""An intent counts from a lower chance, at which many a comment lacks it."""
+_SURE: Final = 0.35
+"""The merit that a comparison needs if no topic speaks for it."""
 
 
 def quotes_on(selection: Selection, meant: Polarity, topic: int | None = None) -> Iterator[Quote]:
@@ -25,40 +29,62 @@ def quotes_on(selection: Selection, meant: Polarity, topic: int | None = None) -
     return best_quotes(selection.connection, *opinions_in(selection), mentions.c.sign == SIGNS[meant], topic=topic)
 
 
-def most_voted_quotes(selection: Selection, meant: Polarity) -> list[Quote]:
-    """Of the most voted comments on one side, those that are fit to quote."""
-    voted = mentions.c.comment_pk.in_(most_voted(selection.narrowed(polarity=meant), _VOTED))
-    own = (mentions.c.subject_key == selection.key) & (mentions.c.sign == SIGNS[meant])
-    return sorted(best_quotes(selection.connection, own, voted), key=lambda quote: -(quote.score or 0))
+def most_voted_quotes(selection: Selection) -> Iterator[Quote]:
+    """The openings of the comments that name the subject. Votes are no reason to trust a side, so they claim none."""
+    pks = most_voted(selection, _WEIGHED)
+    rows = {row.pk: row for row in selection.connection.execute(select(*SOURCE).where(comments.c.pk.in_(pks)))}
+    opened = ((rows[pk], _own_sentences(rows[pk].text)) for pk in pks)
+    return one_each(quote_from(row, *own[0], marked=False) for row, own in opened if own)
 
 
 def quotes_preferring(selection: Selection, rival: str, winner: int, topic: int | None = None) -> Iterator[Quote]:
-    """Of outright comparisons. `winner` is 1 for the subject, and -1 for the rival with this key."""
+    """Of comparisons that name both. `winner` is 1 for the subject, and -1 for the rival with this key."""
     duels = selection.duels()
     chosen = select(duels.c.opinion_pk).filter_by(rival=rival, sign=winner)
-    return best_quotes(selection.connection, mentions.c.opinion_pk.in_(chosen), mentions.c.step == 0, topic=topic)
+    named = (func.replace(comments.c.text, name, "") != comments.c.text for name in mentions.c["about", "compared_to"])
+    return best_quotes(
+        selection.connection,
+        mentions.c.opinion_pk.in_(chosen),
+        mentions.c.step == 0,
+        *named,
+        topic=topic,
+        least=LEAST_MERIT if topic else _SURE,
+    )
 
 
-def quotes_voicing(selection: Selection, intent: Intent, topic: int | None = None) -> Iterator[Quote]:
-    """An intent is the whole comment's, so it takes a comment that can be shown whole, or a sentence that asks."""
-    voiced = selection.narrowed(voicing=intent)
+def quotes_voicing(selection: Selection) -> Iterator[Quote]:
+    """Of the intent that the selection is `voicing`, and of its topic if it has one.
+
+    An intent is the whole comment's, so it takes a comment that can be shown whole, or a sentence that asks.
+    """
+    intent, topic = selection.scope.voicing or "question", selection.scope.theme
     if topic and intent == "problem":
-        return quotes_on(voiced, "negative", topic)
-    pks = select(mentions.c.comment_pk).where(*opinions_in(voiced), mentions.c.theme_pk == topic) if topic else None
+        return quotes_on(selection, "negative", topic)
+    on_topic = best_quotes(selection.connection, *opinions_in(selection), topic=topic) if topic else ()
     query = (
         select(*SOURCE, results.c[intent].label("chance"), (results.c.source != "model").label("checked"))
+        .add_columns(comments.c.pk.in_(selection.naming()).label("names_it"))
         .join_from(comments, results, (results.c.comment_pk == comments.c.pk) & results.c.is_current)
-        .where(comments.c.pk.in_(voiced.pks() if pks is None else pks))
+        .where(comments.c.pk.in_([each.comment_pk for each in on_topic] if topic else selection.pks()))
+        .where(results.c[intent] >= _LIKELY)
         .order_by(results.c[intent].desc(), comments.c.pk)
     )
     rows = selection.connection.execute(query.limit(_WEIGHED)).all()
-    ranked = sorted(rows, key=lambda row: (not row.checked, -row.chance * acclaim(row.score)))
-    shown = ((row, _shown(row.text, intent)) for row in ranked)
+    ranked = sorted(rows, key=lambda row: (not row.checked, -row.chance * acclaim(row.score) * (1 + row.names_it / 2)))
+    shown = ((row, _shown(row.text, intent, parse_search(selection.scope.q))) for row in ranked)
     return one_each(quote_from(row, *at, checked=row.checked, marked=False) for row, at in shown if at)
 
 
-def _shown(text: str, intent: Intent) -> tuple[int, int] | None:
-    own = [each for each in sentences(text) if not is_borrowed(text, each[0])]
-    if own and width(text) <= WHOLE_WIDTH:
-        return own[0][0], own[-1][1]
-    return next((each for each in own if intent == "question" and is_question(text[slice(*each)])), None)
+def _shown(text: str, intent: Intent, search: Search | None) -> tuple[int, int] | None:
+    own = _own_sentences(text)
+    asking = [each for each in own if is_question(text[slice(*each)])]
+    if own and width(text) <= WHOLE_WIDTH and (asking or intent != "question"):
+        choices = [(own[0][0], own[-1][1])]
+    else:
+        # Further on, a question is more often rhetorical, or a part of something that is told.
+        choices = [each for each in asking if intent == "question" and (search or each in own[:2])]
+    return next((each for each in choices if not search or search.spans(text[slice(*each)])), None)
+
+
+def _own_sentences(text: str) -> list[tuple[int, int]]:
+    return [each for each in sentences(text) if not is_borrowed(text, each[0])]

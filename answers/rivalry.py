@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from math import hypot
+from math import hypot, sqrt
 from typing import Final
 
 from ..core.errors import ThreadtoneError
@@ -17,7 +17,8 @@ FEWEST: Final = 5
 """The comments that a subject needs on a topic, for its net there to be held against another's."""
 MOST_RIVALS: Final = 6
 _USUAL_RIVALS, _FEWEST_COMPARISONS = 3, 3
-_OUTRIGHT_LEAD: Final = 2
+_OUTRIGHT_LEAD: Final = 1.7
+"""In standard errors. Three to none reaches it."""
 
 Grid = Mapping[str, Mapping[int, Sides]]
 """By subjects' keys, and then by topics' ids."""
@@ -41,11 +42,21 @@ class Contest:
         return (own - other) / hypot(error, other_error) * (min(self.own.comments, self.rival.comments) >= FEWEST)
 
     @property
+    def outright_lead(self) -> float:
+        """The same for the comparisons, against even odds."""
+        won, lost = self.outright.positive, self.outright.negative
+        return (won - lost) / sqrt(won + lost or 1)
+
+    @property
+    def edge(self) -> float:
+        return self.lead + self.outright_lead
+
+    @property
     def winner(self) -> int:
-        """1 for the subject and -1 for the rival. It is 0 if neither leads, or if each does by one measure."""
-        margin = self.outright.positive - self.outright.negative
-        leads = (self.lead * (abs(self.lead) >= STANDARD_ERRORS), margin * (abs(margin) >= _OUTRIGHT_LEAD))
-        return (max(leads) > 0) - (min(leads) < 0)
+        """1 for the subject and -1 for the rival. It is 0 if neither leads clearly, or if the two measures disagree."""
+        side = 1 if self.edge > 0 else -1
+        is_clear = side * self.lead >= STANDARD_ERRORS or side * self.outright_lead >= _OUTRIGHT_LEAD
+        return side * (is_clear and min(side * self.lead, side * self.outright_lead) > -1)
 
 
 def rivals_of(selection: Selection, against: Sequence[str]) -> dict[str, str]:
@@ -85,4 +96,4 @@ def contests(selection: Selection, grid: Grid, rival: str) -> list[Contest]:
     own, theirs, duels = grid[selection.key], grid[rival], duels_by_topic(selection, rival)
     topics = {pk: own[pk] for pk in own if pk in theirs} | duels
     found = [Contest(pk, topics[pk].name, *(each.get(pk, Sides()) for each in (own, theirs, duels))) for pk in topics]
-    return sorted(found, key=lambda each: -abs(each.lead + (each.outright.positive - each.outright.negative) / 2))
+    return sorted(found, key=lambda each: -abs(each.edge))

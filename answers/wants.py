@@ -4,19 +4,19 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import accumulate
 from math import sqrt
-from typing import Final, Literal
+from typing import Any, Final, Literal
 
 from ..core.times import EARLIEST_CREDIBLE
-from .counting.attention import count_mentions
-from .counting.reasons import Sides, sides_by_topic
+from ..core.words import words_of
+from .counting.attention import also_named, count_mentions
+from .counting.reasons import sides_by_topic
 from .counting.scope import Intent
 from .counting.selection import Selection
 from .counting.totals import count_comments
 from .counting.trends import by_hour, main_span
 
 INTENTS: Final[tuple[Intent, ...]] = ("request", "problem", "question")
-_FEWEST: Final = 2
-_FEWEST_TO_RISE, _RISE, _STANDARD_ERRORS = 3, 2, 2
+_FEWEST, _STANDING_OUT, _RISE, _STANDARD_ERRORS = 3, 2, 2, 2
 
 Movement = Literal["", "new", "rising"]
 Halves = tuple[datetime, datetime, datetime]
@@ -25,11 +25,15 @@ Halves = tuple[datetime, datetime, datetime]
 
 @dataclass(frozen=True, slots=True)
 class Group:
-    pk: int
-    """Its topic's."""
     name: str
+    fields: dict[str, Any]
+    """Those of a scope that give its comments, beside `voicing`."""
     comments: int
     movement: Movement
+
+    @property
+    def label(self) -> str:
+        return f"{'on' if 'theme' in self.fields else 'naming'} {self.name}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,21 +57,39 @@ def halves_of(selection: Selection) -> Halves | None:
 
 
 def find_wants(selection: Selection, intent: Intent, size: int, halves: Halves | None) -> Wants:
+    """Up to `size` topics, and as many other things that the comments name."""
     parts = [selection.between(*each) for each in (halves[:2], halves[1:])] if halves else []
-    talk = list(map(count_mentions, parts))
-    voiced, *earlier = (each.narrowed(voicing=intent) for each in (selection, *parts))
-    topics, *by_part = map(sides_by_topic, (voiced, *earlier))
+    talk, voiced = list(map(count_mentions, parts)), selection.narrowed(voicing=intent)
+    total, mentions = count_comments(voiced), count_mentions(selection)
 
-    def size_of(topic: Sides) -> int:
-        return topic.negative if intent == "problem" else topic.comments
+    def group(name: str, **fields: Any) -> Group:
+        counts = [count_comments(each.narrowed(voicing=intent, **fields)) for each in (selection, *parts)]
+        return Group(name, fields, counts[0], _movement(counts[1:], talk))
 
-    groups = [
-        Group(pk, topic.name, size_of(topic), _movement([size_of(each.get(pk, Sides())) for each in by_part], talk))
-        for pk, topic in topics.items()
-        if size_of(topic) >= _FEWEST
+    def stands_out(number: int, among_all: int) -> bool:
+        return number >= _FEWEST and number * mentions >= _STANDING_OUT * among_all * total
+
+    topics, groups = sides_by_topic(voiced), []
+    if intent == "problem":
+        blamed = sorted((pk for pk in topics if topics[pk].negative >= _FEWEST), key=lambda pk: -topics[pk].negative)
+        groups = [group(topics[pk].name, theme=pk, polarity="negative") for pk in blamed[:size]]
+    elif intent == "request":
+        # An opinion beside a request is often an aside on the usual topics, and one beside a question nearly always.
+        usual = sides_by_topic(selection)
+        chosen = [pk for pk, topic in topics.items() if stands_out(topic.comments, usual[pk].comments)]
+        groups = [group(topics[pk].name, theme=pk) for pk in chosen[:size]]
+    everywhere, named = (also_named(each) for each in (selection.narrowed(mentioning=True), voiced))
+    things = [
+        name for name, number in named.items() if stands_out(number, everywhere.get(name, 0)) and not name.isdigit()
     ]
-    groups.sort(key=lambda group: -group.comments)
-    return Wants(count_comments(voiced), _movement(list(map(count_comments, earlier)), talk), groups[:size])
+    found = (group(name, q=phrase) for name in things[:size] if (phrase := _phrase(name)))
+    groups += sorted((each for each in found if each.comments >= _FEWEST), key=lambda each: -each.comments)
+    return Wants(total, _movement([count_comments(each.narrowed(voicing=intent)) for each in parts], talk), groups)
+
+
+def _phrase(name: str) -> str | None:
+    """A search for the name."""
+    return f'"{" ".join(words)}"' if (words := [word.folded for word in words_of(name)]) else None
 
 
 def _movement(counts: list[int], talk: list[int]) -> Movement:
@@ -76,6 +98,6 @@ def _movement(counts: list[int], talk: list[int]) -> Movement:
         return ""
     (before, after), later = counts, talk[1] / sum(talk)
     surplus = (after - (before + after) * later) / sqrt(max(before + after, 1) * later * (1 - later))
-    if after < _FEWEST_TO_RISE or surplus < _STANDARD_ERRORS or after / talk[1] < _RISE * before / talk[0]:
+    if after < _FEWEST or surplus < _STANDARD_ERRORS or after / talk[1] < _RISE * before / talk[0]:
         return ""
     return "rising" if before else "new"

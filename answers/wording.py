@@ -1,7 +1,16 @@
 """Numbers and times in words, alike in reports, pages and messages."""
 
+import re
 from collections.abc import Iterable
 from datetime import datetime, time, timedelta
+from typing import Final
+
+_BLANKS: Final = re.compile("[\\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
+
+
+def flat(text: str) -> str:
+    """On one line, and without the marks that would reorder the words after it."""
+    return _BLANKS.sub(" ", text)
 
 
 def signed(net: float | None) -> str:

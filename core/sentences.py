@@ -3,16 +3,17 @@
 import re
 from typing import Final
 
+LINK: Final = re.compile(r"\b(?:[a-z]{2,10}://|www\.)[!-~]+", re.IGNORECASE)
 _END: Final = re.compile(r"""[.!?…]+["'”’)]*(?=\s|$)|[。！？]+[”」）]*|\n""")
 _ABBREVIATED: Final = re.compile(r"\b(?:e\.g|i\.e|vs|etc|[A-Z]r?)\.$")
 _CLAUSE: Final = re.compile(r"[,;:，；：、(（]|\s[-–—]+\s|\b(?:but|because|so)\b|但是?|不过|因为", re.IGNORECASE)
-_QUOTED: Final = re.compile(r"""["“「『«][^"“”\n]{1,300}["”」』»]|(?<!\w)['‘][^\n]{1,120}?['’](?!\w)""")
-_QUESTION: Final = re.compile(r"[?？]|[吗么呢][\W_]*$")
+_QUOTED: Final = re.compile(r"""["“「『《«][^"“”\n]{1,300}["”」』》»]|(?<!\w)['‘][^\n]{1,120}?['’](?!\w)""")
+_QUESTION: Final = re.compile(r"[?？]|请问|[吗么呢][\W_]*$")
 # These only veto a quote. What is an opinion, and on which side, is the model's to say.
 _DENIAL: Final = re.compile(r"\b(?:not|never|no|nor|hardly|(?:is|are|was|do|does|did)nt)\b|n['’]t\b|[不没别]", re.I)
 _SUPPOSITION: Final = re.compile(
-    r"\b(?:if|unless|whether|hop(?:e|ing|efully)|wish|expect\w*|thought|suppos\w+|claim\w*|say(?:s|ing)|would be)\b"
-    r"|如果|要是|假如|希望|以为|据说|听说|有人说",
+    r"\b(?:if|unless|whether|hop(?:e|ing|efully)|wish|expect\w*|thought|suppos\w+|claim\w*|say(?:s|ing)|would|could|should|might|maybe)\b"
+    r"|如果|要是|只要|想要|就算|即使|假如|希望|以为|据说|听说|有人说",
     re.IGNORECASE,
 )
 

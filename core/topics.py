@@ -20,3 +20,15 @@ def topic_vectors(codes: Sequence[str]) -> NDArray[np.float32]:
     """[len(codes), TOPIC_SIZE], each of length 1."""
     vectors = np.frombuffer(b"".join(map(b64decode, codes)), np.int8).reshape(-1, TOPIC_SIZE).astype(np.float32)
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9)
+
+
+def likeness(codes: Sequence[str], topic: Sequence[str], background: Sequence[str]) -> list[float]:
+    """For each code, its cosine with the middle of a topic's, once what all opinions have in common is taken out.
+
+    A broad topic takes many opinions that fit no other. The plain middle is theirs, and this one points at the rest.
+    """
+    usual = topic_vectors(background)
+    centre, spread = usual.mean(0), np.cov(usual.T)
+    whiten = np.linalg.inv(np.linalg.cholesky(spread + np.eye(TOPIC_SIZE) * (np.trace(spread) / TOPIC_SIZE + 1e-6))).T
+    vectors, middle = (topic_vectors(codes) - centre) @ whiten, (topic_vectors(topic).mean(0) - centre) @ whiten
+    return (vectors @ middle / (np.linalg.norm(vectors, axis=1) * np.linalg.norm(middle)).clip(1e-9)).tolist()

@@ -1,34 +1,44 @@
 """Which comments can stand for a finding. Reports and pages show them, and the judge checks them first."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from math import log10, sqrt
+from math import log10
 from typing import Any, Final
 
-import numpy as np
-from sqlalchemy import ColumnElement, Connection, Row, bindparam, select
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, func, select
 
-from ..core.sentences import is_asserted, passage_round, sentence_round, width
-from ..core.topics import topic_vectors
+from ..core.sentences import LINK, is_asserted, passage_round, sentence_round, width
+from ..core.topics import likeness
 from .counts.stances import SIGNS
 from .db.family_tables import families
 from .db.sql import among
-from .db.subject_tables import mentions, stances, subjects
+from .db.subject_tables import mentions, stances, subjects, tally_subjects
 from .db.tables import comments, opinions, results
 
 WHOLE_WIDTH: Final = 320
 """A label's topic may point at no words. Its comment is then shown whole, if it is no wider than this."""
-_WEIGHED: Final = 100
-_LEAST_MERIT: Final = 0.0
+_WEIGHED: Final = 200
+_BARE_BREAK: Final = re.compile(r"(?<![\s.!?:…。！？：])[ \t]*\n\s*")
+_BACKGROUND: Final = 500
+LEAST_MERIT: Final = 0.15
+_LEAST_SURE: Final = 0.5
+_LEAST_TYPICAL: Final = 0.5
+"""Under this cosine, an opinion is seldom on the topic that the model gave it."""
 
 SOURCE: Final = comments.c["pk", "text", "score", "author", "platform", "community", "created_at", "url"]
-_named = subjects.alias("named")
+_named, _alike = subjects.alias("named"), mentions.alias("alike")
 _MENTIONS = mentions.outerjoin(opinions, opinions.c.pk == mentions.c.opinion_pk)
+_SUREST = (
+    select(func.max(_alike.c.confidence))
+    .where(_alike.c.comment_pk == mentions.c.comment_pk, _alike.c.subject_key.concat("") == mentions.c.subject_key)
+    .scalar_subquery()
+)
 _CANDIDATES = (
     select(*SOURCE, *mentions.c["subject_key", "sign", "confidence", "about"], results.c.sarcasm)
     .add_columns(*opinions.c["expression_start", "expression_end", "polarity", "meant", "topic_code"])
-    .add_columns(stances.c.sign.label("side"), stances.c.confidence.label("sure"), stances.c.labelled)
+    .add_columns(stances.c.confidence.label("sure"), stances.c.labelled, _SUREST.label("surest"))
     .add_columns(mentions.c.step, _named.c.key.label("named"), _named.c.family.label("named_family"), subjects.c.family)
     .join_from(_MENTIONS, comments, comments.c.pk == mentions.c.comment_pk)
     .join(stances, (stances.c.comment_pk == mentions.c.comment_pk) & (stances.c.subject_key == mentions.c.subject_key))
@@ -36,16 +46,19 @@ _CANDIDATES = (
     .outerjoin(families, families.c.key == mentions.c.about_key)
     .outerjoin(_named, _named.c.key == families.c.subject_key)
     .outerjoin(subjects, subjects.c.key == mentions.c.subject_key)
+    .where((stances.c.labelled == 1) | ((stances.c.sign == mentions.c.sign) & (stances.c.confidence >= _LEAST_SURE)))
     .limit(_WEIGHED)
 )
-_CODES = (
-    select(opinions.c.topic_code)
-    .select_from(_MENTIONS)
+_LARGEST = select(tally_subjects.c.subject_key).order_by(tally_subjects.c.comments.desc()).limit(10)
+_SAMPLE = (
+    select(mentions.c.opinion_pk)
     .where(among(mentions.c.subject_key, "keys"), mentions.c.theme_pk == bindparam("topic"))
-    .where(opinions.c.topic_code.is_not(None))
     .order_by(mentions.c.closeness.desc(), mentions.c.opinion_pk.desc())
     .limit(_WEIGHED)
 )
+_CODES = select(opinions.c.topic_code).where(opinions.c.topic_code.is_not(None))
+_MEMBERS = _CODES.where(opinions.c.pk.in_(_SAMPLE))
+_SPREAD = _CODES.where(among(opinions.c.pk, "pks"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,19 +83,19 @@ def quote_from(row: Row[*tuple[Any, ...]], start: int, end: int, *, marked: bool
     left, right = passage_round(text, start, end)
     start, end = (max(start, left), min(end, right)) if marked else (right, right)
     before, after = "… " * bool(text[:left].strip()), " …" * bool(text[right:].strip())
-    parts = (before + text[left:start], text[start:end], text[end:right] + after)
+    parts = (before + _tidy(text[left:start]), _tidy(text[start:end]), _tidy(text[end:right]) + after)
     return Quote(row.pk, parts, row.score, row.author, row.platform, row.community, row.created_at, row.url, **marks)
 
 
-def best_quotes(connection: Connection, *conditions: ColumnElement[bool], topic: int | None = None) -> Iterator[Quote]:
+def best_quotes(
+    connection: Connection, *conditions: ColumnElement[bool], topic: int | None = None, least: float = LEAST_MERIT
+) -> Iterator[Quote]:
     """Of the `mentions` that meet the conditions, those fit to quote: the best first, and one for each author."""
     query = _CANDIDATES.where(*conditions, *([mentions.c.theme_pk == topic] if topic else []))
     surest = mentions.c.closeness if topic else mentions.c.confidence
     rows = connection.execute(query.order_by(surest.desc(), mentions.c.opinion_pk.desc())).all()
     merits = map(_merit, rows, _typicality(connection, rows, topic))
-    weighed = [
-        (merit * acclaim(row.score), row) for merit, row in zip(merits, rows, strict=True) if merit > _LEAST_MERIT
-    ]
+    weighed = [(merit * acclaim(row.score), row) for merit, row in zip(merits, rows, strict=True) if merit > least]
     weighed.sort(key=lambda pair: (-pair[1].labelled, -pair[0]))
     return one_each(_quote(row) for _, row in weighed if _is_fit(row))
 
@@ -103,25 +116,38 @@ def acclaim(score: int | None) -> float:
 
 
 def _typicality(connection: Connection, rows: Sequence[Row[Any]], topic: int | None) -> list[float]:
-    """How near each opinion's vector is to the middle of its topic's. It is 1 where there is no vector or no topic."""
+    """How like its topic each opinion is. It is 1 where there is no vector or no topic, or too few to tell by."""
+    unknown = [1.0] * len(rows)
     if not topic or not (own := [row.topic_code for row in rows if row.topic_code]):
-        return [1.0] * len(rows)
-    codes = connection.scalars(_CODES, {"keys": {row.subject_key for row in rows}, "topic": topic}).all()
-    middle = topic_vectors(codes).mean(0)
-    cosines = dict(zip(own, (topic_vectors(own) @ middle / np.linalg.norm(middle).clip(1e-9)).tolist(), strict=True))
-    return [max(cosines.get(row.topic_code, 1.0), 0.0) for row in rows]
+        return unknown
+    first, last = (connection.execute(select(end(opinions.c.pk))).scalar_one() for end in (func.min, func.max))
+    pks = range(first, last + 1, (last - first) // _BACKGROUND + 1)
+    background = connection.scalars(_SPREAD, {"pks": pks}).all()
+    if len(background) < _BACKGROUND // 2:
+        # Erasure and re-analysis leave gaps.
+        background = connection.scalars(_CODES.order_by(opinions.c.pk.desc()).limit(_BACKGROUND)).all()
+    if len(background) < _BACKGROUND // 5:
+        return unknown
+    # A small subject's few opinions would all be near their own middle.
+    keys = {*connection.scalars(_LARGEST), *(row.subject_key for row in rows)}
+    members = connection.scalars(_MEMBERS, {"keys": keys, "topic": topic}).all()
+    cosines = dict(zip(own, likeness(own, members or own, background), strict=True))
+    return [cosines.get(row.topic_code, 1.0) for row in rows]
 
 
 def _merit(row: Row[Any], typicality: float) -> float:
-    """It grows with the chance that the words are on this topic, of this subject, and on this side."""
+    """It grows with the chance that the words are on this topic, of this subject, and on this side. 0 is unfit."""
     if row.labelled:
-        return 1 + typicality
-    if row.side != row.sign or SIGNS[row.meant] != row.sign:
-        return 0
-    left, right = sentence_round(row.text, row.expression_start, row.expression_end)
+        return 2 + typicality
     is_own = row.named and (row.step == 0 or row.named_family == row.family)
-    naming = (1 if row.about in row.text[left:right] else 0.8) if is_own else 0.5
-    return float(row.sure * sqrt(row.confidence) * typicality**3 * naming * (1 - (row.sarcasm or 0)))
+    if SIGNS[row.meant] != row.sign or typicality < _LEAST_TYPICAL or (row.named and not is_own):
+        return 0
+    sentence = row.text[slice(*sentence_round(row.text, row.expression_start, row.expression_end))]
+    naming = (1 if row.about in sentence else 0.75) if is_own else 0.5
+    # Where the model took no side, the stance has the confidence of an opinion, which promises far less.
+    sure = _LEAST_SURE if row.sure == row.surest else row.sure
+    sincere = 1 - (row.sarcasm or 0) * (row.sign > 0)
+    return float(sure * row.confidence * typicality**2 * naming * sincere)
 
 
 def _is_fit(row: Row[Any]) -> bool:
@@ -135,3 +161,8 @@ def _quote(row: Row[Any]) -> Quote:
         return quote_from(row, 0, len(row.text), marked=False, checked=True)
     ironic = row.polarity not in (row.meant, "neutral")
     return quote_from(row, row.expression_start, row.expression_end, checked=bool(row.labelled), ironic=ironic)
+
+
+def _tidy(text: str) -> str:
+    """On one line, a title or an item of a list would run into the next sentence."""
+    return _BARE_BREAK.sub(" / ", LINK.sub("(link)", text))

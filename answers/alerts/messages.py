@@ -1,6 +1,5 @@
 """The words of an alert. They are put together when it is sent, so a deleted comment is never quoted."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
@@ -9,10 +8,12 @@ from urllib.parse import quote
 
 from sqlalchemy import Connection
 
+from ...core.sentences import LINK
 from ...core.settings.alerts import AlertRule
 from ...storage.counts.stances import SIGNS
 from ..cards import load_cards
 from ..themes import theme_names
+from ..wording import flat
 from .authors import Authors, Remark
 from .episodes import Episode
 
@@ -21,8 +22,6 @@ _EXAMPLES, _QUOTE_LENGTH, _NAME_LENGTH, _LINK_LENGTH = 3, 220, 120, 400
 # Every chat service spells a mention, a link or a command with one of these.
 _LOOKALIKES: Final = str.maketrans("@<>[]`&", "＠‹›［］'＆")
 _SIDES: Final = {sign: side for side, sign in SIGNS.items()}
-_LINK: Final = re.compile(r"\b(?:[a-z]{2,10}://|www\.)[!-~]+", re.IGNORECASE)
-_BLANKS: Final = re.compile("[\\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +56,7 @@ def as_test(rule: AlertRule, message: Message | None) -> Message:
 
 def inert(text: str, length: int = 1_000) -> str:
     """`text` on one line, such that it calls nobody and links to nothing."""
-    line = _BLANKS.sub(" ", _LINK.sub("(link)", text)).strip().translate(_LOOKALIKES)
+    line = flat(LINK.sub("(link)", text)).strip().translate(_LOOKALIKES)
     return line if len(line) <= length else f"{line[: length - 1]}…"
 
 

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import case, select
+from sqlalchemy import case, func, select
 
-from ...storage.db.subject_tables import stances
+from ...storage.db.family_tables import families, name_uses
+from ...storage.db.subject_tables import WHOLE, stances, subjects
 from ...storage.db.tables import comments
 from .selection import Selection
 from .totals import added, count_comments
@@ -31,6 +32,20 @@ def count_mentions(selection: Selection) -> int:
     return count_comments(selection.narrowed(mentioning=True))
 
 
+def also_named(selection: Selection) -> dict[str, int]:
+    """The other subjects that the comments name in their own text, each with its comments, the commonest first."""
+    naming = func.count(name_uses.c.comment_pk.distinct())
+    query = (
+        select(subjects.c.name, naming)
+        .join_from(name_uses, families, families.c.key == name_uses.c.key)
+        .join(subjects, subjects.c.key == families.c.subject_key)
+        .where(name_uses.c.comment_pk.in_(selection.pks()), name_uses.c.own == 1)
+        .where(subjects.c.key.not_in(selection.inside))
+        .group_by(subjects.c.key)
+    )
+    return dict(selection.connection.execute(query.order_by(naming.desc(), subjects.c.key)).all())
+
+
 def count_votes(selection: Selection) -> Votes:
     positive, negative = (added(case((side, _VOTES))) for side in (stances.c.sign > 0, stances.c.sign < 0))
     query = select(added(_VOTES), positive, negative).select_from(_SCORED)
@@ -38,8 +53,9 @@ def count_votes(selection: Selection) -> Votes:
 
 
 def most_voted(selection: Selection, size: int) -> list[int]:
-    """The `pk`s of the comments."""
-    query = select(comments.c.pk).select_from(_SCORED).where(*selection.rows(), comments.c.score > 0)
+    """The `pk`s of the comments that name the subject."""
+    naming = (*selection.about(WHOLE).rows(), stances.c.comment_pk.in_(selection.naming()))
+    query = select(comments.c.pk).select_from(_SCORED).where(*naming, comments.c.score > 0)
     return list(selection.connection.scalars(query.order_by(comments.c.score.desc(), comments.c.pk).limit(size)))
 
 

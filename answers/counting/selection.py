@@ -196,12 +196,13 @@ class Selection:
         )
         return union_all(*sides).subquery()
 
+    def naming(self) -> Select[int]:
+        """The comments that name the subject in their own text, whatever else is asked."""
+        uses = select(name_uses.c.comment_pk).join_from(families, name_uses, name_uses.c.key == families.c.key)
+        return uses.where(families.c.subject_key.in_(self.inside), name_uses.c.own == 1)
+
     def _mentioning(self) -> CompoundSelect[int]:
-        naming = select(name_uses.c.comment_pk).join_from(families, name_uses, name_uses.c.key == families.c.key)
-        return union_all(
-            select(_others.c.comment_pk).filter_by(subject_key=self.key),
-            naming.where(families.c.subject_key.in_(self.inside), name_uses.c.own == 1),
-        )
+        return union_all(select(_others.c.comment_pk).filter_by(subject_key=self.key), self.naming())
 
     def _on(self, keys: Collection[str] | None, *, listed: bool = False) -> Conditions:
         key: ColumnElement[str] = stances.c.subject_key

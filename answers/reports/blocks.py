@@ -1,14 +1,10 @@
 """A report as plain text in blocks. Only a format adds markup, so no user's words can be taken for any."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Final
 from urllib.parse import quote
 
 from .chart import Chart
-
-_BLANKS: Final = re.compile("[\\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,11 +103,6 @@ class Document:
     subtitle: str
     opening: Sequence[Block]
     sections: Sequence[Section]
-
-
-def flat(text: str) -> str:
-    """On one line, and without the marks that would reorder the words after it."""
-    return _BLANKS.sub(" ", text)
 
 
 def plain(line: Line) -> str:

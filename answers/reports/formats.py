@@ -9,6 +9,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ...core.errors import ThreadtoneError
 from ...core.whole_files import whole_file
+from ..wording import flat
 from .blocks import (
     Block,
     Bullets,
@@ -23,7 +24,6 @@ from .blocks import (
     Run,
     Table,
     address,
-    flat,
 )
 
 # Beside CommonMark's signs, those of GitHub's tables, mathematics and bare links, and a list's at the start.

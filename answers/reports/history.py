@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Final
 
-from ...core.analysis import Polarity
 from ...storage.counts.stances import SIGNS
 from ...storage.quotes import Quote
 from ..cards import thread_links, thread_titles
@@ -19,9 +18,8 @@ from .blocks import Block, Cell, Entry, Line, Paragraph, Plot, Run, Section, Tab
 from .chart import chart_of
 from .draft import Chapter, Draft, led, net_run
 
-_RIVALS_DRAWN, _THREADS = 3, 6
+_RIVALS_DRAWN, _THREADS, _VOTED = 3, 6, 4
 _FEWEST_PERIODS: Final = 2
-_SIDES: Final[dict[Polarity, str]] = {"negative": "against", "positive": "in favour"}
 
 
 def history(draft: Draft) -> Chapter | None:
@@ -62,12 +60,9 @@ def threads(draft: Draft) -> Chapter:
     chosen = f"whose stances on {draft.name} drew the most votes" if voted else f"with most stances on {draft.name}"
     heads = ["Thread", "Stances", "Net", *["Votes"] * bool(voted)]
     blocks: list[Block] = [Paragraph([f"These are the threads {chosen}."], "muted"), Table(heads, rows)]
-    entries = [
-        Entry(f"Most voted {heading}", blocks=quotes, tone=meant)
-        for meant, heading in _SIDES.items()
-        if (quotes := draft.quote(most_voted_quotes(selection, meant), 2))
-    ]
-    return Chapter(Section("threads", "Threads that mattered", [*blocks, *entries]), [])
+    if quotes := draft.quote(most_voted_quotes(selection), _VOTED):
+        blocks.append(Entry("The most voted comments", f"Of those that name {draft.name} and are not above.", quotes))
+    return Chapter(Section("threads", "Threads that mattered", blocks), [])
 
 
 def _periods(trend: Trend) -> Table:

@@ -3,15 +3,17 @@
 from typing import Final
 
 from ...core.analysis import Polarity
-from ..counting.rankings import topics
+from ..counting.rankings import Topic, topics
 from ..estimates import topic_shares
 from ..quotes import quotes_on, quotes_voicing
 from ..wants import INTENTS, Group, find_wants
 from ..wording import capitalized, listed, plural, share
-from .blocks import Block, Entry, Heading, Paragraph, Section
+from .blocks import Block, Entry, Heading, Line, Paragraph, Section
 from .draft import Chapter, Draft, led
 
 _QUOTED, _LISTED, _QUOTES, _GROUPS = 5, 10, 2, 3
+_UNQUOTED: Final = Paragraph(["None of these is clear enough to quote, so take the count with care."], "muted")
+_CLEAREST: Final = {"request": 5, "problem": 2, "question": 2}
 _SIDES: Final = {"negative": ("complaints", "Complaints", "against"), "positive": ("praise", "Praise", "for")}
 
 
@@ -24,41 +26,52 @@ def reasons(draft: Draft, meant: Polarity) -> Chapter:
     ranking = " These are the reasons that the most people give." if ranked else " None gives a reason." * bool(stances)
     blocks: list[Block] = [Paragraph([opening + ranking], "muted")]
     for topic in ranked[:_QUOTED]:
-        note = f"{plural(topic.comments, 'comment')} by {plural(topic.authors, 'author')}."
+        note = f"{plural(topic.authors, 'author')}, in {plural(topic.comments, 'comment')}."
         if figure := audited.get(topic.name):
             value, low, high = (share(each, 1) for each in figure)
             note += f" The audit finds it in {value} of the stances, between {low} and {high}."
         quotes = draft.quote(quotes_on(selection, meant, topic.pk), _QUOTES)
-        bar = topic.comments / max(each.comments for each in ranked)
-        blocks.append(Entry(capitalized(topic.name), note, quotes, meant, bar))
-    counted = [f"{each.name} ({each.comments:,})" for each in ranked]
-    if rest := counted[_QUOTED:]:
-        blocks.append(Paragraph([f"Next, with their comments: {listed(rest)}."], "muted"))
+        bar = topic.authors / ranked[0].authors
+        blocks.append(Entry(capitalized(topic.name), note, quotes or [_UNQUOTED], meant, bar))
+    if rest := ranked[_QUOTED:]:
+        blocks.append(Paragraph([f"Next come {_with_authors(rest)}."], "muted"))
     if not ranked and (quotes := draft.quote(quotes_on(selection, meant), _QUOTES)):
         blocks.append(Entry("With no reason given", blocks=quotes, tone=meant))
-    return Chapter(Section(anchor, title, blocks), [led(title, f"{listed(counted[:_QUOTED])}.")] if ranked else [])
+    brief = [led(title, f"{_with_authors(ranked[:_QUOTED])}.")] if ranked else []
+    return Chapter(Section(anchor, title, blocks), brief)
 
 
 def wants(draft: Draft) -> Chapter:
-    selection, blocks, brief = draft.selection, list[Block](), list[str]()
+    selection, blocks, brief = draft.selection, list[Block](), list[Line]()
     for intent in INTENTS:
         found = find_wants(selection, intent, _GROUPS, draft.halves)
         if not found.comments:
             continue
         blocks.append(Heading(plural(found.comments, intent) + f", and {found.movement}" * bool(found.movement)))
+        voiced, unquoted = selection.narrowed(voicing=intent), []
         for group in found.groups:
-            quotes = draft.quote(quotes_voicing(selection, intent, group.pk), 1)
-            blocks.append(
-                Entry(capitalized(group.name), plural(group.comments, "comment"), quotes, badge=group.movement)
-            )
-        if quotes := draft.quote(quotes_voicing(selection, intent), 2 if found.groups else 3):
-            blocks.append(Entry(f"{'Other' if found.groups else 'The clearest'} {intent}s", blocks=quotes))
-        on = f", most often on {listed(map(_marked, found.groups))}" if found.groups else ""
-        brief.append(f"{plural(found.comments, intent)}{on}")
-    opening = f"These are among the comments that mention {draft.name}." if blocks else "The model found none."
-    section = Section("wants", "What people want", [Paragraph([opening], "muted"), *blocks])
-    return Chapter(section, [led("Wants", f"{'; '.join(brief)}.")] if brief else [])
+            if quotes := draft.quote(quotes_voicing(voiced.narrowed(**group.fields)), 1):
+                heading = group.label[0].upper() + group.label[1:]
+                blocks.append(Entry(heading, plural(group.comments, intent), quotes, badge=group.movement))
+            else:
+                unquoted.append(_marked(group))
+        if quotes := draft.quote(quotes_voicing(voiced), _CLEAREST[intent]):
+            blocks.append(Entry(f"The clearest {intent}s", blocks=quotes))
+        if unquoted:
+            blocks.append(Paragraph([f"Groups with no clear quote: {listed(unquoted)}."], "muted"))
+        largest = sorted(found.groups, key=lambda group: -group.comments)[:_GROUPS]
+        some = f", with {listed(map(_marked, largest))}" if largest else ""
+        brief.append(led(f"{intent.capitalize()}s", f"{found.comments:,}{some}."))
+    opening = f"These are among the comments that mention {draft.name}. Groups may overlap."
+    blocks.insert(0, Paragraph([opening if blocks else "No request, problem or question was found."], "muted"))
+    return Chapter(Section("wants", "What people want", blocks), brief)
+
+
+def _with_authors(ranked: list[Topic]) -> str:
+    first, *others = ranked
+    counted = (f"{each.name} ({each.authors:,})" for each in others)
+    return listed([f"{first.name} ({plural(first.authors, 'author')})", *counted])
 
 
 def _marked(group: Group) -> str:
-    return group.name + f" ({group.movement})" * bool(group.movement)
+    return f"{group.comments:,} {group.label}" + f" ({group.movement})" * bool(group.movement)

@@ -67,8 +67,8 @@ def _head_to_head(draft: Draft, grid: Grid, key: str) -> tuple[list[Block], Line
     outright = f"No comment compares {draft.name} with {rival} outright."
     if duels.comments:
         outright = (
-            f"Of {plural(duels.comments, 'outright comparison')}, {duels.negative:,} went to {rival} "
-            f"and {duels.positive:,} to {draft.name}."
+            f"Where the two are compared outright, {rival} is preferred in {plural(duels.negative, 'comment')} "
+            f"and {draft.name} in {duels.positive:,}."
         )
     entries: list[Block] = []
     said = []
@@ -79,7 +79,7 @@ def _head_to_head(draft: Draft, grid: Grid, key: str) -> tuple[list[Block], Line
             entries.append(Entry(f"{name} wins on {each.name}", _score(each, draft.name, rival), quotes, tone))
         if wins:
             said.append(f"{name} wins on {listed(each.name for each in wins)}.")
-        elif near := [each.name for each in found if each.lead * winner >= _NEAR and not each.winner][:_WINS]:
+        elif near := [each.name for each in found if each.edge * winner >= _NEAR and each.lead][:_WINS]:
             said.append(f"{name} is ahead on {listed(near)}, though that may be chance.")
         if quotes := draft.quote(quotes_preferring(draft.selection, key, winner), 1):
             entries.append(Entry(f"Preferring {name}", blocks=quotes, tone=tone))

@@ -1,13 +1,16 @@
 """A report on an invented feed whose story is known: Brewlark's lids start to leak, and Tinwick is the quieter one."""
 
+import json
 import re
 import socketserver
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from email import message_from_bytes, policy
 from itertools import count
 from pathlib import Path
 from threading import Thread
 
+import numpy as np
 import pytest
 from fastapi.testclient import TestClient
 from loopback.judge import Judge, completion
@@ -18,6 +21,7 @@ from threadtone import Analysis, Comment, Opinion, Span
 from threadtone.answers.subjects import save_subject
 from threadtone.core.stance_labels import StanceLabel
 from threadtone.core.subjects import Subject
+from threadtone.core.topics import TOPIC_SIZE, topic_codes
 from threadtone.dashboard.app import create_app
 from threadtone.dashboard.guard import Access
 from threadtone.dashboard.site import Site
@@ -32,6 +36,7 @@ VERDICTS = {
     "leaky": ("negative", "lid"),
 }
 NASTY = "<script>alert(1)</script> <img src=x> [a](http://127.0.0.1/b) ![c](d) **e** `f` | @all &amp; www.example.com"
+QUOTED = "<script>alert(1)</script> <img src=x> [a]((link) ![c](d) **e** `f` | @all &amp; (link)"
 
 sqlite = pytest.mark.parametrize("new_db_url", ["sqlite"], indirect=True)
 
@@ -94,7 +99,8 @@ def feed(write):
         (1, 6, "Tinwick is quiet."),
         (2, 3, "Tinwick is quiet beside Brewlark."),
         (3, 1, "Please sell a red Brewlark.", {"score": 500}),
-        (3, 1, "Does Brewlark ship abroad?"),
+        (1, 3, "Does the K2 lid fit a Brewlark?"),
+        (1, 1, "K2 is quiet."),
         (None, 1, "Brewlark is sturdy.", {"score": 12}),
     )
 
@@ -123,20 +129,23 @@ def test_a_reader_learns_the_complaints_the_turn_the_rivals_lead_and_the_wishes(
         "Brewlark against Tinwick",
         "What people think · 1 Mar 2026 to 8 Mar 2026 (Asia/Shanghai)",
     ]
-    assert texts(page, ".figures dt + dd") == ["−23", "65", "70", "−60"]
+    assert texts(page, ".figures dt + dd") == ["−23", "65", "72", "−60"]
     assert texts(page, "#opening li") == [
         "The mood fell around 5 Mar 2026, 20:00: from +50 to −100. Among the stances, praise for build quality went "
         "from 75% to 0% and blame for lid from 0% to 75%.",
-        "Complaints: lid (24) and noise (16).",
-        "Praise: build quality (25).",
-        "Against Tinwick: Tinwick wins on noise. Of 3 outright comparisons, 3 went to Tinwick and 0 to Brewlark.",
-        "Wants: 1 request; 24 problems, most often on lid (new); 1 question.",
+        "Complaints: lid (24 authors) and noise (16).",
+        "Praise: build quality (25 authors).",
+        "Against Tinwick: Tinwick wins on noise. Where the two are compared outright, Tinwick is preferred in 3 "
+        "comments and Brewlark in 0.",
+        "Requests: 1.",
+        "Problems: 24, with 24 on lid (new).",
+        "Questions: 3, with 3 naming K2.",
     ]
     [turn] = texts(page, "#trend article")
     assert "“The lids” (24 stances, net −100)" in turn
     assert (len(page.css("svg .turn")), "leaves out 1 stance" in page.text()) == (2, True)
     assert [row[:5] for row in table(page, "#rivals")] == [
-        ["Brewlark", "70", "89%", "65", "−23"],
+        ["Brewlark", "72", "89%", "65", "−23"],
         ["Tinwick", "9", "11%", "9", "+100"],
         ["Noise", "−100 of 16", "+100 of 9"],
         ["Build quality", "+100 of 25", "–"],
@@ -147,7 +156,7 @@ def test_a_reader_learns_the_complaints_the_turn_the_rivals_lead_and_the_wishes(
     assert len(set(quotes := texts(page, "blockquote"))) == len(quotes)
 
     own = "WHERE subject = 'Brewlark'"
-    assert rows(f"SELECT COUNT(*) FROM subject_mentions {own}") == [(70,)]
+    assert rows(f"SELECT COUNT(*) FROM subject_mentions {own}") == [(72,)]
     assert rows(f"SELECT votes, net_by_votes FROM subject_votes {own}") == [(60, -0.6)]
     assert rows(f"SELECT theme, comments, net FROM subject_topics {own} AND theme = 'noise'") == [("noise", 16, -1)]
     assert rows("SELECT subject, intent, theme, comments FROM intent_topics") == [("Brewlark", "problem", "lid", 24)]
@@ -158,8 +167,8 @@ def test_the_findings_page_leads_to_its_comments_and_the_button_gives_the_report
     client = TestClient(create_app(Site(db, None), Access()), "http://127.0.0.1")
     page = Page(client.get("/findings?subject=Brewlark").text)
     claimed = {(link.attributes["href"], link.attributes["data-count"]) for link in page.css("a[data-count]")}
-    kinds = [re.findall(r"(voicing|rival|mentioning|theme)=", href) for href, _ in claimed]
-    assert all(each in kinds for each in (["voicing", "theme"], ["rival", "theme"], ["mentioning"]))
+    kinds = [re.findall(r"(voicing|rival|mentioning|theme|q)=", href) for href, _ in claimed]
+    assert all(each in kinds for each in (["voicing", "theme"], ["voicing", "q"], ["rival", "theme"], ["mentioning"]))
     for href, number in claimed:
         assert Page(client.get(href).text).css_first("#total").attributes["data-total"] == number, href
     assert "mood fell from +50 to −100" in Page(client.get("/subject?subject=Brewlark").text).css_first("#turns").text()
@@ -190,7 +199,7 @@ def test_quotes_go_by_checks_sureness_and_votes_and_are_never_questions_or_rejec
         (0, 1, "Sure, Brewlark is not 'loud'.", {"score": 900}),
         (0, 1, "Sure that Brewlark is loud?", {"score": 900}),
         (0, 1, "Plain: Brewlark is loud."),
-        (0, 1, "Voted: Brewlark is loud.", {"score": 30}),
+        (0, 1, "Voted: Brewlark is loud.", {"score": 5}),
         (0, 1, "Sure: Brewlark is loud."),
     )
 
@@ -205,6 +214,40 @@ def test_quotes_go_by_checks_sureness_and_votes_and_are_never_questions_or_rejec
 
 
 @sqlite
+def test_an_opinion_that_is_unlike_its_topic_is_not_quoted_however_sure(write, report, model, monkeypatch):
+    rng, read = np.random.default_rng(0), model.pipe
+    usual, noise = rng.normal(size=(2, TOPIC_SIZE))
+
+    def pipe(passages):
+        for passage, analysis in zip(passages := list(passages), read(passages), strict=True):
+            vector = usual + 0.2 * rng.normal(size=TOPIC_SIZE) + noise * ("hums" in passage.text)
+            code = topic_codes(vector[None].astype(np.float32))[0]
+            yield replace(analysis, opinions=(replace(analysis.opinions[0], topic_code=code),))
+
+    monkeypatch.setattr(model, "pipe", pipe)
+    write((0, 100, "K2 is sturdy."), (0, 20, "Sure, Brewlark is loud."), (0, 5, "It hums: Brewlark is loud."))
+    assert [each[:7] for each in texts(report(), "#complaints blockquote")] == ["It hums"] * 2
+
+
+@sqlite
+def test_an_audit_corrects_the_headline(db, write, report, cli, jsonl):
+    write((0, 40, "Brewlark is sturdy."))
+    drawn = map(json.loads, cli("audit", "Brewlark", "--draw", 40).stdout.splitlines())
+    cli("labels", "import", jsonl(*(each | {"stances": {"Brewlark": "negative"}} for each in drawn)))
+    page = report()
+    assert texts(page, ".figures dd")[:2] == ["−100", "between −100 and −100"]
+    assert "an audit, in which 40 comments drawn at random were checked" in page.text()
+
+
+@sqlite
+def test_a_burst_is_a_turn_of_the_volume_with_its_thread(write, report):
+    write(*[(day, 2, "Brewlark is loud.") for day in range(5)], (5, 40, "Brewlark is leaky.", {"thread_id": "lids"}))
+    [turn] = texts(report(), "#trend article")
+    assert turn.startswith("1 The talk rose from 2 to 960 stances a day Around 6 Mar 2026, 12:00")
+    assert "blame for lid went from 0% to 100%. It was led by the thread “lids” (40 stances, net −100)" in turn
+
+
+@sqlite
 def test_comments_stay_text_and_nothing_is_loaded(write, report, cli):
     fields = {"id": "kettles", "title": f"1. {NASTY}", "url": "javascript:alert(1)", "community": "# <b>x</b>\n---"}
     write((0, 1, f"Brewlark is loud, {NASTY}\u202e.", fields), (3, 1, "Brewlark is sturdy."))
@@ -213,7 +256,7 @@ def test_comments_stay_text_and_nothing_is_loaded(write, report, cli):
     for page in (report(), Page(rendered)):
         assert page.css("script, img, link, iframe, code, hr, [src]") == []
         assert {link.attributes["href"] for link in page.css("a:not([href^='#'])")} == {"https://example.com/1"}
-        assert NASTY in texts(page, "blockquote")[0]
+        assert QUOTED in texts(page, "blockquote")[0]
         assert f"1. {NASTY}"[:100] in page.css("table")[-1].text()
         assert not re.search(r"url\(|@import|\u202e", page.html)
 
@@ -258,8 +301,8 @@ def test_a_mail_has_the_opening_as_text_and_the_report_attached(write, cli, monk
     [mail] = server.mail
     [attached] = mail.iter_attachments()
     assert (mail["Subject"], attached.get_filename()) == ("threadtone: Brewlark", "Brewlark.html")
-    assert "- Complaints: noise (2)." in mail.get_body(["plain"]).get_content()
-    assert NASTY in Page(attached.get_payload(decode=True).decode()).css_first("blockquote").text()
+    assert "- Complaints: noise (2 authors)." in mail.get_body(["plain"]).get_content()
+    assert QUOTED in Page(attached.get_payload(decode=True).decode()).css_first("blockquote").text()
     assert list(Path().glob("*.html")) == []
 
 
