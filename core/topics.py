@@ -23,7 +23,7 @@ def topic_vectors(codes: Sequence[str]) -> NDArray[np.float32]:
 
 
 def likeness(codes: Sequence[str], topic: Sequence[str], background: Sequence[str]) -> list[float]:
-    """For each code, its cosine with the middle of a topic's, once what all opinions have in common is taken out.
+    """For each code, its cosine with the middle of a topic's, once what it shares with other opinions is taken out.
 
     A broad topic takes many opinions that fit no other. The plain middle is theirs, and this one points at the rest.
     """

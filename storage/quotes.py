@@ -7,7 +7,7 @@ from datetime import datetime
 from math import log10
 from typing import Any, Final
 
-from sqlalchemy import ColumnElement, Connection, Row, bindparam, func, select
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, exists, func, select
 
 from ..core.sentences import LINK, is_asserted, passage_round, sentence_round, width
 from ..core.topics import likeness
@@ -58,7 +58,9 @@ _SAMPLE = (
 )
 _CODES = select(opinions.c.topic_code).where(opinions.c.topic_code.is_not(None))
 _MEMBERS = _CODES.where(opinions.c.pk.in_(_SAMPLE))
-_SPREAD = _CODES.where(among(opinions.c.pk, "pks"))
+_ON_TOPIC = exists().where(mentions.c.opinion_pk == opinions.c.pk, mentions.c.theme_pk + 0 == bindparam("topic"))
+_OTHERS = _CODES.where(~_ON_TOPIC).order_by(opinions.c.pk.desc()).limit(_BACKGROUND)
+_SPREAD = _OTHERS.where(among(opinions.c.pk, "pks"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -122,10 +124,10 @@ def _typicality(connection: Connection, rows: Sequence[Row[Any]], topic: int | N
         return unknown
     first, last = (connection.execute(select(end(opinions.c.pk))).scalar_one() for end in (func.min, func.max))
     pks = range(first, last + 1, (last - first) // _BACKGROUND + 1)
-    background = connection.scalars(_SPREAD, {"pks": pks}).all()
+    background = connection.scalars(_SPREAD, {"pks": pks, "topic": topic}).all()
     if len(background) < _BACKGROUND // 2:
         # Erasure and re-analysis leave gaps.
-        background = connection.scalars(_CODES.order_by(opinions.c.pk.desc()).limit(_BACKGROUND)).all()
+        background = connection.scalars(_OTHERS, {"topic": topic}).all()
     if len(background) < _BACKGROUND // 5:
         return unknown
     # A small subject's few opinions would all be near their own middle.

@@ -13,6 +13,7 @@ from ..counting.listing import newest
 from ..counting.scope import Scope
 from ..counting.selection import Selection
 from ..counting.totals import AUTHOR, Leanings, leanings
+from ..turns import Causes, Kind, explain, turn_at
 
 _BEHIND: Final[dict[str, dict[str, Any]]] = {
     "negative": {"polarity": "negative"},
@@ -69,6 +70,11 @@ class Authors:
         # The concatenation keeps a planner from walking all the subject's opinions.
         query = _REMARKS.where(mentions.c.subject_key.concat("") == self.key, *behind.judged(mentions))
         return [Remark(*row) for row in self._connection.execute(query, {"pks": newest(behind, _QUOTED)})]
+
+    def causes(self, kind: Kind, since: datetime, start: datetime, end: datetime) -> Causes:
+        """What accounts for the change from the time before `start` to the window that starts there."""
+        times = (each + timedelta.resolution for each in (since, start, end))
+        return explain(self._subject, turn_at(self._subject, kind, *times))
 
     def _window(self, start: datetime, end: datetime) -> Selection:
         """It holds its end, and not its start."""

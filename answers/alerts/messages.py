@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Final
 from urllib.parse import quote
 
 from sqlalchemy import Connection
 
-from ...core.sentences import LINK
+from ...core.sentences import LINK, is_asserted
 from ...core.settings.alerts import AlertRule
 from ...storage.counts.stances import SIGNS
 from ..cards import load_cards
@@ -34,6 +35,10 @@ def compose(connection: Connection, rule: AlertRule, episode: Episode) -> Messag
     subject, fired = Authors(connection, rule.subject), episode.started_at
     remarks = subject.remarks(rule.measure, fired - rule.window, fired)
     lines = [f"{fired:%Y-%m-%d %H:%M} UTC. {inert(episode.summary)}"]
+    if not (rule.level or rule.rival or rule.measure == "sarcasm"):
+        start = fired - rule.window
+        causes = subject.causes("volume" if rule.measure == "volume" else "mood", start - rule.past, start, fired)
+        lines += [inert(causes.sentences()[0], _QUOTE_LENGTH)] if causes.topics else []
     themed = _most_authors(remarks, lambda remark: remark.theme_id and (remark.theme_id, remark.sign))
     if themed and (pk := themed[0].theme_id) and (theme := theme_names(connection, [pk]).get(pk)):
         lines.append(f"Theme: {inert(theme, _NAME_LENGTH)} ({_SIDES[themed[0].sign]}, {_authors(themed)})")
@@ -43,9 +48,9 @@ def compose(connection: Connection, rule: AlertRule, episode: Episode) -> Messag
     examples: dict[str, Remark] = {}
     for remark in (*themed[:1], *inside[:1], *themed, *remarks):
         examples.setdefault(remark.author, remark)
-    for remark in list(examples.values())[:_EXAMPLES]:
-        (card,) = load_cards(connection, [remark.comment_pk])
-        lines += ["", f"“{_excerpt(card.text, remark.expression)}”", *_link(remark.url)]
+    loaded = ((each, load_cards(connection, [each.comment_pk])[0].text) for each in examples.values())
+    for remark, text in islice((pair for pair in loaded if _is_meant(*pair)), _EXAMPLES):
+        lines += ["", f"“{_excerpt(text, remark.expression)}”", *_link(remark.url)]
     return Message(f"threadtone: {inert(rule.name)}", "\n".join(lines))
 
 
@@ -71,6 +76,11 @@ def _most_authors(remarks: Sequence[Remark], key: Callable[[Remark], Hashable]) 
 def _authors(remarks: Sequence[Remark]) -> str:
     number = len({remark.author for remark in remarks})
     return f"{number} author{'s' * (number != 1)}"
+
+
+def _is_meant(remark: Remark, text: str) -> bool:
+    start = text.find(remark.expression)
+    return not remark.expression or is_asserted(text, start, start + len(remark.expression))
 
 
 def _excerpt(text: str, expression: str) -> str:

@@ -38,13 +38,16 @@ def test_an_alert_gives_its_numbers_theme_thread_and_examples(db, step, post, ch
     post(NOW - DAY, 4, BAD)
     post(NOW, 3, GOOD)
     post(NOW, 2, BAD, thread_id="other")
-    post(NOW, 7, "Alas, Brewlark is slow", url="https://forum.example/1")
+    post(NOW, 1, "So Brewlark is slow?")
+    post(NOW, 6, "Alas, Brewlark is slow", url="https://forum.example/1")
     checker().check(db, NOW)
     [alert] = hook.received
     assert alert["title"] == "threadtone: turn"
     assert alert["message"].splitlines() == [
         "2026-03-10 12:00 UTC. Brewlark, in the last 1h: 9 of 12 authors (75%) were negative in 12 comments, "
         "against 10% of 40 in the 7d before.",
+        "Among the stances, praise for good went from 90% to 25%, blame for slow from 0% to 58% and blame for bad from "
+        "10% to 17%.",
         "Theme: slow (negative, 7 authors)",
         "Thread: Which kettle? (forum, 7 authors)",
         *["", "“Alas, Brewlark is slow”", "https://forum.example/1"] * 3,
