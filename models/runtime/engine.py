@@ -61,5 +61,5 @@ def gathered(parts: Sequence[Outputs], order: NDArray[np.intp]) -> Outputs:
 
 
 def softmax(logits: NDArray[Any]) -> NDArray[np.float64]:
-    odds = np.exp(logits - logits.max(1, keepdims=True), dtype=np.float64)
-    return odds / odds.sum(1, keepdims=True)
+    odds = np.exp(logits - logits.max(-1, keepdims=True), dtype=np.float64)
+    return odds / odds.sum(-1, keepdims=True)

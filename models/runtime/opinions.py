@@ -10,7 +10,7 @@ from ...core.names import name_key
 from ..spec import Spec
 from ..text.windows import Reading
 from .engine import DIGITS, Outputs, softmax
-from .topics import TopicReader
+from .topics import Place, TopicReader
 
 
 def opinions_of(
@@ -23,13 +23,16 @@ def opinions_of(
     owners = [(number, reading) for number, readings in enumerate(comments) for reading in readings]
     rows, named = tuples.tolist(), "about" in spec.outputs
     unknown: Sequence[tuple[str | None, str | None]] = [(None, None)] * len(rows)
-    topics = topics_of([owners[row[0]][1] for row in rows], [row[2:6] for row in rows]) if topics_of else unknown
+    places = [
+        Place(reading := owners[row[0]][1], row[2:4], row[4:6], reading.name(*row[8:10]) if named and row[8] else None)
+        for row in rows
+    ]
+    topics = topics_of(places) if topics_of else unknown
     opinions: list[list[Opinion]] = [[] for _ in comments]
-    for row, intended, confidence, (topic, code) in zip(
-        rows, meant.argmax(1).tolist(), confidences.round(DIGITS).tolist(), topics, strict=True
+    for row, (*_, about), intended, confidence, (topic, code) in zip(
+        rows, places, meant.argmax(1).tolist(), confidences.round(DIGITS).tolist(), topics, strict=True
     ):
         number, reading = owners[row[0]]
-        about = reading.name(row[8], row[9]) if named and row[8] else None
         other = reading.name(row[10], row[11]) if named and row[10] else None
         opinion = Opinion(
             expression=reading.own.span(row[2], row[3]),

@@ -5,6 +5,7 @@ tokens around an opinion are pooled by those weights and by where they stand, an
 of each topic's name. The encoder's last layer would not do: it is tuned to find opinions, and forgets what they are on.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -30,7 +31,8 @@ EXPRESSION, TARGET, _NEAREST = 0, 1, 2
 ANYWHERE, PARENT, TITLE, ZONES = range(_NEAREST + len(_REACHES) + 1, _NEAREST + len(_REACHES) + 5)
 _CONTEXT_TOKENS: Final = 24
 _GAIN: Final = 2
-_NO_TOPIC_FROM: Final = 0.5
+_NONE_OUTWEIGHS: Final = 2
+"""An opinion has no topic if none is this many times as likely as the best, which shares its chance with its kin."""
 _UNSURE_BELOW, _NAMING_FROM, _LONGEST_TARGET = 0.25, -1.0, 3
 
 
@@ -39,15 +41,26 @@ class Bag(NamedTuple):
     zones: NDArray[np.intp]
 
 
-def bag_around(reading: Reading, expression: Sequence[int], target: Sequence[int]) -> Bag:
-    """Each span is its first and last position, or zeros where it is absent."""
+class Place(NamedTuple):
+    """Where an opinion stands. Each span is its first and last position, or zeros where it is absent."""
+
+    reading: Reading
+    expression: Sequence[int]
+    target: Sequence[int]
+    about: str | None = None
+
+
+def bag_around(place: Place, *, with_thing: bool = True) -> Bag:
+    reading, expression, target, about = place
     own = reading.own
     words = own.firsts.searchsorted(np.arange(1, len(own.ids) - 1), "right") - 1
     apart = np.maximum(expression[0] - words, words - expression[1])
     zones = _NEAREST + np.searchsorted(_REACHES, apart)
     zones[(words >= target[0]) & (words <= target[1]) & (words > 0)] = TARGET
     zones[apart <= 0] = EXPRESSION
-    return _with_context(reading, own.ids[1:-1], zones)
+    mentions = re.finditer(re.escape(about), own.text, re.IGNORECASE) if about and not with_thing else ()
+    kept = (apart <= 0) | ~np.isin(words, [word for each in mentions for word in own.positions(*each.span())])
+    return _with_context(reading, own.ids[1:-1][kept], zones[kept])
 
 
 def whole_bag(readings: Sequence[Reading]) -> Bag:
@@ -82,24 +95,27 @@ class TopicReader:
     def _classifier(self) -> tuple[list[str], NDArray[np.float32], NDArray[np.float32]]:
         return list(self.topics), *classifier(self.topics)
 
-    def __call__(self, readings: Sequence[Reading], spans: Sequence[Sequence[int]]) -> list[tuple[str | None, str]]:
-        """For each opinion's reading, and its expression's and target's positions: its topic, and the code for it."""
-        if not readings:
+    def __call__(self, places: Sequence[Place]) -> list[tuple[str | None, str]]:
+        """Each opinion's topic, and the code for it."""
+        if not places:
             return []
-        bags = [bag_around(reading, each[:2], each[2:]) for reading, each in zip(readings, spans, strict=True)]
-        pooled, (names, weights, biases) = np.array([self._pooled(bag) for bag in bags]), self._classifier
-        # One at a time, since the last bits of a matrix product depend on its size.
-        chances = softmax(np.array([row @ weights for row in pooled]) + biases)
-        topics: list[str | None] = []
-        for reading, (*_, first, last), bag, row in zip(readings, spans, bags, chances, strict=True):
-            best = int(row[1:].argmax())
-            if row[0] >= _NO_TOPIC_FROM:
-                topics.append(None)
-            elif row[1 + best] < _UNSURE_BELOW and last - first < _LONGEST_TARGET and self._names_a_topic(bag):
-                topics.append(" ".join(reading.own.span(first, last).text.lower().split()))
-            else:
-                topics.append(names[best])
+        bags = list(map(bag_around, places))
+        pooled = np.array([self._pooled(bag) for bag in bags])
+        topics = [self._topic(*each) for each in zip(places, bags, pooled, strict=True)]
         return list(zip(topics, topic_codes(pooled[:, 1:]), strict=True))
+
+    def _topic(self, place: Place, bag: Bag, pooled: NDArray[np.float32]) -> str | None:
+        names, weights, biases = self._classifier
+        chances = bare = softmax(pooled @ weights + biases)
+        # The words for the thing cannot give it a topic, or mere praise of an editor would be on editing.
+        if 0 < len((without := bag_around(place, with_thing=False)).ids) < len(bag.ids):
+            bare = softmax(self._pooled(without) @ weights + biases)
+        if bare[0] >= min(0.5, _NONE_OUTWEIGHS * bare[1:].max()):
+            return None
+        best, (first, last) = int(chances[1:].argmax()), place.target
+        if chances[1 + best] < _UNSURE_BELOW and last - first < _LONGEST_TARGET and self._names_a_topic(bag):
+            return " ".join(place.reading.own.span(first, last).text.lower().split())
+        return names[best]
 
     def _pooled(self, bag: Bag) -> NDArray[np.float32]:
         rows = self.arrays[TOPIC_TOKENS][bag.ids]

@@ -17,7 +17,7 @@ from ...core.batches import batched
 from ..corpora.examples import Example, LabelledOpinion
 from ..corpora.topics import usual_name
 from ..network.context import MASKED
-from ..runtime.topics import COLUMNS, NAMING, POOLS, TARGET, ZONES, Bag, bag_around, classifier, whole_bag
+from ..runtime.topics import COLUMNS, NAMING, POOLS, TARGET, ZONES, Bag, Place, bag_around, classifier, whole_bag
 from ..spec import TOPIC_TOKENS, TOPIC_ZONES, Arrays, Topics
 from ..text.tokens import WordTokenizer
 from ..text.windows import WINDOW_TOKENS, readings_of
@@ -118,7 +118,7 @@ def _cases(examples: Sequence[Example], topics: Topics, tokenizer: WordTokenizer
         labelled = [each for each in example.opinions or () if example.topical or each.topic is not None]
         for reading, opinion in ((reading, opinion) for reading in readings for opinion in labelled):
             if (words := word_tuple(opinion, reading.own)).expression:
-                bag = bag_around(reading, edges(words.expression), edges(words.target))
+                bag = bag_around(Place(reading, edges(words.expression), edges(words.target)))
                 yield _Case(bag, [class_of(opinion.topic)], is_named(opinion, example.passage.text))
         reasons = {class_of(topic) for stance in example.stances or () for _, topic in stance.topics or ()} - {_ANY}
         if reasons and readings and not labelled:

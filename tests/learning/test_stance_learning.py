@@ -26,6 +26,7 @@ from threadtone.storage.audits.picks import unanswered
 from threadtone.storage.comments.judges_labels import add_judges_label
 from threadtone.storage.comments.pending import load_tasks
 from threadtone.storage.comments.results import save_label
+from threadtone.storage.counts.candidates import FEWEST_NAMINGS
 from threadtone.storage.labels.splits import split_of
 from threadtone.storage.labels.stances import Reading, save_readings
 
@@ -82,8 +83,8 @@ def test_a_subject_is_taught_under_the_names_that_are_filed_under_it_and_others_
 
 @only_sqlite
 def test_an_unnamed_stance_is_labelled_only_where_the_threads_own_subject_was_asked_about(db, store, say):
-    store({"Foldo is out": ("Foldo",), "Awful": ()})
-    store({"Brisk is out": ("Brisk",), "Dreadful": ()}, TEST)
+    store({f"Foldo {n} is out": ("Foldo",) for n in range(FEWEST_NAMINGS)} | {"Awful": ()})
+    store({f"Brisk {n} is out": ("Brisk",) for n in range(FEWEST_NAMINGS)} | {"Dreadful": ()}, TEST)
     say({"Awful": {"Foldo": "negative"}, "Dreadful": {"Foldo": "none"}})
     assert {id_: each.unasked for id_, each in taught(db).items()} == {"Awful": (), "Dreadful": (UNNAMED,)}
 

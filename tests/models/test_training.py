@@ -77,7 +77,7 @@ def test_a_frozen_encoder_stays_as_it_is_while_the_heads_learn(tiny_model):
     path = tiny_model / "tiny.safetensors"
     start, material = read_weights(path), Material({"own": Corpus(list(tiny.examples()))}, ())
     _, learnt = fit(read_spec(path), [Stage({"own": 1}, 3, frozen_encoder=True)], material, start=start)
-    assert {name.partition(".")[0] for name in start if (start[name] != learnt[name]).any()} == {"heads"}
+    assert {name.partition(".")[0] for name in start if (start[name] != learnt[name]).any()} == {"heads", "topics"}
 
 
 def test_a_network_without_stances_is_not_given_them_by_a_replay(tiny_model):
