@@ -21,7 +21,7 @@ router = APIRouter(prefix="/themes")
 def themes(site: TheSite, filters: TheFilters) -> HTMLResponse:
     with site.db.read() as connection:
         commonest, changed = shared_topics(connection), changed_themes(connection)
-        states = theme_states(connection, [row.pk for row in (*commonest, *changed)])
+        states = theme_states(connection, [*(row.pk for row in commonest), *(row.pk for row in changed)])
     return site.render("themes.html", filters, commonest=commonest, changed=changed, theme_states=states)
 
 

@@ -119,7 +119,7 @@ def rivals(selection: Selection, size: int) -> list[Rival]:
         .group_by(subjects.c.key)
         .order_by(comments.desc(), subjects.c.key)
     )
-    return [Rival(*row) for row in selection.connection.execute(query.limit(size))]
+    return list(map(Rival._make, selection.connection.execute(query.limit(size))))
 
 
 def largest_threads(

@@ -1,6 +1,6 @@
 """How many comments a selection has, of which kinds, and by how many authors."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Final, NamedTuple
 
@@ -67,7 +67,8 @@ def summed(rows: FromClause) -> list[ColumnElement[int]]:
 
 
 def totals(selection: Selection, *, authors: bool = True) -> Count:
-    count = Count(*selection.connection.execute(select(*summed(cells(selection)))).one())
+    sums: Sequence[int] = selection.connection.execute(select(*summed(cells(selection)))).one()
+    count = Count(*sums)
     if count.authors is None and authors:
         return replace(count, authors=count_authors(selection, count.comments))
     return count

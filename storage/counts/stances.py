@@ -172,8 +172,8 @@ def _add_comment(
         leaning = (len(judgements), taken, sign(sum(worded)) if judgements else taken)
         direct = side and key not in spelt and rules.subject_of(name_key(side.name)) == key
         spelling = _cut(side.name) if side and direct else None
-        rest = (confidence, spelling, int(source != "model"), community, tag)
-        stances.add(Stance(pk, key, voice, *place, *leaning, *flags, *rest))
+        labelled = int(source != "model")
+        stances.add(Stance(pk, key, voice, *place, *leaning, *flags, confidence, spelling, labelled, community, tag))
 
 
 def _cut(name: str | None) -> str | None:
