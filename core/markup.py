@@ -78,6 +78,7 @@ def _bbcode_parser() -> Any:
     for tag in ("h1", "h2", "h3", "p", "strike", "table", "tr", "td", "th", "spoiler", "noparse", "olist", "img"):
         element = {"olist": "ol", "img": "span"}.get(tag, tag)
         parser.add_simple_formatter(tag, f"<{element}>%(value)s</{element}>", render_embedded=tag != "noparse")
+    parser.add_simple_formatter("*", "<li>%(value)s</li>", newline_closes=True, same_tag_closes=True)
     return parser
 
 

@@ -83,7 +83,7 @@ def suggest(
         if field == "id" and "id" in layout_for(rows[-1], options, found).columns:
             for flags in filter(None, [_working_flags(field, names, rows, options, found)]):
                 note(f"replies do not name their parents by the id that is read. To link them, add {flags}.")
-        elif field in ("thread_id", "title") and _is_given(field, rows, options, found):
+        elif field in ("thread_id", "parent_id", "title") and _is_given(field, rows, options, found):
             continue
         elif flags := _working_flags(field, names, rows, options, found):
             note(f"no {_MEANINGS.get(field, field)} is read, but a column may hold it. If so, add {flags}.")
@@ -137,7 +137,7 @@ def _changes(early: Comment, now: Comment) -> set[str]:
 
 
 def _is_given(field: str, rows: Sequence[Row], options: FileOptions, found: Findings) -> bool:
-    """A wrapper may give it with no column."""
+    """A wrapper or an outer comment may give it with no column."""
     return any(
         getattr(comment, field, None)
         for comment in _trial(rows[:_TRIED], options, found)

@@ -113,9 +113,10 @@ def _chosen(row: Row, names: Names, options: FileOptions, found: Findings) -> La
 def all_presets(options: FileOptions) -> dict[str, Preset]:
     presets = presets_with(options.presets)
     for name, preset in presets.items():
-        for condition in filter(None, (preset.when, preset.skip)):
+        paths = [path for paths in preset.columns.values() for path in paths if "[" in path or "|" in path]
+        for condition in filter(None, (preset.when, preset.skip, *paths)):
             if not is_expression(condition):
-                raise ThreadtoneError(f"In the preset {name}, {condition} is not JMESPath. Write it like type == 'ad'.")
+                raise ThreadtoneError(f"In the preset {name}, {condition} is not JMESPath. See https://jmespath.org.")
     return presets
 
 

@@ -32,9 +32,9 @@ def _votes(kinds: str) -> str:
 
 # A whole key that matches is that field, if the values suit it. An earlier pattern is the better one.
 SURE: Final = {
-    "id": _each(f"{_OWN}(?:recommendation|feedback)?(?:{_ID}|guid|uri|idcode)"),
+    "id": _each(f"{_OWN}(?:recommendation|feedback|object)?(?:{_ID}|guid|uri|idcode)"),
     "thread_id": _each(
-        f"{_THING}(?:{_ID}|number|slug|shortcode)|(?:parent)?asin|threadts|replyrooturi|wrapper(?:channel)?id",
+        f"{_THING}(?:id|idstr|uuid|key|pk|number|slug|shortcode)|(?:parent)?asin|threadts|replyrooturi|wrapper(?:channel)?id",
         f"{_THING}(?:web)?(?:url|link|permalink)|(?:wrapper)?(?:page|input)url|wrapper(?:url|link)",
         _THING,
     ),
@@ -43,7 +43,7 @@ SURE: Final = {
         f"(?:{_ID}|uri|postnumber)?|(?:message)?referencemessageid"
     ),
     "author": _each(
-        f"{_OWN}(?:{_WHO}(?:{_ID}|uid|hash|did|mid|userid|steamid|channelid|channelidvalue)|uid|steamid|mid)",
+        f"{_OWN}(?:{_WHO}(?:{_ID}|uid|hash|did|mid|userid|steamid|channelid|channelidvalue)|uid|steamid|mid|did)",
         f"{_OWN}(?:{_WHO})?(?:username|login|handle|acct|screenname|uniqueid)",
         f"{_OWN}(?:{_WHO}(?:name|名|名称)?|(?:{_WHO})?(?:displayname|nickname|nick|uname|昵称))",
     ),

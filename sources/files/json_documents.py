@@ -57,6 +57,12 @@ class Scanner:
         written, self._at = self._text[self._at : end], end
         return value, written
 
+    def check_decoded(self, written: str) -> None:
+        try:
+            check_decoded(written)
+        except ThreadtoneError as error:
+            raise ThreadtoneError(self._explain(str(error), self._at)) from None
+
     def too_long(self) -> _TooLongError:
         return _TooLongError(self._explain(f"a value is {too_long()}", self._at))
 
@@ -136,6 +142,7 @@ def _read_large(scanner: Scanner, put: Callable[[Any], None], depth: int) -> int
         if scanner.peek() not in "[{" or depth > _DEEPEST_LARGE:
             raise
     else:
+        scanner.check_decoded(written)
         put(value)
         return len(written)
     held = 0

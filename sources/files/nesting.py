@@ -23,7 +23,7 @@ _LIKE_REPLIES: Final = re.compile("repl|comment|child|answer|response|回复|评
 _INTO_LIST: Final = re.compile(r"([\w.]+)\[\*?\]\.(.+)")
 _DIGIT: Final = re.compile(r"\d")
 _DEEPEST_COLUMN: Final = 4
-_SAMPLE: Final = 20
+_SAMPLE, _SCANNED = 20, 10_000
 
 
 def holds_rows(key: str) -> bool:
@@ -67,7 +67,7 @@ def _inside(row: Row, options: FileOptions, note: Note) -> tuple[Row | None, Row
     if is_comment and layout.is_known and not layout.preset.posts:
         lists = [key for key in lists if _LIKE_REPLIES.search(key.lower())]
     unusual = [key for key in lists if key not in listing and _has_comments(key, row, options)]
-    if not is_comment or any(_is_named_into(key, options) for key in unusual):
+    if not is_comment or any(_is_named_into(key, options) or key == layout.columns.get("text") for key in unusual):
         return (
             row.outer,
             row,
@@ -93,9 +93,11 @@ def _is_comment(layout: Layout, lists: list[str]) -> bool:
 
 def _has_comments(key: str, row: Row, options: FileOptions) -> bool:
     """Pieces of a text, links and tags have words too, but no writer and no time."""
-    for item in _first_in(row, key):
+    shapes = {tuple(item): item for item in islice(row.record[key], _SCANNED) if isinstance(item, dict)}
+    for item in _first_in(row, shapes.values()):
         layout = layout_for(item, options)
-        signs = len(layout.columns.keys() & {"id", "author", "created_at"}) + (layout.columns.get("text") in row.record)
+        is_alike = layout.columns.get("text") in row.record.keys() - {key}
+        signs = len(layout.columns.keys() & {"id", "author", "created_at"}) + is_alike
         is_named = _is_named_into(key, options)
         if (layout.has_text or is_named) and signs >= (1 if is_named or _LIKE_REPLIES.search(key.lower()) else 2):
             return True
@@ -109,7 +111,7 @@ def _is_named_into(key: str, options: FileOptions) -> bool:
 
 def _wordiest(row: Row, lists: list[str], layout: Layout) -> list[str]:
     """With no known name to go by, the rows are where the words are."""
-    words = {key: sum(_prose_in(item.record.values()) for item in _first_in(row, key)) for key in lists}
+    words = {key: sum(_prose_in(item.record.values()) for item in _first_in(row, row.record[key])) for key in lists}
     best = max(lists, key=words.__getitem__)
     return (
         [best]
@@ -129,8 +131,8 @@ def _prose_in(values: Iterable[Any]) -> int:
     )
 
 
-def _first_in(row: Row, key: str) -> Iterator[Row]:
-    for item in islice(_rows_in([row.record[key]], row.source, None, row), _SAMPLE):
+def _first_in(row: Row, items: Iterable[Any]) -> Iterator[Row]:
+    for item in islice(_rows_in([items], row.source, None, row), _SAMPLE):
         _flatten(item)
         yield item
 

@@ -130,6 +130,7 @@ class _TableReader:
     ) -> list[Comment | Unreadable]:
         items: list[Comment | Unreadable] = []
         entries: dict[int, Entry] = {}
+        name = str(self._path)
         threads: dict[str | None, set[tuple[str, str, bool]]] = defaultdict(set)
         for row in batch:
             if isinstance(row, Unreadable):
@@ -151,9 +152,9 @@ class _TableReader:
                 self._passed_over += 1
                 continue
             if layout.is_own and len(self._unread) < _UNREAD_NAMED:
-                self._unread |= dict.fromkeys(name[:40] for name in layout.unread[:_UNREAD_NAMED] if name != "version")
+                self._unread |= dict.fromkeys(each[:40] for each in layout.unread[:_UNREAD_NAMED] if each != "version")
             if comment.thread_id:
-                to_blame = None if layout.is_own or preset.titles == "none" else str(self._path)
+                to_blame = None if layout.is_own or preset.titles == "none" else name
                 threads[to_blame].add((comment.thread_id, comment.platform, bool(comment.title)))
             elif preset.titles == "apart" and "thread_id" not in layout.columns:
                 self._note(_NO_THREAD)

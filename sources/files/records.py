@@ -27,6 +27,9 @@ _MARKUPS: Final[dict[str, Callable[[str], str]]] = {
     "bbcode": bbcode_to_text,
 }
 _IDS: Final = ("id", "thread_id", "parent_id")
+_NAMING: Final = (*_IDS, "author")
+# A spreadsheet may show an id as it does an amount.
+_GROUPED: Final = re.compile(r"[1-9]\d{0,2}([,. \u00a0])\d{3}(?:\1\d{3})+")
 _LINKED: Final = ("id", "parent_id")
 _TIMES: Final = ("created_at", "edited_at", "observed_at")
 _SIGNS_OF_A_COMMENT: Final = ("deleted", "removed", "title", "author", "created_at", "parent_id")
@@ -88,8 +91,7 @@ class Converter:
     def convert(self, row: Row, layout: Layout) -> Comment | None:
         """None for what the export marks as no comment. Raises ThreadtoneError with the reason why `row` is none."""
         preset = layout.preset
-        notices = (sign.fullmatch(str(row.record.get(name))) for name, sign in self._found.notices.items())
-        if (preset.skip and holds(row, preset.skip)) or (self._found.notices and any(notices)):
+        if (preset.skip and holds(row, preset.skip)) or (self._found.notices and self._is_notice(row)):
             return None
         fields = self._cells(row, layout)
         if preset.skip_texts and preset.skip_texts.match(str(fields.get("text"))):
@@ -110,6 +112,9 @@ class Converter:
             fields["url"] = _address(preset.url, fields, row)
         row.comment = comment_from(fields)
         return row.comment
+
+    def _is_notice(self, row: Row) -> bool:
+        return any(sign.fullmatch(str(row.record.get(name))) for name, sign in self._found.notices.items())
 
     def _thread_around(self, wrapper: Row) -> Record:
         """The `thread_id` and `title` that the objects around a list state."""
@@ -166,6 +171,8 @@ class Converter:
                 with suppress(ValueError, RecursionError):
                     value = json.loads(f"[{value}]")
             return joined_pieces(value) if isinstance(value, list) else value
+        if name in _NAMING and isinstance(value, str) and _GROUPED.fullmatch(value) and not self._found.is_early:
+            value = value if row.is_json else "".join(filter(str.isdigit, value))
         if name in _IDS:
             return read_id(value, row.is_json)
         if name == "score":

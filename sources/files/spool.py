@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from tempfile import TemporaryFile
 from typing import Any
 
+from ...core.errors import ThreadtoneError
+
 
 class Spool:
     """Keeps plain values in a temporary file, so that what a wrapper says after its list is known before the list."""
@@ -25,7 +27,12 @@ class Spool:
         except ValueError:
             # It has a spool inside it, and so is small.
             packed, self._held[self._length] = b"", item
-        self._file.write(len(packed).to_bytes(4) + packed)
+        try:
+            self._file.write(len(packed).to_bytes(4) + packed)
+        except OSError as error:
+            raise ThreadtoneError(
+                f"Cannot keep a long list in a temporary file: {error.strerror}. Set TMPDIR."
+            ) from None
         self._length += 1
 
     def __len__(self) -> int:

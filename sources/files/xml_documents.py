@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Final, NoReturn
 from xml.parsers import expat
 
+from ...core.batches import batched
 from ...core.errors import ThreadtoneError
 from .nesting import holds_rows
 from .rows import MAX_LINE_LENGTH, Record, Row, Table, too_long
@@ -48,19 +49,19 @@ class _Builder:
         self.unparsed = 0
 
     def text(self, text: str) -> None:
-        self.open[-1].texts.append(text if not text.isspace() or self.open[-1].texts else "")
+        if self.open[-1].texts or not text.isspace():
+            self.open[-1].texts.append(text)
+            self.open[-1].size += len(text)
 
     def end(self, name: str) -> None:
         element, parent = self.open.pop(), self.open[-1]
-        # The spaces between children would otherwise pile up.
-        parent.texts = [text] if (text := "".join(parent.texts)).strip() else []
         siblings = parent.children.setdefault(name, [])
         siblings.append(element.value())
         if isinstance(siblings, list):
-            parent.size += element.size + sum(map(len, element.texts))
+            parent.size += element.size
             if parent.size > MAX_LINE_LENGTH and len(siblings) > 1:
                 parent.children[name], parent.size = Spool(siblings), 0
-        if parent.size + len(text) > 10 * MAX_LINE_LENGTH:
+        if parent.size > 10 * MAX_LINE_LENGTH:
             raise ThreadtoneError(f"an element is {too_long()}")
 
 
@@ -71,14 +72,14 @@ def xml_rows(pieces: Iterator[str], name: str) -> Table:
     parser.CharacterDataHandler, parser.StartDoctypeDeclHandler = builder.text, _refuse_doctype
     try:
         is_first = True
-        for piece in pieces:
-            piece = _CONTROLS.sub("", piece)
+        for lines in batched(pieces, 1_000, len):
+            piece = _CONTROLS.sub("", "".join(lines))
             if is_first and (piece := piece.lstrip()):
                 is_first = False
-            if builder.unparsed > MAX_LINE_LENGTH:
-                raise ThreadtoneError(f"an element is {too_long()}")
             builder.unparsed += len(piece)
             parser.Parse(piece)
+            if builder.unparsed > MAX_LINE_LENGTH:
+                raise ThreadtoneError(f"an element is {too_long()}")
         parser.Parse("", True)
     except (expat.ExpatError, ThreadtoneError) as error:
         fault = f"not XML ({expat.ErrorString(error.code)})" if isinstance(error, expat.ExpatError) else error

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from threadtone import ThreadtoneError
-from threadtone.core.markup import html_to_text, markdown_to_text
+from threadtone.core.markup import bbcode_to_text, html_to_text, markdown_to_text
 from threadtone.core.skipped import skipped_ranges
 
 
@@ -70,3 +70,8 @@ def test_a_flood_of_marks_is_refused_before_it_is_parsed(convert, piece):
 def test_markdown_loses_no_word(pieces):
     markdown = "".join(pieces)
     assert markdown_to_text(markdown).count("word") == markdown.count("word")
+
+
+def test_bbcode_keeps_quotes_lists_and_what_is_no_tag():
+    code = "[h1]Pots[/h1]I <3 [b]it[/b] [doge]\n[olist][*]lid[*]spout[/olist][quote=a]slow[/quote]"
+    assert bbcode_to_text(code) == "Pots\n\nI <3 it [doge]\n\n1. lid\n2. spout\n\n> slow"

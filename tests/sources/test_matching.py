@@ -55,6 +55,7 @@ def advised(message):
         ({"score": 5, "helpfulVotes": 9}, "score", 9),
         ({"score": 5, "appVersion": "2.1"}, "score", None),
         ({"score": 5}, "score", 5),
+        ({"post_id": "900.000.003"}, "thread_id", "900000003"),
         ({"body": [f"<p>{text}</p>" for text in TEXTS]}, "text", TEXTS[3]),
     ],
     ids=lambda value: "+".join(value) if isinstance(value, dict) else "",
@@ -141,13 +142,14 @@ def test_a_text_in_another_column_is_read_or_kept_with_a_flag_that_reads_it():
         {f"c{n}": {"text": text} for n, text in enumerate(TEXTS)},
         {"text": TEXTS, "user": list("abcd")},
         {"text": dict(enumerate(TEXTS)), "user": dict(enumerate("abcd"))},
+        {"content": [{"id": text, "user": "u", "content": text} for text in TEXTS], "page": 1},
         {"columns": ["text"], "data": [[text] for text in TEXTS]},
         {"video_id": "v", "comments": TEXTS},
         [[{"text": text} for text in page] for page in (TEXTS[:2], TEXTS[2:])],
         [{"id": text, "text": [text[:3], {"text": text[3:]}]} for text in TEXTS],
         "<all>" + "".join(f'<row Text="{text}" Id="{text}"/>' for text in TEXTS) + "</all>",
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_comments_are_found_however_they_are_nested(content):
     assert [comment.text for comment in read(content)] == TEXTS
@@ -194,7 +196,7 @@ BOMB = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(12))
         (f'<?xml version="1.0"?><!DOCTYPE a [<!ENTITY e0 "ha">{BOMB}]><a>&e12;</a>', "entities could expand"),
         ("<!DOCTYPE html><html></html>", "a web page"),
         ("<a>" * 200, "limit of 100 levels"),
-        ("<a><b>" + "x" * 3 * MAX_LINE_LENGTH, "past the limit"),
+        ("<a><b>" + "x" * 5 * MAX_LINE_LENGTH, "past the limit"),
         ("<a>\n<b></a>", r"a:2: not XML \(mismatched tag"),
     ],
     ids=range(5),
@@ -208,3 +210,9 @@ def test_threads_with_no_title_are_counted(cli, fake_loads):
     Path("a.csv").write_text(table(post_id=list("abcc")))
     Path("b.csv").write_text("post_id,title\na,Pots\n")
     assert "no title is known for 2 of its threads" in cli("analyze", "a.csv", "b.csv").stderr
+
+
+def test_a_large_wrapper_in_another_encoding_names_the_flag():
+    Path("a").write_bytes(json.dumps({"data": [{"text": "é" * 90_000}] * 50}, ensure_ascii=False).encode("cp1252"))
+    with pytest.raises(ThreadtoneError, match="--encoding"):
+        list(read_comments(Path("a")))

@@ -141,7 +141,8 @@ EXPORTS = {
         {
             "type": "issue",
             "issue": REVIEW | {"id": 1, "number": 9, "title": "Pots", "body": None, "url": f"{API}/issues/9"},
-            "events": [REVIEW | {"event": "commented", "issue_url": f"{API}/issues/9"}, {"event": "closed", "id": 3}],
+            "events": [{"event": "labeled", "id": 3}] * 30
+            + [REVIEW | {"event": "commented", "issue_url": f"{API}/issues/9"}],
         },
         "github 2 o/r/9 - -",
     ),
