@@ -3,9 +3,10 @@
 import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from copy import copy
 from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
 from typing import Final, TypeGuard
 
@@ -19,7 +20,7 @@ from .nesting import within_list
 from .options import FileOptions
 from .paths import WRAPPER, column_key, is_expression, keys_of, located, quoted, value_at
 from .records import Converter
-from .rows import Note, Row
+from .rows import AFRESH, Note, Row
 from .times import AmbiguousDateError
 
 _TRIED: Final = 50
@@ -51,7 +52,10 @@ def check_columns(path: Path, rows: Sequence[Row], options: FileOptions, found: 
         ids = [row.record[id_] for row in rows if (id_ := layout.columns.get("id")) in row.record]
         if ids and len(set(map(str, ids))) <= len(ids) / 2:
             advice = _text_flags(rows, layout.unread, options, found)
-            note(f"is read as posts, but their ids repeat. {columns}" + (advice and f" For comments, add {advice}."))
+            note(
+                f"is read as posts, but their ids repeat. {columns}"
+                + (advice and f" For comments, add {advice}{AFRESH}.")
+            )
         return at
     for field, name in options.columns.items():
         if name and not any(field in layout.columns for layout in layouts):
@@ -66,9 +70,11 @@ def check_columns(path: Path, rows: Sequence[Row], options: FileOptions, found: 
     worded = [row for row in rows if row.record.get(text, "absent") not in ("", None)]
     if not worded:
         advice = _text_flags(rows, layout.unread, options, found)
-        note(f"the column {text} is empty." + (advice and f" If the text is in another, name it with {advice}."))
+        note(
+            f"the column {text} is empty." + (advice and f" If the text is in another, name it with {advice}{AFRESH}.")
+        )
     elif not layout.is_known and (advice := _text_flags(worded, layout.rivals, options, found)):
-        note(f"the text is read from {text}. For another column, add {advice}.")
+        note(f"the text is read from {text}. For another column, add {advice}{AFRESH}.")
     keys = {column_key(part) for row in rows for name in row.record for part in (name, name.partition(".")[0])}
     for name in options.keep:
         if name != "*" and column_key(name) not in keys:
@@ -82,7 +88,7 @@ def suggest(
     for field, names in doubts.items():
         if field == "id" and "id" in layout_for(rows[-1], options, found).columns:
             for flags in filter(None, [_working_flags(field, names, rows, options, found)]):
-                note(f"replies do not name their parents by the id that is read. To link them, add {flags}.")
+                note(f"replies do not name their parents by the id that is read. To link them, add {flags}{AFRESH}.")
         elif field in ("thread_id", "parent_id", "title") and _is_given(field, rows, options, found):
             continue
         elif flags := _working_flags(field, names, rows, options, found):
@@ -128,6 +134,23 @@ def is_stored_early(rows: Sequence[Row], options: FileOptions, found: Findings, 
             if not row.deleted and all(getattr(row, name) == getattr(early, name) for name in telling):
                 return True
     return False
+
+
+def with_stored_ids(rows: Sequence[Row], options: FileOptions, found: Findings, stored: Stored) -> Findings:
+    """Rows with no id keep the ones that were made for them, when a second reading names more columns."""
+    named = [
+        field for field in ("thread_id", "parent_id", "author", "created_at", "title") if options.columns.get(field)
+    ]
+    if not named or "id" in layout_for(rows[-1], options, found).columns:
+        return found
+    for unkeyed in (some for size in range(len(named) + 1) for some in combinations(named, size)):
+        with suppress(AmbiguousDateError):
+            comments = list(filter(None, _trial(rows[:_TRIED], options, replace(found, unkeyed=unkeyed))))
+            known = list(stored(comments[0].platform, [comment.id for comment in comments])) if comments else []
+            # Another file may have had a few of the same texts.
+            if len(known) > len(comments) / 2:
+                return replace(found, unkeyed=unkeyed)
+    return found
 
 
 def _changes(early: Comment, now: Comment) -> set[str]:

@@ -40,6 +40,8 @@ class Findings:
     notices: Mapping[str, re.Pattern[str]] = field(default_factory=dict)
     """The columns, and their values, that mark a system message or a repost."""
     markup: str | None = None
+    unkeyed: tuple[str, ...] = ()
+    """Fields that were not read when the rows were first stored, and so are no part of the ids made for them."""
     is_early: bool = False
     """The database has the table as the first release read it, and reading it better would store it twice."""
 

@@ -11,7 +11,7 @@ from .cells import is_prose, read_count, read_id
 from .columns import Findings, Layout
 from .options import FileOptions
 from .paths import WRAPPER, column_key, quoted
-from .rows import Note, Row
+from .rows import AFRESH, Note, Row
 from .samples import Sample
 
 _MOST_COLUMNS: Final = 1_000
@@ -275,6 +275,4 @@ class Survey:
             return
         for markup, sign in hints.MARKUP_SIGNS.items():
             if sum(bool(sign.search(text)) for text in texts) > len(texts) / 20:
-                self._note(
-                    f"{path} is read as plain text, but has the marks of {markup}. --markup {markup} reads them."
-                )
+                self._note(f"{path} has the marks of {markup}. To read them, add --markup {markup}{AFRESH}.")

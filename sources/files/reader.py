@@ -12,7 +12,7 @@ from typing import Any, Final
 from ...core.batches import batched, weight
 from ...core.comments import Comment, Unreadable, comment_from
 from ...core.errors import ThreadtoneError
-from .advice import aimed, check_columns, is_stored_early, misplaced_texts, suggest
+from .advice import aimed, check_columns, is_stored_early, misplaced_texts, suggest, with_stored_ids
 from .columns import EARLY, Findings, Layout, layout_for
 from .formats import tables_in
 from .guesses import Survey
@@ -99,7 +99,7 @@ class _TableReader:
             if rows and not found.is_early:
                 doubts = survey.look(rows, layouts)
                 if batch is first or survey.found is not found:
-                    found = self._start(rows, survey.found) if batch is first else survey.found
+                    found = survey.found = self._start(rows, survey.found) if batch is first else survey.found
                     converter.learn(rows, found)
                     layouts = [layout_for(row, options, found) for row in rows]
                 suggest({} if found.is_early else doubts, rows, options, found, note)
@@ -118,7 +118,9 @@ class _TableReader:
         if stored and is_stored_early(rows, self._options, found, stored):
             self._note(_STORED_EARLY)
             found = EARLY
-        elif found.columns:
+        elif stored:
+            found = with_stored_ids(rows, self._options, found, stored)
+        if found.columns:
             guesses = ", ".join(f"{field} from {path}" for field, path in found.columns.items())
             self._note(f"going by names and values, it reads {guesses}. --column changes that.")
         typical = rows[check_columns(self._path, rows, self._options, found, self._note)]

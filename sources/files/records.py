@@ -105,7 +105,8 @@ class Converter:
         if "id" not in fields:
             if "id" not in layout.columns or is_nothing(value_at(row, layout.columns["id"])):
                 self._note(_NO_ID)
-            fields["id"] = self._ledger.make_id(fields, self._options.timezone)
+            keyed = fields | dict.fromkeys(self._found.unkeyed)
+            fields["id"] = self._ledger.make_id(keyed, self._options.timezone)
         elif not fields.get("url") and preset.platform == "reddit":
             fields["url"] = reddit_url(fields["thread_id"], str(fields["id"]))
         elif not fields.get("url") and preset.url:

@@ -10,6 +10,7 @@ from ...core.errors import ThreadtoneError
 
 MAX_LINE_LENGTH: Final = 4_000_000
 ENCODING_ADVICE: Final = "name the file's true encoding with --encoding, such as gb18030, cp1252 or utf-16"
+AFRESH: Final = ", and use a new database, since this one would store the rows twice"
 
 Record = dict[str, Any]
 Note = Callable[[str], None]

@@ -216,3 +216,10 @@ def test_a_large_wrapper_in_another_encoding_names_the_flag():
     Path("a").write_bytes(json.dumps({"data": [{"text": "é" * 90_000}] * 50}, ensure_ascii=False).encode("cp1252"))
     with pytest.raises(ThreadtoneError, match="--encoding"):
         list(read_comments(Path("a")))
+
+
+def test_following_advice_after_storing_rows_with_no_id_adds_none(cli, fake_loads, db_url, rows):
+    Path("a.csv").write_text("name,review\na,fine\nb,fine\nc,slow\n")
+    assert "--column author=name" in cli("analyze", "a.csv", "--db", db_url).stderr
+    assert "0 new" in cli("analyze", "a.csv", "--db", db_url, "--column", "author=name").stdout
+    assert rows("SELECT count(DISTINCT author) FROM comments") == [(3,)]
