@@ -39,13 +39,15 @@ _CHOSEN = _TEXTS.where(among(comments.c.pk, "pks"))
 
 
 def matching(connection: Connection, search: Search, pk: ColumnElement[Any] = comments.c.pk) -> ColumnElement[bool]:
-    """True of the comments that fit. Give `pk` if the query does not read `comments` itself."""
+    """True of the comments that fit, for this transaction. Give `pk` if the query does not read `comments` itself."""
     if connection.dialect.name == "sqlite":
         if search.wanted:
             query = " AND ".join(map(_fts_any, search.wanted))
             return pk.in_(_fts_rows(f"({query}) NOT {_fts_any(search.unwanted)}" if search.unwanted else query))
         fits = ~comments.c.deleted & comments.c.pk.not_in(_fts_rows(_fts_any(search.unwanted)))
     else:
+        # With less room, the server notes only the page of a match, and must then read the words of all on that page.
+        connection.exec_driver_sql("SET LOCAL work_mem = '128MB'")
         wanted = (or_(*(_has(comments, term) for term in group)) for group in search.wanted)
         fits = and_(*wanted) if search.wanted else ~comments.c.deleted
         if search.unwanted:

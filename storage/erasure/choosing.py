@@ -17,7 +17,7 @@ from ..db.database import Database
 from ..db.sql import among
 from ..db.tables import comments, results, unreadable
 
-BATCH = 1_000
+BATCH = 500
 HAS_CONTENT: Final = ~comments.c.deleted | comments.c.removed
 _AUTHOR: Final = func.coalesce(comments.c.author, comments.c.withheld["author"].as_string())
 _NEXT_PLATFORM = (
