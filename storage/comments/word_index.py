@@ -40,6 +40,7 @@ _CHOSEN = _TEXTS.where(among(comments.c.pk, "pks"))
 
 def matching(connection: Connection, search: Search, pk: ColumnElement[Any] = comments.c.pk) -> ColumnElement[bool]:
     """True of the comments that fit, for this transaction. Give `pk` if the query does not read `comments` itself."""
+    fits: ColumnElement[bool]
     if connection.dialect.name == "sqlite":
         if search.wanted:
             query = " AND ".join(map(_fts_any, search.wanted))

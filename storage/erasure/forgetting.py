@@ -89,6 +89,6 @@ def _erase(db: Database, batch: Batch, shares: list[Share]) -> None:
         # A checked comment that is spared would go on speaking for the many like it that are erased.
         for table in (audit_picks, audit_frame):
             connection.execute(delete(table).where(among(table.c.comment_pk, "pks")), {"pks": batch.spared})
-        ids = dict(connection.execute(_STILL_THERE, {"pks": batch.pks}).all())
+        ids: dict[int, str] = dict(connection.execute(_STILL_THERE, {"pks": batch.pks}).all())
         keep(connection, (share for share in shares if share.comment_pk in ids))
         erase(connection, batch.platform, ids.values())
