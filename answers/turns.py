@@ -16,7 +16,7 @@ from .counting.reasons import Sides, sides_by_topic
 from .counting.selection import Selection
 from .counting.totals import Count, totals
 from .counting.trends import by_hour, main_span
-from .wording import listed, plural, share, shortened, signed
+from .wording import listed, share, shortened, signed
 
 Kind = Literal["mood", "volume"]
 _Cause = TypeVar("_Cause")
@@ -97,24 +97,16 @@ class Causes:
     topics: list[TopicChange]
     threads: list[ThreadChange]
 
-    def sentences(self) -> list[str]:
-        """They hold users' words."""
-        said, turn = [], self.turn
-        if self.topics:
-            moves = [
-                f"{'praise' if each.meant == 'positive' else 'blame'} for {each.name} {'went ' * (not number)}from "
-                f"{share(each.before, turn.before.count.comments)} to {share(each.after, turn.after.count.comments)}"
-                for number, each in enumerate(self.topics)
-            ]
-            said.append(f"Among the stances, {listed(moves)}.")
-        if self.threads:
-            threads = (
-                f"“{each.title}” ({plural(each.count.comments, 'stance')}, net {signed(each.count.net)})"
-                for each in self.threads
-            )
-            was = "had been" if turn.telling is turn.before else "was"
-            said.append(f"It {was} led by the thread{'s' * (len(self.threads) > 1)} {listed(threads)}.")
-        return said
+    @property
+    def of_topics(self) -> str:
+        """A sentence, or nothing. It holds the topics' names, which may be users' words."""
+        before, after = self.turn.before.count.comments, self.turn.after.count.comments
+        moves = [
+            f"{'praise' if each.meant == 'positive' else 'blame'} for {each.name} {'went ' * (not number)}from "
+            f"{share(each.before, before)} to {share(each.after, after)}"
+            for number, each in enumerate(self.topics)
+        ]
+        return f"Among the stances, {listed(moves)}." if moves else ""
 
 
 def find_turns(selection: Selection) -> list[Turn]:

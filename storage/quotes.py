@@ -67,7 +67,7 @@ _SPREAD = _OTHERS.where(among(opinions.c.pk, "pks"))
 class Quote:
     comment_pk: int
     parts: tuple[str, str, str]
-    """The words before those that it is quoted for, those, and the ones after. An ellipsis marks a cut."""
+    """The words before those that it is quoted for, those, and the ones after. An ellipsis marks a cut sentence."""
     score: int | None
     author: str | None
     platform: str
@@ -84,7 +84,8 @@ def quote_from(row: Row[*tuple[Any, ...]], start: int, end: int, *, marked: bool
     text = row.text
     left, right = passage_round(text, start, end)
     start, end = (max(start, left), min(end, right)) if marked else (right, right)
-    before, after = "… " * bool(text[:left].strip()), " …" * bool(text[right:].strip())
+    first, last = sentence_round(text, left, right)
+    before, after = "…" * (first < left), "…" * (right < last)
     parts = (before + _tidy(text[left:start]), _tidy(text[start:end]), _tidy(text[end:right]) + after)
     return Quote(row.pk, parts, row.score, row.author, row.platform, row.community, row.created_at, row.url, **marks)
 

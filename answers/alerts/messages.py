@@ -38,7 +38,7 @@ def compose(connection: Connection, rule: AlertRule, episode: Episode) -> Messag
     if not (rule.level or rule.rival or rule.measure == "sarcasm"):
         start = fired - rule.window
         causes = subject.causes("volume" if rule.measure == "volume" else "mood", start - rule.past, start, fired)
-        lines += [inert(causes.sentences()[0], _QUOTE_LENGTH)] if causes.topics else []
+        lines += [inert(causes.of_topics, _QUOTE_LENGTH)] if causes.topics else []
     themed = _most_authors(remarks, lambda remark: remark.theme_id and (remark.theme_id, remark.sign))
     if themed and (pk := themed[0].theme_id) and (theme := theme_names(connection, [pk]).get(pk)):
         lines.append(f"Theme: {inert(theme, _NAME_LENGTH)} ({_SIDES[themed[0].sign]}, {_authors(themed)})")

@@ -9,8 +9,10 @@ from math import ceil
 from typing import Final
 
 from ..counting.trends import Trend
+from ..turns import Kind, Turn
 
 _TICKS: Final = 7
+_MARK_WIDTH: Final = 6
 _GAP: Final = 0.08
 
 _Spot = tuple[float, float, float, float]
@@ -26,6 +28,15 @@ class Curve:
 
 
 @dataclass(frozen=True, slots=True)
+class Mark:
+    x: float
+    number: int
+    kind: Kind
+    row: int
+    """Each goes below the last if it would cover that."""
+
+
+@dataclass(frozen=True, slots=True)
 class Chart:
     step: str
     lines: list[Curve]
@@ -33,10 +44,10 @@ class Chart:
     bars: dict[str, str]
     most: int
     ticks: list[tuple[float, str]]
-    marks: list[tuple[float, str]]
+    marks: list[Mark]
 
 
-def chart_of(trends: Mapping[str, Trend], turns: Sequence[datetime]) -> Chart:
+def chart_of(trends: Mapping[str, Trend], turns: Sequence[Turn]) -> Chart:
     """The first trend is the subject's, and the others have its periods."""
     own = next(iter(trends.values()))
     step, most = 100 / len(own.points), max(point.comments for point in own.points)
@@ -57,7 +68,7 @@ def chart_of(trends: Mapping[str, Trend], turns: Sequence[datetime]) -> Chart:
         bars,
         most,
         [(round(number * step, 2), label) for number, label in _ticks(starts)],
-        [(round(_place(own, time) * step, 2), str(number)) for number, time in enumerate(turns, 1)],
+        _marks(own, turns),
     )
 
 
@@ -92,6 +103,15 @@ def _ticks(starts: Sequence[datetime]) -> list[tuple[int, str]]:
         return f"{time:%b %Y}" if days > 300 else f"{time.day} {time:%b}"
 
     return [(number, label(starts[number])) for number in numbers[:: ceil(len(numbers) / _TICKS)]]
+
+
+def _marks(trend: Trend, turns: Sequence[Turn]) -> list[Mark]:
+    marks: list[Mark] = []
+    for number, turn in enumerate(turns, 1):
+        x = round(100 * _place(trend, turn.at) / len(trend.points), 2)
+        near = [each.row + 1 for each in marks if each.kind == turn.kind and x - each.x < _MARK_WIDTH]
+        marks.append(Mark(x, number, turn.kind, max(near, default=0)))
+    return marks
 
 
 def _place(trend: Trend, time: datetime) -> float:

@@ -13,8 +13,8 @@ from ..counting.totals import totals
 from ..counting.trends import Trend, trend, trend_like
 from ..quotes import most_voted_quotes, quotes_on
 from ..turns import Causes, explain, find_turns
-from ..wording import plural, shortened, span, when
-from .blocks import Block, Cell, Entry, Line, Paragraph, Plot, Run, Section, Table
+from ..wording import plural, shortened, signed, span, when
+from .blocks import Block, Bullets, Cell, Entry, Line, Paragraph, Plot, Run, Section, Table
 from .chart import chart_of
 from .draft import Chapter, Draft, led, net_run
 
@@ -29,12 +29,11 @@ def history(draft: Draft) -> Chapter | None:
     turns = find_turns(selection)
     explained = [explain(selection, turn) for turn in turns]
     others = {draft.names[key]: trend_like(selection.about(key), own) for key in draft.rivals[:_RIVALS_DRAWN]}
-    times = list(dict.fromkeys(turn.at for turn in turns))
     drawn = {draft.name: own} | {name: each for name, each in others.items() if each.comments}
-    blocks: list[Block] = [Plot(chart_of(drawn, times), _periods(own))]
+    blocks: list[Block] = [Plot(chart_of(drawn, turns), _periods(own))]
     if left_out := draft.count.comments - own.comments:
         blocks.append(Paragraph([f"The chart leaves out {plural(left_out, 'stance')} with no usable time."], "muted"))
-    blocks += [_turn(draft, each, times.index(each.turn.at) + 1) for each in explained]
+    blocks += [_turn(draft, each, number) for number, each in enumerate(explained, 1)]
     if not turns:
         blocks.append(Paragraph(["Neither the mood nor the volume changed by more than chance and the time of day."]))
     brief = [_in_brief(each) for each in explained if each.turn.kind == "mood"]
@@ -84,9 +83,17 @@ def _turn(draft: Draft, causes: Causes, number: int) -> Entry:
         f"{word}: {plural(each.count.comments, 'stance')}, {span(each.since, each.until)}."
         for word, each in (("Before", turn.before), ("After", turn.after))
     ]
-    said = " ".join(causes.sentences()) or "No one topic or thread accounts for much of it."
-    blocks: list[Block] = [Paragraph([said]), *draft.quote(_telling(draft, causes), 1)]
-    blocks.append(Paragraph([" ".join(bases)], "muted"))
+    blocks: list[Block] = [Paragraph([causes.of_topics])] if causes.topics else []
+    if causes.threads:
+        threads = [
+            (each.title, Run(f" ({plural(each.count.comments, 'stance')}, net {signed(each.count.net)})", "muted"))
+            for each in causes.threads
+        ]
+        was = "had been" if turn.telling is turn.before else "was"
+        blocks.append(Paragraph([f"It {was} led by {'these threads' if threads[1:] else 'this thread'}:"]))
+        blocks.append(Bullets(threads))
+    blocks = blocks or [Paragraph(["No one topic or thread accounts for much of it."])]
+    blocks += [*draft.quote(_telling(draft, causes), 1), Paragraph([" ".join(bases)], "muted")]
     tone = "neutral" if turn.kind == "volume" else "positive" if turn.size > 0 else "negative"
     return Entry(f"{turn.title} {turn.change}", f"Around {when(turn.at)}", blocks, tone, mark=str(number))
 
@@ -101,4 +108,4 @@ def _telling(draft: Draft, causes: Causes) -> Iterator[Quote]:
 
 def _in_brief(causes: Causes) -> Line:
     turn = causes.turn
-    return led(f"{turn.title} around {when(turn.at)}", " ".join([f"{turn.change}.", *causes.sentences()[:1]]))
+    return led(f"{turn.title} around {when(turn.at)}", f"{turn.change}. {causes.of_topics}".strip())

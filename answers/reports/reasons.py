@@ -26,10 +26,10 @@ def reasons(draft: Draft, meant: Polarity) -> Chapter:
     ranking = " These are the reasons that the most people give." if ranked else " None gives a reason." * bool(stances)
     blocks: list[Block] = [Paragraph([opening + ranking], "muted")]
     for topic in ranked[:_QUOTED]:
-        note = f"{plural(topic.authors, 'author')}, in {plural(topic.comments, 'comment')}."
+        note = f"{plural(topic.authors, 'author')}, {plural(topic.comments, 'comment')}"
         if figure := audited.get(topic.name):
             value, low, high = (share(each, 1) for each in figure)
-            note += f" The audit finds it in {value} of the stances, between {low} and {high}."
+            note += f". The audit finds it in {value} of the stances, between {low} and {high}."
         quotes = draft.quote(quotes_on(selection, meant, topic.pk), _QUOTES)
         bar = topic.authors / ranked[0].authors
         blocks.append(Entry(capitalized(topic.name), note, quotes or [_UNQUOTED], meant, bar))

@@ -49,10 +49,10 @@ def _standing(draft: Draft) -> Table:
         audited = estimate_of(selection.connection, key, draft.part).net
         net, low, high = audited or (count.net, *count.interval())
         figures = (f"{mentions[key]:,}", share(mentions[key], sum(mentions.values())), f"{count.comments:,}")
-        interval = Run(f"{signed(low)} to {signed(high)}" if net is not None else "", "muted")
+        interval = Run(f" ({signed(low)} to {signed(high)})" if net is not None else "", "muted interval")
         name = [Run(draft.names[key], "strong"), *[Run(" audited", "muted")] * bool(audited)]
-        rows.append([Cell(name), *(Cell([each]) for each in figures), Cell([net_run(net)]), Cell([interval])])
-    return Table(["Subject", "Mentions", "Share of voice", "Stances", "Net", "Interval"], rows)
+        rows.append([Cell(name), *(Cell([each]) for each in figures), Cell([net_run(net), interval])])
+    return Table(["Subject", "Mentions", "Share of voice", "Stances", "Net"], rows)
 
 
 def _cell(sides: Sides | None) -> Cell:

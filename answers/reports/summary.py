@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from .blocks import Document, Entry, Figures, Heading, Paragraph, Quotation, Run, plain
+from .blocks import Bullets, Document, Entry, Figures, Heading, Paragraph, Quotation, Run, plain
 
 
 def evidence_in(document: Document) -> tuple[str, list[tuple[str, dict[str, str]]]]:
@@ -32,6 +32,7 @@ def _findings(document: Document) -> Iterator[tuple[str, dict[str, str]]]:
                 heading = block.text
             elif isinstance(block, Entry):
                 said = [plain(each.line) for each in block.blocks if isinstance(each, Paragraph)]
+                said += [plain(line) for each in block.blocks if isinstance(each, Bullets) for line in each.lines]
                 quotes = {each.anchor: "".join(each.parts) for each in block.blocks if isinstance(each, Quotation)}
                 if quotes:
                     yield " / ".join(filter(None, [section.title, heading, block.heading, block.note, *said])), quotes

@@ -142,11 +142,11 @@ def test_a_reader_learns_the_complaints_the_turn_the_rivals_lead_and_the_wishes(
         "Questions: 3, with 3 naming K2.",
     ]
     [turn] = texts(page, "#trend article")
-    assert "“The lids” (24 stances, net −100)" in turn
-    assert (len(page.css("svg .turn")), "leaves out 1 stance" in page.text()) == (2, True)
-    assert [row[:5] for row in table(page, "#rivals")] == [
-        ["Brewlark", "72", "89%", "65", "−23"],
-        ["Tinwick", "9", "11%", "9", "+100"],
+    assert "The lids (24 stances, net −100)" in turn
+    assert (len(page.css("svg .turn")), "leaves out 1 stance" in page.text()) == (1, True)
+    assert table(page, "#rivals") == [
+        ["Brewlark", "72", "89%", "65", "−23 (−78 to +33)"],
+        ["Tinwick", "9", "11%", "9", "+100 (+21 to +100)"],
         ["Noise", "−100 of 16", "+100 of 9"],
         ["Build quality", "+100 of 25", "–"],
         ["Lid", "−100 of 24", "–"],
@@ -244,7 +244,7 @@ def test_a_burst_is_a_turn_of_the_volume_with_its_thread(write, report):
     write(*[(day, 2, "Brewlark is loud.") for day in range(5)], (5, 40, "Brewlark is leaky.", {"thread_id": "lids"}))
     [turn] = texts(report(), "#trend article")
     assert turn.startswith("1 The talk rose from 2 to 960 stances a day Around 6 Mar 2026, 12:00")
-    assert "blame for lid went from 0% to 100%. It was led by the thread “lids” (40 stances, net −100)" in turn
+    assert "blame for lid went from 0% to 100%. It was led by this thread: lids (40 stances, net −100)" in turn
 
 
 @sqlite
