@@ -37,7 +37,7 @@ function frame(element, rows, span, volume) {
   return {
     width: element.clientWidth,
     height: element.clientHeight,
-    padding: [volume ? 10 : 16, 20, volume ? 0 : 10, 0],
+    padding: [16, 20, volume ? 0 : 10, 0],
     legend: { show: false },
     cursor: { y: false, points: { show: false }, drag: { x: true, setScale: false, dist: 8, click: () => {} }, sync: { key: "trend" } },
     tzDate: (seconds) => uPlot.tzDate(new Date(seconds * 1000), zone),
@@ -46,7 +46,7 @@ function frame(element, rows, span, volume) {
       { ...axis, show: volume, grid: { show: false }, size: 26, space: 80, values: dates },
       { ...axis, grid, size: 44, ...(volume ? { values: counted, space: 24 } : { values: signed, incrs: [50] }) },
     ],
-    hooks: { setCursor: [(plot) => describe(rows[plot.cursor.idx])], drawAxes: volume ? [] : [zeroLine], draw: volume ? [] : [turns] },
+    hooks: { setCursor: [(plot) => describe(rows[plot.cursor.idx])], drawAxes: volume ? [] : [zeroLine], draw: [(plot) => turns(plot, volume ? "volume" : "mood")] },
   };
 }
 
@@ -82,14 +82,13 @@ function zeroLine(plot) {
 }
 
 // Each has the number of its line in the list below the chart.
-function turns({ ctx, bbox, valToPos }) {
+function turns({ ctx, bbox, valToPos }, kind) {
   ctx.save();
-  Object.assign(ctx, { fillStyle: colour("--subtext"), font: `600 ${12 * devicePixelRatio}px system-ui`, textAlign: "center", textBaseline: "bottom" });
-  const marks = Map.groupBy([...document.querySelectorAll("[data-turn]")].entries(), ([, item]) => item.dataset.turn);
-  for (const [seconds, alike] of marks) {
-    const x = Math.round(valToPos(Number(seconds), "x", true));
+  Object.assign(ctx, { fillStyle: colour("--ink"), font: `600 ${12 * devicePixelRatio}px system-ui`, textAlign: "center", textBaseline: "bottom" });
+  for (const item of document.querySelectorAll(`[data-turn=${kind}]`)) {
+    const x = Math.round(valToPos(Number(item.dataset.at), "x", true));
     ctx.fillRect(x, bbox.top, devicePixelRatio, bbox.height);
-    ctx.fillText(alike.map(([index]) => index + 1).join(","), x, bbox.top);
+    ctx.fillText(item.value, x, bbox.top);
   }
   ctx.restore();
 }

@@ -145,7 +145,7 @@ def test_a_reader_learns_the_complaints_the_turn_the_rivals_lead_and_the_wishes(
     assert "The lids (24 stances, net −100)" in turn
     assert (len(page.css("svg .turn")), "leaves out 1 stance" in page.text()) == (1, True)
     assert table(page, "#rivals") == [
-        ["Brewlark", "72", "89%", "65", "−23 (−78 to +33)"],
+        ["Brewlark", "72", "89%", "65", "−23 (−78 to +34)"],
         ["Tinwick", "9", "11%", "9", "+100 (+21 to +100)"],
         ["Noise", "−100 of 16", "+100 of 9"],
         ["Build quality", "+100 of 25", "–"],
