@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from math import log10
+from statistics import fmean
 from typing import Any, Final
 
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, exists, func, select
@@ -21,7 +22,7 @@ WHOLE_WIDTH: Final = 320
 """A label's topic may point at no words. Its comment is then shown whole, if it is no wider than this."""
 _WEIGHED: Final = 200
 _BARE_BREAK: Final = re.compile(r"(?<![\s.!?:…。！？：])[ \t]*\n\s*")
-_BACKGROUND: Final = 500
+_BACKGROUND, _FEWEST_TO_TELL = 500, 20
 LEAST_MERIT: Final = 0.15
 _LEAST_SURE: Final = 0.5
 _LEAST_TYPICAL: Final = 0.5
@@ -56,7 +57,7 @@ _SAMPLE = (
     .order_by(mentions.c.closeness.desc(), mentions.c.opinion_pk.desc())
     .limit(_WEIGHED)
 )
-_CODES = select(opinions.c.topic_code).where(opinions.c.topic_code.is_not(None))
+_CODES = select(*opinions.c["topic_code", "target", "about"]).where(opinions.c.topic_code.is_not(None))
 _MEMBERS = _CODES.where(opinions.c.pk.in_(_SAMPLE))
 _ON_TOPIC = exists().where(mentions.c.opinion_pk == opinions.c.pk, mentions.c.theme_pk + 0 == bindparam("topic"))
 _OTHERS = _CODES.where(~_ON_TOPIC).order_by(opinions.c.pk.desc()).limit(_BACKGROUND)
@@ -125,17 +126,29 @@ def _typicality(connection: Connection, rows: Sequence[Row[Any]], topic: int | N
         return unknown
     first, last = (connection.execute(select(end(opinions.c.pk))).scalar_one() for end in (func.min, func.max))
     pks = range(first, last + 1, (last - first) // _BACKGROUND + 1)
-    background = connection.scalars(_SPREAD, {"pks": pks, "topic": topic}).all()
+    background = connection.execute(_SPREAD, {"pks": pks, "topic": topic}).all()
     if len(background) < _BACKGROUND // 2:
         # Erasure and re-analysis leave gaps.
-        background = connection.scalars(_OTHERS, {"topic": topic}).all()
+        background = connection.execute(_OTHERS, {"topic": topic}).all()
     if len(background) < _BACKGROUND // 5:
         return unknown
+    keys = {row.subject_key for row in rows}
+    members = connection.execute(_MEMBERS, {"keys": keys, "topic": topic}).all()
+    # A name can read like a topic, as "OSS" does like software, and then draws in whatever is said of it.
+    usual = fmean(map(_is_of_a_name, background))
+    if len(members) >= _FEWEST_TO_TELL and fmean(map(_is_of_a_name, members)) > max(2 / 3, 2 * usual):
+        return [0.0] * len(rows)
     # A small subject's few opinions would all be near their own middle.
-    keys = {*connection.scalars(_LARGEST), *(row.subject_key for row in rows)}
-    members = connection.scalars(_MEMBERS, {"keys": keys, "topic": topic}).all()
-    cosines = dict(zip(own, likeness(own, members or own, background), strict=True))
+    members = connection.execute(_MEMBERS, {"keys": {*keys, *connection.scalars(_LARGEST)}, "topic": topic}).all()
+    alike, others = ([row.topic_code for row in each] for each in (members, background))
+    cosines = dict(zip(own, likeness(own, alike or own, others), strict=True))
     return [cosines.get(row.topic_code, 1.0) for row in rows]
+
+
+def _is_of_a_name(row: Row[*tuple[Any, ...]]) -> bool:
+    """Whether the opinion's target is the thing's own name, and no part or quality of it."""
+    target, about = ((each or "").casefold() for each in (row.target, row.about))
+    return bool(target and about) and (target in about or about in target)
 
 
 def _merit(row: Row[Any], typicality: float) -> float:
@@ -145,12 +158,16 @@ def _merit(row: Row[Any], typicality: float) -> float:
     is_own = row.named and (row.step == 0 or row.named_family == row.family)
     if SIGNS[row.meant] != row.sign or typicality < _LEAST_TYPICAL or (row.named and not is_own):
         return 0
-    sentence = row.text[slice(*sentence_round(row.text, row.expression_start, row.expression_end))]
-    naming = (1 if row.about in sentence else 0.75) if is_own else 0.5
+    naming = (1 if _is_named_near(row) else 0.75) if is_own else 0.5
     # Where the model took no side, the stance has the confidence of an opinion, which promises far less.
     sure = _LEAST_SURE if row.sure == row.surest else row.sure
     sincere = 1 - (row.sarcasm or 0) * (row.sign > 0)
     return float(sure * row.confidence * typicality**2 * naming * sincere)
+
+
+def _is_named_near(row: Row[Any]) -> bool:
+    text, name = row.text, row.about
+    return name in text and name in text[slice(*sentence_round(text, row.expression_start, row.expression_end))]
 
 
 def _is_fit(row: Row[Any]) -> bool:
