@@ -98,7 +98,7 @@ def _spend(spending: "Spending", file: Path | None, *, everything: bool, again: 
     else:
         with closing(Server(settings)) as server:
             asking.ask(database, server, questions, settings.judge_concurrency, report)
-    if not report.requests:
+    if not (report.requests or report.copied or spending.awaited or spending.given_up):
         say("No comment needs the judge.")
     _tell_of_those_left_out(spending)
     if report.copied or (report.requests and not file):

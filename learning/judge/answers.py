@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Final
 
 from sqlalchemy import Connection, Row
@@ -12,9 +12,10 @@ from ...storage.comments.judges_labels import JUDGE, add_judges_label, judges_la
 from ...storage.comments.pending import Task, load_tasks
 from ...storage.db.database import Database
 from ...storage.judging import ledger
+from ...storage.judging.names import names_behind
 from ...storage.labels.stances import Reading, add_readings, load_readings
 from .proposals import store_proposals
-from .questions import NO_MODEL, Asked
+from .questions import NO_MODEL, Asked, Listed
 from .server import Failure
 from .shapes import RefusedError, answer_in, tokens_in
 from .verdicts import Verdict, verdict_from
@@ -94,6 +95,7 @@ def _store_answer(
 ) -> dict[int, str]:
     answer, outcomes = answer_in(reply, asked.entries), {each.comment_pk: "refused" for each in entries}
     tasks = {task.pk: task for task in load_tasks(connection, outcomes)}
+    asked = replace(asked, subjects=[*asked.subjects, *map(Listed, names_behind(connection, asked.undeclared))])
     readings: list[Reading] = []
     for each in entries:
         task = tasks[each.comment_pk]
@@ -122,7 +124,7 @@ def _add_readings(connection: Connection, readings: Sequence[Reading], drawn: Co
 def _verdict(answer: dict[str, Any], entry: str, task: Task, asked: Asked) -> Verdict:
     if entry not in answer:
         raise RefusedError("the answer leaves the comment out")
-    return verdict_from(answer[entry], task.passage, asked.subjects, full=asked.kind == "full")
+    return verdict_from(answer[entry], task.passage, asked)
 
 
 def _maker(asked_for: str, reply: Any) -> str:

@@ -55,4 +55,4 @@ def _listed(connection: Connection, rules: Rules, key: str, name: str) -> Listed
         seen.setdefault(spelling_key, spelling)
     others = (*subject.patterns[:_PATTERNS], *list(seen.values())[1 : _SPELLINGS + 1])
     parent = rules.declared[subject.parent].name if subject.parent else None
-    return Listed(name, parent, others, subject.exclusions[:_PATTERNS])
+    return Listed(name, parent, others, subject.exclusions[:_PATTERNS], key in rules.declared)

@@ -9,6 +9,7 @@ from typing import Any, Final, Literal, Self
 
 from ...core.names import name_key
 from ...core.settings.judge import JudgeSettings
+from ...storage.judging.names import digest_of
 from ...storage.judging.threads import Branch, Key, Line
 from .rules import FULL_RULES, STANCE_RULES
 from .shapes import schema_of
@@ -17,6 +18,8 @@ MOST_BYTES: Final = 16_000
 """Of comments and context in one request: about 4,000 tokens in English, and 5,000 in Chinese."""
 NO_MODEL: Final = "judge"
 _DISCUSSED: Final = 3
+
+Kind = Literal["stances", "full", "proposals", "summary"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,26 +30,36 @@ class Listed:
     part_of: str | None = None
     spellings: tuple[str, ...] = ()
     excludes: tuple[str, ...] = ()
+    declared: bool = True
 
 
 @dataclass(frozen=True, slots=True)
 class Asked:
     """What an answer is checked against. It is kept with the request."""
 
-    kind: Literal["stances", "full", "proposals", "summary"]
+    kind: Kind
     subjects: Sequence[Listed]
     entries: Sequence[str]
+    undeclared: Sequence[str] = ()
+    """The digests of further subjects. Their names are words of comments, which may be erased."""
+
+    @classmethod
+    def about(cls, kind: Kind, subjects: Collection[Listed]) -> Self:
+        undeclared = [digest_of(name_key(each.name)) for each in subjects if not each.declared]
+        return cls(kind, [each for each in subjects if each.declared], (), undeclared)
 
     @classmethod
     def of(cls, stored: Mapping[str, Any]) -> Self:
-        return cls(stored["kind"], [Listed(*each) for each in stored["subjects"]], stored["entries"])
+        return cls(**{**stored, "subjects": [Listed(*each) for each in stored["subjects"]]})
 
     def stored(self) -> dict[str, Any]:
-        return {"kind": self.kind, "subjects": [(s.name, s.part_of) for s in self.subjects], "entries": self.entries}
+        return asdict(self) | {"subjects": [(each.name, each.part_of) for each in self.subjects]}
 
     def covers(self, other: Self) -> bool:
-        theirs, ours = ({name_key(each.name) for each in asked.subjects} for asked in (other, self))
-        return self.kind in (other.kind, "full") and ours >= theirs
+        return self.kind in (other.kind, "full") and self._digests() >= other._digests()
+
+    def _digests(self) -> set[str]:
+        return {*self.undeclared, *(digest_of(name_key(each.name)) for each in self.subjects)}
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,7 +98,7 @@ def comments_body(
     for entry, branch in entries.items():
         threads[branch.thread][entry] = branch
     data = {
-        "subjects": [_present(**asdict(each)) for each in subjects.values()],
+        "subjects": [_present(**asdict(each) | {"declared": None}) for each in subjects.values()],
         "topics": list(topics),
         "threads": [
             _thread(asked, [subjects[key].name for key, _ in discussed[thread].most_common(_DISCUSSED)])

@@ -11,6 +11,8 @@ from ...core.analysis import Attitude, Emotion, Polarity
 
 LONGEST_TOPIC: Final = 40
 
+_LONGEST_ENUM: Final = 250
+_ESCAPED: Final = re.compile(r'["\\\x00-\x1f]')
 _FENCE: Final = re.compile(r"\A\s*```(?:json)?|```\s*\Z")
 
 
@@ -82,7 +84,8 @@ def schema_of(entries: Collection[str], subjects: Collection[str], *, full: bool
     """One required key for each comment, so that a server which enforces it can neither skip one nor add one."""
     entry = untitled(Full.model_json_schema() if full else STANCES.json_schema())
     parts = entry.pop("$defs")
-    if subjects:
+    # OpenAI refuses a strict schema whose enum is long, or needs escapes. The answer is checked all the same.
+    if 0 < len(subjects) <= _LONGEST_ENUM and not any(map(_ESCAPED.search, subjects)):
         parts["Stance"]["properties"]["subject"]["enum"] = list(subjects)
     (entry["properties"]["stances"] if full else entry)["maxItems"] = len(subjects)
     return exactly({key: {"$ref": "#/$defs/Entry"} for key in entries}) | {"$defs": parts | {"Entry": entry}}

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from itertools import groupby, islice
 from operator import itemgetter
@@ -77,11 +77,13 @@ class Spending:
                     subjects, refusals = subjects_in_use(connection, self.also), ledger.refusals(connection, self.model)
                     found = find(connection, subjects, self.full) if subjects or self.full else []
                     free = self._free(found, ledger.held_comments(connection), refusals)
-                    threads = threads_of(connection, list(islice(free, min(left, _ROUND))))
+                    threads = threads_of(connection, chosen := list(islice(free, min(left, _ROUND))))
                 if not threads:
                     break
                 self._tried |= threads.keys()
-                ordered = sorted((refusals.get(pk, 0), thread, pk) for pk, thread in threads.items())
+                # Neighbours share their context. But whatever part of a draw gets answered must be a random one.
+                places = {pk: number if why == "audit" else 0 for number, pk in enumerate(chosen)}
+                ordered = sorted((refusals.get(pk, 0), places[pk], thread, pk) for pk, thread in threads.items())
                 for refused, group in groupby(ordered, itemgetter(0)):
                     size = max(1, self.settings.judge_batch // _SHRINK**refused)
                     yield from self._packed([pk for *_, pk in group], size, why, subjects)
@@ -147,7 +149,7 @@ class Spending:
         loaded = load_branches(connection, queue[:room])
         branches = list(fitting([loaded[pk] for pk in queue[:room] if pk in loaded]))
         del queue[: queue.index(branches[-1].pk) + 1 if branches else room]
-        wish = Asked("full" if self.full else "stances", list(subjects.values()), ())
+        wish = Asked.about("full" if self.full else "stances", subjects.values())
         new = [branch for branch in branches if not self._is_paid_for(connection, branch, why, wish)]
         distinct = {branch.digest: branch for branch in reversed(new)}
         if self.dry:
@@ -155,7 +157,7 @@ class Spending:
             self._digests |= distinct.keys()
         id_, names = _new_id(), dict(zip(distinct, new_entries(len(distinct)), strict=True))
         if names and not self.dry:
-            asked = Asked(wish.kind, wish.subjects, list(names.values()))
+            asked = replace(wish, entries=list(names.values()))
             ledger.record_request(connection, id_, self.model, self.way, asked.stored(), len(names))
             for branch in new:
                 ledger.record_entry(connection, id_, names[branch.digest], branch, why)

@@ -12,9 +12,10 @@ from pydantic import ValidationError
 from ...core.analysis import ABSENT, FLAGS, INTENTS, PRESENT, UNSURE, Analysis, Opinion, Passage, Span
 from ...core.names import name_key
 from ...core.stance_labels import MAX_TOPICS, StanceLabel
+from ...storage.judging.names import digest_of
 from ...storage.judging.threads import LONGEST
 from . import shapes
-from .questions import Listed
+from .questions import Asked, Listed
 from .shapes import RefusedError
 
 # A topic is shown to users and in later requests, so it has no room for a link, markup or a sentence.
@@ -28,14 +29,14 @@ class Verdict:
     analysis: Analysis | None
 
 
-def verdict_from(entry: Any, passage: Passage, subjects: Sequence[Listed], *, full: bool) -> Verdict:
+def verdict_from(entry: Any, passage: Passage, asked: Asked) -> Verdict:
     try:
-        if not full:
-            return Verdict(_labels(shapes.STANCES.validate_python(entry), subjects), None)
+        if asked.kind != "full":
+            return Verdict(_labels(shapes.STANCES.validate_python(entry), asked), None)
         whole = shapes.Full.model_validate(entry)
     except ValidationError:
         raise RefusedError("the answer does not fit the schema") from None
-    return Verdict(_labels(whole.stances, subjects), _analysis(whole, passage, subjects))
+    return Verdict(_labels(whole.stances, asked), _analysis(whole, passage, asked.subjects))
 
 
 def topic_from(words: str | None) -> str | None:
@@ -43,11 +44,12 @@ def topic_from(words: str | None) -> str | None:
     return topic if len(topic) <= shapes.LONGEST_TOPIC and _TOPIC.fullmatch(topic) else None
 
 
-def _labels(stances: Iterable[shapes.Stance], subjects: Sequence[Listed]) -> list[StanceLabel]:
-    known = {name_key(each.name): each for each in subjects}
+def _labels(stances: Iterable[shapes.Stance], asked: Asked) -> list[StanceLabel]:
+    """A name that was erased since it was asked about gets none."""
+    known = {name_key(each.name): each for each in asked.subjects}
     given = defaultdict(list)
     for stance in stances:
-        if (key := name_key(stance.subject)) not in known:
+        if (key := name_key(stance.subject)) not in known and digest_of(key) not in asked.undeclared:
             raise RefusedError("the answer names an unknown subject")
         given[key].append(stance)
     return [_label(each.name, _bearing_on(key, given, known)) for key, each in known.items()]

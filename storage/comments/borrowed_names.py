@@ -10,11 +10,14 @@ from sqlalchemy import Column, Connection, bindparam, delete, func, or_, select,
 from ...core.analysis import CONTEXT_LENGTH
 from ...core.copies import Copy
 from ..counts.recount import recount
+from ..db.audit_tables import stance_labels
 from ..db.learning_tables import labels
 from ..db.sql import among
+from ..db.subject_tables import subjects
 from ..db.tables import comments, name_stances, opinions, result_names, results, threads
 from .outbox import mark_for_output
 from .results import MODEL
+from .stance_currency import choose_current_stances
 
 # Each column that holds a name, and that which tells its row from the others of a result.
 _NAMES: Final = {
@@ -44,6 +47,12 @@ _DEPENDANTS = (
     .where(or_(among(comments.c.parent_id, "ids"), among(comments.c.thread, "threads"), among(comments.c.pk, "pks")))
     .execution_options(yield_per=_STREAMED)
 )
+# A declared subject is the user's word. The judge has any other from the comments.
+_JUDGED = select(*stance_labels.c["pk", "comment_pk", "subject"]).where(
+    among(stance_labels.c.comment_pk, "pks"),
+    stance_labels.c.source == "judge",
+    stance_labels.c.subject_key.not_in(select(subjects.c.key).where(subjects.c.declared)),
+)
 
 
 def erase_borrowed_names(connection: Connection, platform: str, erased: Sequence[Copy], cut: Mapping[int, str]) -> None:
@@ -62,10 +71,13 @@ def erase_borrowed_names(connection: Connection, platform: str, erased: Sequence
 
     chosen = {"platform": platform, "ids": words, "threads": titles, "pks": labelled}
     borrowed: dict[Column[str], list[dict[str, int]]] = defaultdict(list)
-    changed = set()
+    changed, taken = set(), {}
     for dependants in connection.execute(_DEPENDANTS, chosen).partitions():
         names = _names_of(connection, [row.pk for row in dependants])
-        for row in (row for row in dependants if names[row.pk]):
+        judged = defaultdict(list)
+        for label in connection.execute(_JUDGED, {"pks": {row.comment_pk for row in dependants}}):
+            judged[label.comment_pk].append((label.pk, label.subject.casefold()))
+        for row in (row for row in dependants if names[row.pk] or judged[row.comment_pk]):
             left = "\0".join(getattr(row, text) or "" for text in _TEXTS).casefold()
             lost = words.get(row.parent_id, "") + titles.get(row.thread, "") + cut.get(row.pk, "").casefold()
             for column, number, name in names[row.pk]:
@@ -73,13 +85,19 @@ def erase_borrowed_names(connection: Connection, platform: str, erased: Sequence
                 if name not in left and (row.source == MODEL or _is_in(name, lost)):
                     borrowed[column].append({"result": row.pk, "number": number})
                     changed.add(row.comment_pk)
+            taken |= {
+                pk: row.comment_pk for pk, name in judged[row.comment_pk] if name not in left and _is_in(name, lost)
+            }
     for column, rows in borrowed.items():
         table = column.table
         where = (table.c.result_pk == bindparam("result"), _NAMES[column] == bindparam("number"))
         blank = {column.name: None, f"{column.name}_key": None}
         connection.execute((update(table).values(blank) if column.nullable else delete(table)).where(*where), rows)
+    if taken:
+        connection.execute(delete(stance_labels).where(among(stance_labels.c.pk, "pks")), {"pks": taken})
+        choose_current_stances(connection, taken.values())
     mark_for_output(connection, changed)
-    recount(connection, changed)
+    recount(connection, {*changed, *taken.values()})
 
 
 def _names_of(connection: Connection, result_pks: Sequence[int]) -> dict[int, list[tuple[Column[str], int, str]]]:

@@ -26,6 +26,7 @@ from .spellings import count_spellings, refile_spellings
 from .stances import Mention, Stance, derive
 from .tallies import tally_mentions, tally_stances
 from .themes import count_topics, with_topics
+from .unused_names import forget_names
 
 STALE_BATCH: Final = 2_000
 MOVED_AT_ONCE: Final = 500
@@ -71,7 +72,9 @@ def _regroup(connection: Connection, pks: Collection[int]) -> tuple[Rules, set[i
     """Count these comments' names. Gives the rules that then hold, and the comments to recount now."""
     stored = Families(connection)
     rules, pks = load_rules(connection).with_families(stored.filed), set(pks)
-    if moves := follow_uses(connection, stored, rules, count_uses(connection, pks)):
+    changes = count_uses(connection, pks)
+    forget_names(connection, {key for key, name in changes.names.items() if not name} - rules.declared.keys())
+    if moves := follow_uses(connection, stored, rules, changes):
         refile_spellings(connection, rules, moves)
         swaying = [
             key for key, was in moves.items() if was in rules.declared or rules.subject_of(key) in rules.declared

@@ -5,7 +5,8 @@ from sqlalchemy import BigInteger, Column, ForeignKey, Index, Integer, Table, Te
 from .sql import Json, Pk, Time
 from .tables import metadata
 
-# `way` is `command`, `background` or `file`. `asked` holds the kind, the subjects and the ids that an answer may name.
+# `way` is `command`, `background` or `file`. `asked` holds the kind, the subjects and the ids that an answer may name,
+# with a digest in place of an undeclared subject's name.
 # `cost` is what it takes of a budget. Until `held_until`, which an answer clears, nobody else asks for its comments.
 judge_requests = Table(
     "judge_requests",

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from hashlib import blake2b
 
 from sqlalchemy import Connection, bindparam, delete, func, insert, select, text
 
@@ -10,6 +9,7 @@ from ..db.judge_tables import judge_proposals
 from ..db.sql import among
 from ..db.subject_tables import mentions, subjects, tally_subjects
 from ..db.tables import opinions
+from .names import digest_of
 
 _FEWEST_COMMENTS, _NAMES, _TOPICS, _PHRASES, _PHRASE_LENGTH = 3, 60, 25, 4, 80
 
@@ -49,8 +49,7 @@ class Thing:
 
 def names_in_sight(connection: Connection) -> list[Thing]:
     return [
-        Thing(f"name {blake2b(key.encode(), digest_size=8).hexdigest()}", name, declared)
-        for key, name, declared in connection.execute(_LARGEST_NAMES)
+        Thing(f"name {digest_of(key)}", name, declared) for key, name, declared in connection.execute(_LARGEST_NAMES)
     ]
 
 

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, bindparam, exists, func, select
 from ..audits.picks import unanswered
 from ..db.audit_tables import stance_labels
 from ..db.sql import among
-from ..db.subject_tables import mentions, stances
+from ..db.subject_tables import mentions, stances, subjects
 from ..db.tables import comments, results
 from ..quotes import best_quotes
 from .doubts import most_doubted
@@ -27,6 +27,11 @@ _LABELS = select(func.count()).where(
 )
 _READABLE = select(comments.c.pk).where(~comments.c.deleted, comments.c.text != "")
 _LACKS_STANCE = _LABELS.scalar_subquery() < bindparam("subjects")
+_WAS_READ = exists().where(
+    stance_labels.c.comment_pk == comments.c.pk, stance_labels.c.is_current, stance_labels.c.source == "judge"
+)
+_READ = select(comments.c.pk).where(among(comments.c.pk, "pks"), _WAS_READ)
+_DECLARED = select(subjects.c.key).where(subjects.c.declared)
 _RESULT = exists().where(results.c.comment_pk == comments.c.pk, results.c.is_current)
 _BY_MODEL, _LACKS_LABEL = _RESULT.where(results.c.source == "model"), ~_RESULT.where(results.c.source != "model")
 _IS_LABELLED = exists().where(
@@ -58,10 +63,12 @@ def drawn(connection: Connection, keys: Collection[str], full: bool) -> list[int
 
 def quoted(connection: Connection, keys: Collection[str], full: bool) -> list[int]:
     """The quotes of each subject's largest topics, those of the very largest first."""
-    shown, spare = [], []
+    shown, spare, declared = [], [], set(connection.scalars(_DECLARED))
     for key in keys:
         quotes = list(_quotes(connection, key))
         lacking = set(unchecked(connection, key, [pk for *_, pk in quotes], full))
+        if key not in declared and not full:
+            lacking -= set(connection.scalars(_READ, {"pks": lacking}))
         quotes = [(place, rank, pk) for place, rank, pk in quotes if pk in lacking]
         ranks = {rank for place, rank, _ in quotes if place < QUOTES_SHOWN}
         shown += [(rank, pk) for place, rank, pk in quotes if place < QUOTES_SHOWN]
@@ -71,9 +78,12 @@ def quoted(connection: Connection, keys: Collection[str], full: bool) -> list[in
 
 
 def doubted(connection: Connection, keys: Collection[str], full: bool) -> list[int]:
-    lacking = _BY_MODEL if full else _BY_MODEL & _LACKS_STANCE
+    """The most discussed subjects change by themselves, so only a declared one is worth a second reading."""
+    declared = [key for key in connection.scalars(_DECLARED) if key in keys]
+    unasked = _LACKS_STANCE if declared else _LACKS_STANCE & ~_WAS_READ
+    lacking = _BY_MODEL if full else _BY_MODEL & unasked
     newest = _READABLE.where(lacking).order_by(comments.c.pk.desc()).limit(_WEIGHED)
-    pks = connection.scalars(newest, {"keys": keys, "subjects": len(keys)}).all()
+    pks = connection.scalars(newest, {"keys": declared or keys, "subjects": len(declared or keys)}).all()
     return most_doubted(connection, pks, keys)
 
 

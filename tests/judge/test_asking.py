@@ -12,6 +12,8 @@ from threadtone import Comment
 from threadtone.answers.subjects import save_subject
 from threadtone.core.stance_labels import StanceLabel
 from threadtone.core.subjects import Subject
+from threadtone.learning.judge.shapes import schema_of
+from threadtone.storage.db.tables import metadata
 from threadtone.storage.labels.stances import Reading, save_readings
 
 # The stand-in model finds `fine` positive and `bad` negative.
@@ -167,3 +169,53 @@ def test_a_slow_answer_keeps_its_hold(post, judge, cli, rows, monkeypatch):
     monkeypatch.setenv("THREADTONE_JUDGE_TIMEOUT", "20")
     judge.faults.append(once_renewed)
     assert "1 comments judged" in cli("judge").stdout
+
+
+@ON_SQLITE
+def test_a_change_among_the_most_discussed_subjects_is_no_new_question(post, judge, cli):
+    cli("subjects", "remove", "Brewlark")
+    post(a="Zorblax is bad [Zorblax - bad]", b="Hm")
+    cli("judge")
+    post(c="Tinwick is fine [Tinwick +]")
+    cli("judge")
+    assert sorted(judge.texts) == ["Hm", "Tinwick is fine [Tinwick +]", "Zorblax is bad [Zorblax - bad]"]
+
+
+@pytest.mark.parametrize("answered", ["before", "after"])
+def test_an_undeclared_name_goes_with_the_last_comment_that_says_it(db, post, judge, cli, stances, tmp_path, answered):
+    cli("subjects", "remove", "Brewlark")
+    post({"author": "leaver"}, a="Zorblax is bad")
+    post({"parent_id": "a"}, b="Agreed")
+    post(c="Tinwick is fine", d="Hm")
+    says = {"Zorblax is bad": "[Zorblax -]", "Agreed": "[Zorblax -] [Tinwick -]"}
+    judge.read = lambda text, usual=judge.read: usual(says.get(text, ""))
+    cli("labels", "draw", 100)
+    cli("judge", "--write-requests", file := tmp_path / "batch.jsonl")
+    answers = [
+        {"custom_id": line["custom_id"], "response": {"body": judge.completion(judge.answer(line["body"]))}}
+        for line in map(json.loads, file.read_text().splitlines())
+    ]
+    file.write_text("\n".join(map(json.dumps, answers)))
+    if answered == "before":
+        cli("judge", "--read-answers", file)
+        assert stances("Zorblax") == {"a": "negative", "b": "negative"}
+    cli("forget", "--author", "leaver")
+    cli("judge", "--read-answers", file)
+    assert stances("Tinwick") == {"b": "negative"}
+    with db.read() as connection:
+        stored = {name: repr(connection.execute(table.select()).all()) for name, table in metadata.tables.items()}
+    assert [name for name in stored if "zorblax" in stored[name].lower()] == []
+
+
+@pytest.mark.parametrize("full", [False, True])
+@pytest.mark.parametrize("subjects", [["Brewlark"], ['Slate 14"'], [f"Kettle {each}" for each in range(1_001)]])
+def test_the_schema_keeps_to_openais_rules_for_strict_ones(subjects, full):
+    schema, parts = schema_of(["c1"], subjects, full=full), []
+    json.loads(json.dumps(schema), object_hook=lambda part: parts.append(part) or part)
+    for part in parts:
+        assert "$ref" not in part or len(part) == 1
+        if part.get("type") == "object":
+            assert (part["required"], part["additionalProperties"]) == (list(part["properties"]), False)
+    values = [value for part in parts for value in part.get("enum", ())]
+    assert len(values) <= 1_000
+    assert '"' not in "".join(values)

@@ -110,3 +110,15 @@ def test_proposals_are_commands_that_work_and_are_asked_for_once(post, judge, cl
     assert rows("SELECT subject FROM subject_totals") == [("Brewlark",)]
     assert ("build quality",) in rows("SELECT theme FROM subject_themes")
     assert "no open proposal" in cli("judge", "--proposals").stdout
+
+
+@ON_SQLITE
+def test_a_run_that_ends_early_has_answered_a_random_part_of_the_draw(post, judge, cli, rows):
+    for thread, side in (("early", "+"), ("late", "-")):
+        post({"thread_id": thread}, **{f"{thread}{n}": f"Brewlark is fine {n} [Brewlark {side}]" for n in range(40)})
+    cli("audit", "Brewlark", "--draw", 80, "--seed", 1)
+    judge.faults.extend([judge.completion, judge.completion, (429, {}, {})])
+    cli("judge", "--budget", 80)
+    [(audited, low, high)] = rows("SELECT audited, low, high FROM subject_estimates")
+    assert audited == 40
+    assert low < 0 < high
