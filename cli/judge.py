@@ -103,6 +103,8 @@ def _spend(spending: "Spending", file: Path | None, *, everything: bool, again: 
     _tell_of_those_left_out(spending)
     if report.copied or (report.requests and not file):
         _finish(report)
+    elif spending.given_up and not report.requests:
+        raise typer.Exit(1)
 
 
 def _read(database: "Database", path: Path) -> None:

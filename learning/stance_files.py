@@ -98,20 +98,21 @@ def import_stances(
                 reading = Reading(row.pk, entry.comment.text or row.text, label, entry.source, entry.made_by or person)
                 by_subject[label.key].append(reading)
     note_draws(db, said, sampled)
-    counts = Counter[str]()
+    counts, picked = Counter[str](), {pk for pk, word in said if False in (word, sampled)}
     for key, readings in by_subject.items():
-        asked = _answer_a_draw(db, key, {each.comment_pk for each in readings})
-        for some in batched(readings, _BATCH):
-            counts.update(save_readings(db, some, asked=asked))
+        answers = _answers_to_a_draw(db, key, {each.comment_pk for each in readings} - picked)
+        for asked in (True, False):
+            for some in batched([each for each in readings if (each.comment_pk in answers) == asked], _BATCH):
+                counts.update(save_readings(db, some, asked=asked))
     return counts, unknown
 
 
-def _answer_a_draw(db: Database, key: str, pks: set[int]) -> bool:
+def _answers_to_a_draw(db: Database, key: str, pks: set[int]) -> set[int]:
     """A file that meets a draw only by chance was chosen for other reasons, and cannot speak for the rest of it."""
     with db.read() as connection:
         waiting = {pick.comment_pk for pick in unanswered(connection, key)}
         fresh = pks - {each.comment_pk for each in load_readings(connection, pks) if each.label.key == key}
-    return bool(met := waiting & pks) and len(met) >= _MOST * min(len(waiting), len(fresh))
+    return waiting & pks if fresh <= waiting or len(waiting & pks) >= _MOST * len(waiting) else set()
 
 
 def stance_records(db: Database, split: str | None = None) -> Iterator[dict[str, Any]]:

@@ -40,8 +40,9 @@ def write_requests(db: Database, path: Path, questions: Iterable[Question]) -> N
 def reply_from(record: Mapping[str, Any]) -> tuple[str, Any]:
     """A line's request, and its chat completion or `Failure`."""
     match record:
-        case {"custom_id": str(id_), "response": {"status_code": int(status)}} if status != 200:
-            reply: Any = failure_of(status)
+        case {"custom_id": str(id_), "response": {"status_code": int(status), **rest}} if status != 200:
+            body = rest.get("body")
+            reply: Any = failure_of(status, body.get("error") if isinstance(body, dict) else None)
         case {"custom_id": str(id_), "response": {"body": body}}:
             reply = body
         case {"custom_id": str(id_), "error": error} if error:

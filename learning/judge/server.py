@@ -37,12 +37,20 @@ class Failure:
     wait_seconds: float = 0
 
 
-def failure_of(status: int, detail: str = "", wait_seconds: float = 0) -> Failure:
+def failure_of(status: int, error: object, key: str | None = None, wait_seconds: float = 0) -> Failure:
+    """`error` is what the reply has under that name."""
+    said = error if isinstance(error, dict) else {}
+    detail, field = (str(said.get(name) or "") for name in ("message", "param"))
+    detail = detail.replace(key, "***") if key else detail
     reason = f"the server answered {status}" + (f": {_REMEDIES[status]}" if status in _REMEDIES else "")
     # A server that refuses a key tends to quote a part of it.
     detail = "" if status in (401, 403) else detail[:_DETAIL_LENGTH]
+    rejected = status in _OF_THIS_REQUEST
+    # OpenAI names the field that it finds fault with. These three are its and others' names for the comments.
+    if rejected and field and not field.startswith(("messages", "prompt", "input")):
+        return Failure(f"{reason}: check judge_options, and that the model takes JSON schemas", detail, lasting=True)
     lasting = status in _REMEDIES or wait_seconds > 0
-    return Failure(reason, detail, status in _OF_THIS_REQUEST, lasting=lasting, wait_seconds=wait_seconds)
+    return Failure(reason, detail, rejected, lasting=lasting, wait_seconds=wait_seconds)
 
 
 def check_configured(settings: JudgeSettings) -> None:
@@ -80,9 +88,8 @@ class Server:
         try:
             return json.loads(create(model=body["model"], messages=body["messages"], extra_body=body).content)
         except APIStatusError as error:
-            said = error.body.get("message", "") if isinstance(error.body, dict) else ""
-            detail = str(said).replace(self._key, "***") if self._key else str(said)
-            return failure_of(error.status_code, detail, _seconds(error.response.headers.get("retry-after", "")))
+            wait = _seconds(error.response.headers.get("retry-after", ""))
+            return failure_of(error.status_code, error.body, self._key, wait)
         except APITimeoutError:
             return Failure("the server did not answer within judge_timeout", billed=True)
         except APIConnectionError:

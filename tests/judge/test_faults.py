@@ -39,6 +39,15 @@ def test_a_wait_of_hours_ends_the_run(post, judge, cli, monkeypatch, status):
     assert len(judge.requests) == 1
 
 
+def test_an_option_that_the_model_refuses_ends_the_run_and_counts_against_no_comment(post, judge, cli, monkeypatch):
+    monkeypatch.setenv("THREADTONE_JUDGE_BATCH", "5")
+    post(**{f"c{each}": f"Hm {each}" for each in range(10)})
+    judge.faults.append((400, {"error": {"message": "Only 1 will do.", "param": "temperature"}}, {}))
+    assert "check judge_options" in cli("judge", code=1).stderr
+    cli("judge")
+    assert [len(judge.asked_in(body)) for body in judge.requests] == [5, 5, 5]
+
+
 def test_a_timeout_loses_no_comment(post, judge, cli, stances, monkeypatch):
     post(a=AGAINST)
     judge.faults.append("hang")
@@ -116,7 +125,7 @@ def test_a_comment_that_spoils_its_request_ends_up_alone_and_is_given_up(post, j
     for code in (1, 0, 0):
         cli("judge", code=code)
     assert [len(judge.asked_in(body)) for body in judge.requests] == [8, 4, 4, 1, 1, 1, 1]
-    assert "1 comments were left out after 3 refused answers" in cli("judge").stdout
+    assert "1 comments were left out after 3 refused answers" in cli("judge", code=1).stdout
     assert (len(judge.requests), len(stances())) == (7, 7)
     monkeypatch.setenv("THREADTONE_JUDGE_MODEL", "bolder")
     cli("judge", code=1)

@@ -95,6 +95,20 @@ def test_a_seed_repeats_a_draw_that_favours_stances_and_leaves_out_no_kind(estim
     assert draw(db, "foldo", 200, seed=5) == first
 
 
+@pytest.mark.parametrize("new_db_url", ["sqlite"], indirect=True)
+@pytest.mark.parametrize(("flags", "undrawn"), [(["--not-random"], 0), ([], 5)])
+def test_picked_labels_answer_no_draw_even_if_it_holds_them(estimate, db, cli, jsonl, db_url, rows, flags, undrawn):
+    drawn = {pick.id for pick in draw(db, "foldo", SIZE // 2, seed=2)}
+    blaming = [f"a{n}" for n in range(SIZE) if KINDS[n % 10][1] == "negative"]
+    picked = [*(id_ for id_ in blaming if id_ in drawn), *[id_ for id_ in blaming if id_ not in drawn][:undrawn]]
+    lines = [{"id": id_, "stances": {"Foldo": "negative"}} for id_ in picked]
+    cli("labels", "import", jsonl(*lines), *flags, "--db", db_url)
+    assert (estimate().audited > 50, estimate().net) == (True, None)
+    answer = {"id": min(drawn - {*blaming}), "stances": {"Foldo": "none"}}
+    cli("labels", "import", jsonl(*lines, answer), "--db", db_url)
+    assert rows("SELECT COUNT(*) FROM audit_picks WHERE asked") == [(1,)]
+
+
 def test_labels_that_were_not_drawn_correct_only_their_own_rows(estimate, db, cli, jsonl, db_url, rows):
     picks = pks_of(draw(db, "foldo", 200, seed=2))
     blame = [{"id": f"a{n}", "stances": {"Foldo": "negative"}} for n in range(SIZE) if KINDS[n % 10][1] == "negative"]
