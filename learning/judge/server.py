@@ -70,7 +70,7 @@ class Server:
         check_configured(settings)
         from openai import Omit, OpenAI, Timeout
 
-        self._key = settings.judge_key and settings.judge_key.get_secret_value()
+        self._key = settings.judge_key.get_secret_value() if settings.judge_key else None
         # Left to itself, the library would send this server the user's OPENAI_* key, organisation and project.
         self._client = OpenAI(
             base_url=settings.judge_url,

@@ -71,7 +71,7 @@ def erase_borrowed_names(connection: Connection, platform: str, erased: Sequence
 
     chosen = {"platform": platform, "ids": words, "threads": titles, "pks": labelled}
     borrowed: dict[Column[str], list[dict[str, int]]] = defaultdict(list)
-    changed, taken = set(), {}
+    changed, taken = set(), dict[int, int]()
     for dependants in connection.execute(_DEPENDANTS, chosen).partitions():
         names = _names_of(connection, [row.pk for row in dependants])
         judged = defaultdict(list)
