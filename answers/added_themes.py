@@ -1,7 +1,7 @@
 """Topics that users add, by a name, keywords and example sentences."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import chain
 from typing import Any, Final
 
@@ -9,12 +9,13 @@ from sqlalchemy import Connection, Row, bindparam, delete, insert, select, updat
 
 from ..core.analysis import Analysis, Passage
 from ..core.comments import storable
+from ..core.conflicts import ConflictError
 from ..core.errors import ThreadtoneError
 from ..core.names import MAX_KEY_LENGTH
 from ..core.topic_keys import topic_key
 from ..core.topic_rules import AddedTopic, TopicRules
 from ..storage.comments.pending import load_tasks
-from ..storage.counts.recount import finish_recount, mark_stale
+from ..storage.counts.recount import mark_stale
 from ..storage.counts.theme_members import overlaps
 from ..storage.counts.themes import OPINIONS, Changes
 from ..storage.db.database import Database
@@ -22,7 +23,8 @@ from ..storage.db.sql import among
 from ..storage.db.subject_tables import mentions
 from ..storage.db.tables import opinions, results
 from ..storage.db.theme_tables import IS_EXAMPLE, theme_members, theme_spellings, themes
-from .themes import checked_name, find_theme, give_name, refile
+from .themes import SHOWN, checked_name, find_theme, give_name, refile
+from .undoing import CHANGED_SINCE, Change, changing
 
 Analyze = Callable[[Sequence[Passage]], Sequence[Analysis | Exception]]
 
@@ -49,6 +51,7 @@ def add_theme(
     analyze: Analyze,
     *,
     replacing: bool = False,
+    change: Change | None = None,
 ) -> int:
     """Add a topic, or add to the one of this name. Return the id that it counts under.
 
@@ -62,11 +65,8 @@ def add_theme(
     codes = _read_examples(_tidy(examples, MAX_EXAMPLE_LENGTH), analyze)
     added = AddedTopic(name, 1, tuple(words), tuple(chain.from_iterable(codes.values())))
     taken = _scan(db, [added])
-    with db.write() as connection:
-        mark_stale(connection, _TAKEN, **taken)
-        # A stance label's topic need have no opinion.
-        keyed, spelt = TopicRules([added]), connection.scalars(select(theme_spellings.c.name)).all()
-        mark_stale(connection, _BEARING, names=list(filter(keyed.by_keyword, spelt)))
+    with changing(db, change) as connection:
+        _queue_taken(connection, [added], taken)
         if old := next(iter(_added_as(connection, name)), None):
             if not replacing:
                 words, codes = _tidy([*(old.keywords or ()), *words], MAX_KEY_LENGTH), (old.examples or {}) | codes
@@ -78,13 +78,12 @@ def add_theme(
             counted = give_name(connection, find_theme(connection, connection.execute(new).scalar_one()), name)
         if len(codes) > MAX_RULES:
             raise ThreadtoneError(f"A topic takes at most {MAX_RULES} examples. Start it anew with --replace.")
-    finish_recount(db)
     return int(counted)
 
 
-def remove_theme(db: Database, name: str, *, seen: str | None = None) -> None:
+def remove_theme(db: Database, name: str, *, seen: str | None = None, change: Change | None = None) -> None:
     """Forget an added topic. Its opinions go back to the topics that the model gave them."""
-    with db.write() as connection:
+    with changing(db, change) as connection:
         if not (rows := _added_as(connection, name := checked_name(name))):
             raise ThreadtoneError(
                 f"No topic was added as {name}. `threadtone themes list` shows those that were.\n"
@@ -94,7 +93,45 @@ def remove_theme(db: Database, name: str, *, seen: str | None = None) -> None:
         for row in rows:
             give_name(connection, row, "")
             connection.execute(delete(themes).filter_by(pk=row.pk))
-    finish_recount(db)
+
+
+def undo_themes(db: Database, change: Change) -> None:
+    before = change.before["topics"]
+    back = [was for pk, was in before.items() if was and not (was["key"] or change.after["topics"][pk])]
+    added = [
+        AddedTopic(was["label"], 1, tuple(was["keywords"] or ()), tuple(chain(*(was["examples"] or {}).values())))
+        for was in back
+    ]
+    taken = _scan(db, added) if added else None
+    with changing(db) as connection:
+        restored = change.restored(connection)["topics"]
+        joined = {each["joined_pk"] for each in restored.values()} - {None}
+        if any(pk not in restored or restored[pk]["joined_pk"] for pk in joined):
+            raise ConflictError(CHANGED_SINCE)
+        if taken:
+            _queue_taken(connection, added, taken)
+        _refile_all(connection, before)
+        for pk, was in before.items():
+            now = was or {"name": None, "joined_pk": None}
+            if not connection.execute(update(themes).filter_by(pk=pk).values(now)).rowcount and was:
+                if was["key"] and connection.scalar(select(themes.c.pk).filter_by(key=was["key"])):
+                    raise ConflictError(CHANGED_SINCE)
+                connection.execute(insert(themes).values(was | {"pk": pk}))
+        _refile_all(connection, before)
+        unsaid = [pk for pk, was in before.items() if not was]
+        connection.execute(delete(themes).where(themes.c.pk.in_(unsaid), themes.c.key.is_(None) | SHOWN.is_(None)))
+
+
+def _refile_all(connection: Connection, pks: Collection[int]) -> None:
+    for row in connection.execute(select(themes).where(themes.c.pk.in_(pks))).all():
+        refile(connection, row, row.name or row.label or "")
+
+
+def _queue_taken(connection: Connection, added: Sequence[AddedTopic], taken: dict[str, Any]) -> None:
+    mark_stale(connection, _TAKEN, **taken)
+    # A stance label's topic need have no opinion.
+    keyed, spelt = TopicRules(added), connection.scalars(select(theme_spellings.c.name)).all()
+    mark_stale(connection, _BEARING, names=list(filter(keyed.by_keyword, spelt)))
 
 
 def read_members(db: Database, analyze: Analyze) -> None:

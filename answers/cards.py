@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Final
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, false, func, select
 
 from ..core.analysis import CONTEXT_LENGTH, Analysis
 from ..storage.comments.analyses import shown_analyses
@@ -20,10 +20,17 @@ from ..storage.db.tables import comments, opinions, results, threads
 _POST_SHOWN: Final = 100
 
 _parents = comments.alias("parents")
+_posts = comments.alias("posts")
+_POSTER = (
+    select(_posts.c.author)
+    .where(_posts.c.id == comments.c.thread, _posts.c.platform == comments.c.platform)
+    .scalar_subquery()
+)
 _CARDS = (
     select(*comments.c["pk", "platform", "id", "thread", "parent_id", "community", "created_at", "url", "text"])
     .add_columns(*comments.c["deleted", "removed"], func.coalesce(comments.c.title, threads.c.title))
     .add_columns(func.substr(_parents.c.text, 1, CONTEXT_LENGTH))
+    .add_columns(comments.c.author, func.coalesce(comments.c.author == _POSTER, false()))
     .outerjoin(_parents, (_parents.c.id == comments.c.parent_id) & (_parents.c.platform == comments.c.platform))
     .outerjoin(threads, (threads.c.id == comments.c.thread) & (threads.c.platform == comments.c.platform))
     .where(among(comments.c.pk, "pks"))
@@ -63,6 +70,9 @@ class Card:
     removed: bool
     title: str | None
     parent: str | None
+    author: str | None
+    by_poster: bool
+    """Whether its author wrote the thread's post."""
     analysis: Analysis | None
     corrected_by: str | None
     result_pk: int

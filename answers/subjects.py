@@ -1,8 +1,7 @@
 """Declaring subjects. A change applies to the stored opinions at once, and runs no model."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from typing import Final
@@ -10,18 +9,19 @@ from typing import Final
 from sqlalchemy import Connection, delete, insert, select, update
 
 from ..core.comments import storable
-from ..core.conflicts import check_seen
+from ..core.conflicts import ConflictError, check_seen
 from ..core.errors import ThreadtoneError
 from ..core.name_forms import part_in
 from ..core.names import name_key
 from ..core.subjects import Rules, Subject, check_subject
 from ..storage.comments.trees import find_thread
 from ..storage.counts.declarations import store_rules
-from ..storage.counts.recount import finish_recount, load_rules, mark_stale
+from ..storage.counts.recount import load_rules, mark_stale
 from ..storage.db.database import Database
 from ..storage.db.subject_tables import subjects, tally_subjects, thread_subjects
 from ..storage.db.tables import comments
 from .cards import default_subject, subject_names
+from .undoing import CHANGED_SINCE, Change, changing
 
 IGNORED: Final = "is ignored"
 
@@ -73,7 +73,13 @@ def subject_state(rules: Rules, key: str) -> str:
 
 
 def save_subject(
-    db: Database, subject: Subject, *, adding: bool = False, exact: bool | None = None, seen: str | None = None
+    db: Database,
+    subject: Subject,
+    *,
+    adding: bool = False,
+    exact: bool | None = None,
+    seen: str | None = None,
+    change: Change | None = None,
 ) -> None:
     """Declare a subject, in place of any of the same name. A parent that is not declared yet becomes so.
 
@@ -81,7 +87,7 @@ def save_subject(
     is exact stays so, unless `exact` says otherwise or nothing but its name is added.
     """
     name, parent = storable(subject.name).strip(), subject.parent and storable(subject.parent).strip()
-    with _changing(db) as connection:
+    with changing(db, change) as connection:
         old = load_rules(connection)
         _check_seen(old, name, seen)
         stored = old.declared.get(name_key(name), Subject(name))
@@ -95,10 +101,10 @@ def save_subject(
         _declare(connection, old, [*parents, subject])
 
 
-def split_name(db: Database, name: str) -> None:
+def split_name(db: Database, name: str, *, change: Change | None = None) -> None:
     """Make a name and its family a subject of their own."""
     subject = Subject(storable(name).strip())
-    with _changing(db) as connection:
+    with changing(db, change) as connection:
         old = load_rules(connection)
         left = subject_names(connection, {old.subject_of(subject.key)} - old.declared.keys()).values()
         # If it was short for the subject that it leaves, it would now take that one in its turn.
@@ -106,13 +112,13 @@ def split_name(db: Database, name: str) -> None:
         _declare(connection, old, [*longer, old.declared.get(subject.key, subject)])
 
 
-def join_names(db: Database, name: str, into: str) -> str:
+def join_names(db: Database, name: str, into: str, *, change: Change | None = None) -> str:
     """File a name and its family under the subject of `into`, whose name is returned.
 
     If the name is a declared subject's, that subject's patterns, children and threads go with it.
     """
     name, into = storable(name).strip(), storable(into).strip()
-    with _changing(db) as connection:
+    with changing(db, change) as connection:
         old, key = load_rules(connection), name_key(name)
         check_subject(Subject(name))
         check_subject(Subject(into))
@@ -137,20 +143,20 @@ def join_names(db: Database, name: str, into: str) -> str:
     return into
 
 
-def ignore_name(db: Database, name: str) -> None:
+def ignore_name(db: Database, name: str, *, change: Change | None = None) -> None:
     """Treat a name and its family as a common noun, which is no subject."""
     check_subject(ignored := Subject(storable(name).strip()))
-    with _changing(db) as connection:
+    with changing(db, change) as connection:
         old = load_rules(connection)
         if ignored.key in old.declared:
             raise ThreadtoneError(f"{ignored.name} is a declared subject. Remove it first, and then ignore its name.")
         store_rules(connection, Rules(old.declared.values(), [*old.ignored.values(), ignored.name]))
 
 
-def remove_subject(db: Database, name: str, *, seen: str | None = None) -> None:
+def remove_subject(db: Database, name: str, *, seen: str | None = None, change: Change | None = None) -> None:
     """Take back a declaration, or the ignoring of a name. A subject's children move up to its parent."""
     key = name_key(storable(name))
-    with _changing(db) as connection:
+    with changing(db, change) as connection:
         old = load_rules(connection)
         if key not in old.declared and key not in old.ignored:
             raise ThreadtoneError(f"{name} is not a declared subject. `threadtone subjects list` shows those that are.")
@@ -162,10 +168,16 @@ def remove_subject(db: Database, name: str, *, seen: str | None = None) -> None:
 
 
 def set_default_subject(
-    db: Database, thread: str, name: str | None, platform: str | None = None, *, seen: str | None = None
+    db: Database,
+    thread: str,
+    name: str | None,
+    platform: str | None = None,
+    *,
+    seen: str | None = None,
+    change: Change | None = None,
 ) -> None:
     """File under this subject those of a thread's opinions that name nothing. None takes the default away."""
-    with _changing(db) as connection:
+    with changing(db, change) as connection:
         platform, thread_id = find_thread(connection, thread, platform)
         inside = select(comments.c.pk).filter_by(thread=thread_id, platform=platform)
         if connection.scalar(inside.limit(1)) is None:
@@ -183,11 +195,18 @@ def set_default_subject(
         mark_stale(connection, inside)
 
 
-@contextmanager
-def _changing(db: Database) -> Iterator[Connection]:
-    with db.write() as connection:
-        yield connection
-    finish_recount(db)
+def undo_subjects(db: Database, change: Change) -> None:
+    with changing(db) as connection:
+        said = change.restored(connection)
+        needed = {*said["defaults"].values(), *(each.parent for each in said["subjects"].values() if each.parent)}
+        if not needed <= said["subjects"].keys() or said["ignored"].keys() & said["subjects"].keys():
+            raise ConflictError(CHANGED_SINCE)
+        for (platform, id_), key in change.before["defaults"].items():
+            connection.execute(delete(thread_subjects).filter_by(thread_id=id_, platform=platform))
+            if key:
+                connection.execute(insert(thread_subjects).values(thread_id=id_, platform=platform, subject_key=key))
+            mark_stale(connection, select(comments.c.pk).filter_by(thread=id_, platform=platform))
+        store_rules(connection, Rules(said["subjects"].values(), said["ignored"].values()))
 
 
 def _declare(connection: Connection, old: Rules, declaring: Sequence[Subject]) -> None:

@@ -10,11 +10,12 @@ from ..core.conflicts import check_seen
 from ..core.errors import ThreadtoneError
 from ..core.names import MAX_KEY_LENGTH
 from ..core.topic_keys import topic_key
-from ..storage.counts.recount import finish_recount, mark_stale
+from ..storage.counts.recount import mark_stale
 from ..storage.counts.themes import FILED, Changes
 from ..storage.db.database import Database
 from ..storage.db.sql import among
 from ..storage.db.theme_tables import CHANGED, themes
+from .undoing import Change, changing
 
 SHOWN = func.coalesce(themes.c.name, themes.c.label)
 
@@ -47,28 +48,27 @@ def theme_states(connection: Connection, pks: Collection[int]) -> dict[int, str]
     return {pk: state(pk) for pk in pks}
 
 
-def rename_theme(db: Database, theme_id: int, name: str, *, seen: str | None = None) -> int:
+def rename_theme(
+    db: Database, theme_id: int, name: str, *, seen: str | None = None, change: Change | None = None
+) -> int:
     """Name a topic, or join it to the one that has this name. Return the id that it now counts under.
 
     An empty name undoes both: the topic has its first name again, and parts from all that it was joined with.
     """
     name = checked_name(name)
-    with db.write() as connection:
-        counted = give_name(connection, find_theme(connection, theme_id, seen), name)
-    finish_recount(db)
-    return counted
+    with changing(db, change) as connection:
+        return give_name(connection, find_theme(connection, theme_id, seen), name)
 
 
 def join_themes(db: Database, theme_id: int, into: int) -> int:
     """Count one topic as another. Return the id that both now count under."""
-    with db.write() as connection:
+    with changing(db) as connection:
         joining, other = (find_theme(connection, each) for each in (theme_id, into))
         other = find_theme(connection, other.joined_pk or into)
         if other.pk in (joining.pk, joining.joined_pk):
             raise ThreadtoneError(f"Topics {theme_id} and {into} count as one already.")
         refile(connection, joining, other.shown)
         _join(connection, joining, other, other.shown)
-    finish_recount(db)
     return int(other.pk)
 
 

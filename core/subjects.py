@@ -129,6 +129,11 @@ class Rules:
         return any(_matches(each, key) for each in self._exclusions[subject_key])
 
 
+def matching(pattern: str, keys: Iterable[str]) -> list[str]:
+    compiled = _compiled(pattern)
+    return [key for key in keys if _matches(compiled, key)]
+
+
 def _pieces(pattern: str) -> list[str]:
     """What lies between the stars, folded as names are. A piece such as the `-` of `*-*` folds to nothing."""
     if "*" not in pattern:

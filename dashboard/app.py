@@ -1,9 +1,9 @@
 """The web application. A new page is a module with a `router`, a line in `ROUTERS`, and one in `site.NAVIGATION`."""
 
 from pathlib import Path
-from typing import Any, Final
+from typing import Annotated, Any, Final
 
-from fastapi import FastAPI, Request, Response
+from fastapi import Body, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
@@ -28,7 +28,7 @@ from . import (
     versions,
 )
 from .guard import Access, Guard
-from .site import Site, page_of
+from .site import Site, TheSite, page_of
 
 ROUTERS: Final = [
     page.router
@@ -59,9 +59,14 @@ def create_app(site: Site, access: Access) -> FastAPI:
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
     for router in ROUTERS:
         app.include_router(router)
+    app.post("/undo", status_code=204)(_undo)
     for kind in (ThreadtoneError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _explain)
     return app
+
+
+def _undo(site: TheSite, token: Annotated[str, Body(embed=True)]) -> None:
+    site.actions.undo(token)
 
 
 def _explain(request: Request, error: Any) -> Response:

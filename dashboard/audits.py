@@ -20,6 +20,7 @@ from ..storage.audits.picks import unanswered
 from ..storage.comments.results import EDITED
 from ..storage.db.estimate_sql import FEWEST_CHECKED
 from ..storage.judging.threads import load_branches
+from ..storage.labels.people import known_person
 from ..storage.labels.stances import Reading, save_readings, withdraw_reading
 from .corrections import Pk, card_of
 from .site import TheFilters, TheSite, text_digest
@@ -95,7 +96,8 @@ def answer(site: TheSite, pk: Pk, verdict: Verdict) -> None:
         raise ConflictError(EDITED)
     with site.db.read() as connection:
         _, name = find_subject(connection, verdict.subject)
-    reading = Reading(pk, card.text, StanceLabel(name, verdict.stance), "person", verdict.person)
+        person = known_person(connection, verdict.person)
+    reading = Reading(pk, card.text, StanceLabel(name, verdict.stance), "person", person)
     save_readings(site.db, [reading], asked=True)
 
 
@@ -103,4 +105,5 @@ def answer(site: TheSite, pk: Pk, verdict: Verdict) -> None:
 def undo(site: TheSite, pk: Pk, signed: Signed) -> None:
     with site.db.read() as connection:
         _, name = find_subject(connection, signed.subject)
-    withdraw_reading(site.db, pk, name, "person", signed.person)
+        person = known_person(connection, signed.person)
+    withdraw_reading(site.db, pk, name, "person", person)

@@ -1,8 +1,11 @@
 """The pages that list comments: those behind a number, those that a search finds, and a thread."""
 
+from collections.abc import Sequence
+from typing import Any, Final
+
 from fastapi import APIRouter, HTTPException
 from fastapi.responses import HTMLResponse
-from sqlalchemy import Connection
+from sqlalchemy import Connection, Row
 
 from ..answers import cards
 from ..answers.counting.listing import newest, selected_among
@@ -16,6 +19,7 @@ from .filters import Filters
 from .site import TheFilters, TheSite
 
 PAGE, THREAD_PAGE = 30, 100
+_ANCESTORS: Final = 4
 
 router = APIRouter()
 
@@ -63,7 +67,12 @@ def thread(site: TheSite, filters: TheFilters) -> HTMLResponse:
         wanted = next((number for number, (_, row) in enumerate(order) if row.id == filters.comment), None)
         page = filters.page if wanted is None else wanted // THREAD_PAGE + 1
         depths = {row.pk: depth for depth, row in order[(page - 1) * THREAD_PAGE : page * THREAD_PAGE]}
+        pks = {row.id: row.pk for _, row in order}
+        above = _ancestors(order, (page - 1) * THREAD_PAGE)
         values = {
+            "above": cards.load_cards(connection, above[-_ANCESTORS:]),
+            "higher": len(above[:-_ANCESTORS]),
+            "pks": pks,
             "cards": cards.load_cards(connection, list(depths)),
             "title": cards.thread_titles(connection, [id_]).get((platform, id_)),
             "default": cards.default_subject(connection, platform, id_),
@@ -74,3 +83,9 @@ def thread(site: TheSite, filters: TheFilters) -> HTMLResponse:
     return site.render(
         "thread.html", filters, **values, **paging, platform=platform, id=id_, passing=passing, subjects=subjects
     )
+
+
+def _ancestors(order: Sequence[tuple[int, Row[Any]]], at: int) -> list[int]:
+    """The chain that leads to the comment at this place, from its top."""
+    chain: dict[int, int] = {depth: row.pk for depth, row in order[:at]}
+    return [chain[depth] for depth in range(order[at][0])] if at < len(order) else []

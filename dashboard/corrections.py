@@ -18,6 +18,7 @@ from ..core.analysis import (
     Attitude,
     Emotion,
     Opinion,
+    Passage,
     Polarity,
     Span,
     public_fields,
@@ -29,6 +30,7 @@ from ..core.spans import ROLES
 from ..core.stances import as_label
 from ..storage.comments.judged import BLIND
 from ..storage.comments.results import EDITED, Seen, save_label, state_of, withdraw_label
+from ..storage.labels.people import known_person
 from .site import Site, TheSite, text_digest
 
 MAX_OPINIONS: Final = 1_000
@@ -69,7 +71,7 @@ class Draft(BaseModel):
 def draft(site: TheSite, pk: Pk, shown: int | None = None) -> dict[str, Any]:
     """The current result as a draft, which confirms it if it is sent back unchanged."""
     card = card_of(site, pk, shown)
-    return draft_of(card.text, card.analysis or Analysis(), [card.result_pk] if card.corrected_by else [])
+    return draft_of(card, card.analysis or Analysis(), [card.result_pk] if card.corrected_by else [])
 
 
 @router.post("/{pk}", status_code=204)
@@ -83,10 +85,12 @@ def withdraw(site: TheSite, pk: Pk, shown: Annotated[int, Body(embed=True)]) -> 
     withdraw_label(site.db, card.platform, card.id, seen=shown)
 
 
-def draft_of(text: str, analysis: Analysis, over: Iterable[int] = ()) -> dict[str, Any]:
+def draft_of(judged: Card | Passage, analysis: Analysis, over: Iterable[int] = ()) -> dict[str, Any]:
     return {
-        "text": text,
-        "digest": text_digest(text),
+        "text": judged.text,
+        "parent": judged.parent,
+        "title": judged.title,
+        "digest": text_digest(judged.text),
         "seen": state_of(over),
         "opinions": [
             each | {role: each[role] and (each[role]["start"], each[role]["end"]) for role in ROLES}
@@ -98,7 +102,8 @@ def draft_of(text: str, analysis: Analysis, over: Iterable[int] = ()) -> dict[st
     }
 
 
-def save_draft(site: Site, card: Card, draft: Draft, *, blind: bool = False, deciding: bool = False) -> None:
+def save_draft(site: Site, card: Card, draft: Draft, *, blind: bool = False, deciding: bool = False) -> tuple[int, str]:
+    """Returns the label's `pk`, and the name that it is signed with."""
     if draft.digest != text_digest(card.text):
         raise ConflictError(EDITED)
     flags: dict[str, Any] = {flag: _FLAG_VALUES[answer] for flag, answer in draft.flags.items()}
@@ -107,8 +112,10 @@ def save_draft(site: Site, card: Card, draft: Draft, *, blind: bool = False, dec
     if not blind and (shown := card.analysis) and opinions == tuple(replace(o, confidence=1) for o in shown.opinions):
         # The form has no stances. Whoever leaves the opinions as they are signs those that the page showed too.
         label = replace(label, stances=as_label(shown.stances))
-    person = storable(draft.person).removesuffix(BLIND) + BLIND * blind
-    save_label(site.db, card.platform, card.id, label, person, seen=Seen(card.text, draft.seen, with_votes=deciding))
+    with site.db.read() as connection:
+        person = known_person(connection, storable(draft.person))
+    seen = Seen(card.text, draft.seen, with_votes=deciding)
+    return save_label(site.db, card.platform, card.id, label, person + BLIND * blind, seen=seen), person
 
 
 def card_of(site: Site, pk: int, shown: int | None = None) -> Card:

@@ -1,8 +1,9 @@
 """What a page is narrowed to. All of it lives in the URL, so that any view can be bookmarked or sent."""
 
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import lru_cache
-from typing import Annotated, Any, Final
+from typing import Annotated, Any, Final, NamedTuple
 from urllib.parse import quote_plus
 
 from pydantic import Field, model_validator
@@ -30,6 +31,13 @@ _LISTS: Final = ("/comments", "/thread")
 _quoted = lru_cache(maxsize=1_000)(quote_plus)
 
 
+class Cut(NamedTuple):
+    """One page of a list."""
+
+    rows: Sequence[Any]
+    more: bool
+
+
 class Filters(Scope):
     versus: Words | None = None
     step: Step | None = None
@@ -37,6 +45,8 @@ class Filters(Scope):
     find: Words | None = None
     """Part of a name or a title."""
     page: Annotated[Number, Field(ge=1)] = 1
+    of: Words | None = None
+    """Which list `page` is of, on a page that has several."""
 
     @model_validator(mode="before")
     @classmethod
@@ -54,9 +64,18 @@ class Filters(Scope):
         """What a page of figures counts. It is what the links from them keep."""
         return Scope(**self.shared(), subject=subject)
 
-    def window(self, size: int) -> tuple[int, int]:
+    def number_of(self, name: str | None) -> int:
+        return self.page if self.of == name else 1
+
+    def window(self, size: int, name: str | None = None) -> tuple[int, int]:
         """The limit and the offset of this page of a list. One row too many tells that there is a next page."""
-        return size + 1, (self.page - 1) * size
+        return size + 1, (self.number_of(name) - 1) * size
+
+    def cut(self, first: Callable[[int], Sequence[Any]], size: int, name: str) -> Cut:
+        """This page of a list, of which `first(n)` gives the first n rows."""
+        limit, offset = self.window(size, name)
+        rows = first(offset + limit)[offset:]
+        return Cut(rows[:size], len(rows) > size)
 
     def link(self, path: str, **changes: Any) -> str:
         """The address of another page under the shared filters. A change to None drops that filter."""
@@ -70,7 +89,7 @@ class Filters(Scope):
 
     def again(self, path: str, **changes: Any) -> str:
         """Like `link`, but keeping what the page is about too."""
-        return self.link(path, **self.given() | {"page": None} | changes)
+        return self.link(path, **self.given() | {"page": None, "of": None} | changes)
 
 
 def written(value: object) -> str:

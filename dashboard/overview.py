@@ -28,7 +28,8 @@ router = APIRouter()
 @router.get("/")
 def overview(site: TheSite, filters: TheFilters) -> HTMLResponse:
     with site.select(filters.scope()) as selection:
-        periods, moved = movers(selection, _MOVERS)
+        limit, offset = filters.window(_MOVERS, "moving")
+        periods, moved = movers(selection, offset + limit)
         values = {
             "total": totals(selection),
             "trend": trend(selection, filters.step),
@@ -37,7 +38,14 @@ def overview(site: TheSite, filters: TheFilters) -> HTMLResponse:
             "feed": load_cards(selection.connection, latest_arrivals(selection, _FEED)),
         }
     waiting = count_pending(site.db)
-    return site.render("overview.html", filters, **values, periods=periods, movers=moved, waiting=waiting)
+    return site.render(
+        "overview.html",
+        filters,
+        **values,
+        periods=periods,
+        movers=filters.cut(lambda _: moved, _MOVERS, "moving"),
+        waiting=waiting,
+    )
 
 
 @router.get("/subjects")

@@ -1,5 +1,6 @@
 """What every route is given: the database, the model, and a way to render a page."""
 
+import re
 import shlex
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
@@ -23,6 +24,7 @@ from ..core.uploads import Choices, Preview, Upload
 from ..storage.counts.recount import time_zone
 from ..storage.db.database import Database
 from . import marking
+from .actions import Actions
 from .filters import SHARED, Filters, written
 
 Analyze = Callable[[Sequence[Passage]], Sequence[Analysis | Exception]]
@@ -66,6 +68,7 @@ class Site:
     analyze: Analyze
     learning: LearningSettings = field(default_factory=LearningSettings)
     _: KW_ONLY
+    actions: Actions = field(default_factory=Actions)
     importer: Importer | None = None
     live_version: Callable[[], str | None] = lambda: None
     label_status: Callable[[], object] = lambda: None
@@ -85,7 +88,7 @@ class Site:
 def _address(db: Database) -> str:
     """It holds in any folder, and shows no password."""
     file = db.address.removeprefix("sqlite:///")
-    return db.address if file == db.address else str(Path(file).absolute())
+    return db.address if file == db.address else f"sqlite:///{Path(file).absolute()}"
 
 
 def page_of(template: str, filters: Filters | None = None, /, **values: Any) -> HTMLResponse:
@@ -109,6 +112,11 @@ def _moment(time: datetime, zone: Any) -> str:
     return f"{local.day} {local:%b %Y, %H:%M}"
 
 
+def _author(stored: str) -> str:
+    """The start of a hash is enough to tell a thread's people apart."""
+    return f"Author {stored[:6]}" if re.fullmatch("[0-9a-f]{20}", stored) else stored
+
+
 _TEMPLATES = Environment(
     loader=FileSystemLoader(Path(__file__).parent / "templates"),
     autoescape=True,
@@ -121,6 +129,7 @@ _TEMPLATES.filters |= {
     "signed": signed,
     "share": share,
     "moment": _moment,
+    "author": _author,
     "written": written,
     "shell_word": shlex.quote,
     "pair": lambda value: (value, value),

@@ -9,6 +9,7 @@ from fastapi import APIRouter
 from fastapi.responses import HTMLResponse
 
 from ..core.agreement import agreement
+from ..core.errors import ModelError
 from ..storage.labels.review import voted
 from ..storage.labels.stored import load_labels, rounds_of
 from ..storage.versions.checks import Verdict, list_drifts, list_verdicts, standings
@@ -47,15 +48,26 @@ def models(site: TheSite, filters: TheFilters) -> HTMLResponse:
     with site.db.read() as connection:
         pks = voted(connection)
     charts = (_chart(verdicts, where, task) for where in _SETS for task in ("stances", "opinions", "subtext"))
+    try:
+        live, fault = site.live_version(), None
+    except ModelError as error:
+        live, fault = None, str(error)
+    history, drifts = promotion_history(site.db)[::-1], list_drifts(site.db)[::-1]
     return site.render(
         "models.html",
         filters,
         standings=standings(site.db)[::-1],
+        live=live,
+        fault=fault,
+        status=site.label_status(),
+        rules=site.learning,
+        charted=_CHARTED if len(verdicts) > _CHARTED else None,
         judged={each.version: each for each in verdicts if each.baseline},
         charts=[chart for chart in charts if chart],
-        promotions=promotion_history(site.db)[::-1][:_LISTED],
+        promotions=filters.cut(lambda _: history, _LISTED, "promotions"),
         agreement=agreement(rounds_of(load_labels(site.db, pks))),
-        drifts=list_drifts(site.db)[::-1][:_LISTED],
+        drifts=filters.cut(lambda _: drifts, _LISTED, "drift"),
+        measured=next((each for each in drifts if each.measures), None),
     )
 
 

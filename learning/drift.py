@@ -33,7 +33,14 @@ _ERROR_RATE: Final = _Measure("wrong", "stances", 0.05, standard_errors=2, only_
 
 
 def check_drift(db: Database, recent: timedelta, reference: timedelta) -> Drift:
-    """Compare the latest comments with those just before, as one model read them, and store what is found."""
+    """Compare the latest comments with those just before, as one model read them. Even no answer is stored."""
+    drift = _measured(db, recent, reference)
+    if list_drifts(db)[-1:] != [drift]:
+        save_check(db, drift)
+    return drift
+
+
+def _measured(db: Database, recent: timedelta, reference: timedelta) -> Drift:
     with db.read() as connection:
         end = latest_time(connection)
         if end is None or not is_credible(end):
@@ -54,10 +61,7 @@ def check_drift(db: Database, recent: timedelta, reference: timedelta) -> Drift:
         return Drift(version, False, f"Too few to compare: {compared}. {needed}; `threadtone reanalyze` may help.", [])
     moved = ", ".join(f"{m['name']} from {m['reference']:.1%} to {m['recent']:.1%}" for m in measures if m["drifted"])
     reason = f"Drift in {moved}: {compared}. Label some recent ones." if moved else f"No drift: {compared}."
-    drift = Drift(version, bool(moved), reason, measures)
-    if list_drifts(db)[-1:] != [drift]:
-        save_check(db, drift)
-    return drift
+    return Drift(version, bool(moved), reason, measures)
 
 
 def _compared(

@@ -1,6 +1,7 @@
 // Correcting a comment. The server counts code points, and a text field counts UTF-16 units.
 
 import { drawArcs } from "./arcs.js";
+import { announce, announceOnNextPage } from "./notices.js";
 import { freshPage, reporting, send } from "./requests.js";
 
 const dialog = document.querySelector("#editor");
@@ -8,7 +9,12 @@ const form = dialog.querySelector("form");
 const output = form.querySelector("output");
 const source = form.elements.text;
 const FIELDS = ["polarity", "meant", "about", "compared_to"];
-let comment, draft;
+const signer = document.querySelector("#signer");
+let comment, draft, opened;
+
+// A text field would turn CR LF into one character, and shift every later offset.
+const shownText = () => draft.text.replaceAll("\r", " ");
+const personFor = (element) => element.dataset.person ?? signer.value.trim();
 
 const address = (element) => element.dataset.address ?? `/corrections/${element.dataset.pk}`;
 const fetchDraft = async (element) => (await send(`${address(element)}?shown=${element.dataset.shown}`)).json();
@@ -16,22 +22,23 @@ const fetchDraft = async (element) => (await send(`${address(element)}?shown=${e
 const COMMENT_ACTIONS = {
   async correct(element) {
     [comment, draft] = [element, await fetchDraft(element)];
-    // A text field would turn CR LF into one character, and shift every later offset.
-    source.value = draft.text.replaceAll("\r", " ");
+    source.value = shownText();
+    const context = draft.parent ? `In reply to: ${draft.parent}` : draft.title ? `Under the title: ${draft.title}` : "";
+    Object.assign(form.querySelector(".context"), { textContent: context, hidden: !context });
     for (const [name, value] of Object.entries({ ...draft.flags, emotion: draft.emotion, attitude: draft.attitude })) {
       form.elements[name].value = value ?? "";
     }
-    form.elements.person.value = element.dataset.person ?? localStorage.person ?? "";
+    form.elements.person.value = personFor(element);
     form.elements.person.readOnly = "person" in element.dataset;
     form.querySelector(".opinions").replaceChildren(...draft.opinions.map(opinionFields));
     output.value = "";
+    opened = JSON.stringify(edited());
     dialog.showModal();
     source.setSelectionRange(0, 0);
   },
   async confirm(element) {
-    if (!localStorage.person) return COMMENT_ACTIONS.correct(element).then(() => form.elements.person.focus());
-    await send(address(element), { ...(await fetchDraft(element)), person: localStorage.person });
-    await redraw(element);
+    if (!personFor(element)) return COMMENT_ACTIONS.correct(element).then(() => form.elements.person.focus());
+    await redraw(element, await send(address(element), { ...(await fetchDraft(element)), person: personFor(element) }));
   },
   async withdraw(element) {
     await send(`${address(element)}/withdraw`, { shown: element.dataset.shown });
@@ -41,9 +48,12 @@ const COMMENT_ACTIONS = {
 
 const EDITOR_ACTIONS = {
   add() {
-    const opinion = { expression: selected(), polarity: "positive", meant: "positive", about: draft.opinions.at(-1)?.about };
+    const opinion = { expression: selected(), polarity: "positive", meant: "positive" };
     draft.opinions.push(opinion);
     const fields = form.querySelector(".opinions").appendChild(opinionFields(opinion));
+    // It counts for no subject unless About is filled in, so the person must say which they mean.
+    fields.querySelector(".nameless").hidden = false;
+    fields.querySelector("[name=about]").required = true;
     fields.querySelector("select").focus();
   },
   remove(button) {
@@ -54,7 +64,7 @@ const EDITOR_ACTIONS = {
   },
   set: (button) => setRole(button.closest(".role"), selected()),
   clear: (button) => setRole(button.closest(".role"), null),
-  cancel: () => dialog.close(),
+  cancel: () => (JSON.stringify(edited()) === opened || confirm("Discard your changes?")) && dialog.close(),
 };
 
 function selected() {
@@ -78,6 +88,7 @@ function opinionFields(opinion) {
   fields.addEventListener("input", ({ target }) => {
     // What is meant follows the wording, until they are made to differ.
     if (target.name === "polarity" && opinion.meant === opinion.polarity) field("meant").value = target.value;
+    if (target.name === "nameless") Object.assign(field("about"), { disabled: target.checked, value: "" });
     for (const name of FIELDS) opinion[name] = field(name).value;
     // A topic that was never given is left to the model, and one that was cleared is none.
     if (target.name === "topic") opinion.topic = target.value;
@@ -85,27 +96,34 @@ function opinionFields(opinion) {
   return fields;
 }
 
-async function save(anyway) {
+function edited() {
   const value = (name) => form.elements[name].value || null;
   const flags = Object.fromEntries(Object.keys(draft.flags).map((name) => [name, value(name)]));
-  const label = { ...draft, flags, emotion: value("emotion"), attitude: value("attitude"), person: value("person") };
+  return { ...draft, flags, emotion: value("emotion"), attitude: value("attitude") };
+}
+
+async function save(anyway) {
+  const person = form.elements.person.value;
   const button = Object.assign(form.querySelector(".primary"), { disabled: true });
-  await send(address(comment), { ...label, ...anyway }).finally(() => (button.disabled = false));
-  localStorage.person = value("person");
+  const response = await send(address(comment), { ...edited(), person, ...anyway }).finally(() => (button.disabled = false));
+  if (signer) localStorage.person = signer.value = person;
   dialog.close();
-  await redraw(comment);
+  await redraw(comment, response);
 }
 
 // A comment leaves the review queue where it stood, and the others stay put until all are done.
-function dequeue(turn) {
+async function dequeue(turn, answer) {
   const next = turn.nextElementSibling;
   turn.remove();
-  if (!document.querySelector(".queued")) return location.reload();
+  if (!document.querySelector(".queued")) return announceOnNextPage(answer);
+  announce(answer);
   next.querySelector("button")?.focus();
+  const page = await freshPage();
+  for (const id of ["rounds", "progress"]) document.getElementById(id).replaceWith(page.getElementById(id));
 }
 
-async function redraw(element) {
-  if (element.closest(".queued")) return dequeue(element.closest(".queued"));
+async function redraw(element, response) {
+  if (element.closest(".queued")) return dequeue(element.closest(".queued"), await response.json());
   const fresh = (await freshPage()).getElementById(element.id);
   if (!fresh) return location.reload();
   element.replaceWith(Object.assign(fresh, { open: true }));
@@ -125,6 +143,19 @@ async function act(element, action) {
 }
 
 source.addEventListener("beforeinput", (event) => event.preventDefault());
+// What an input method types cannot be prevented, only taken out again.
+for (const name of ["input", "compositionend"]) source.addEventListener(name, () => (source.value = shownText()));
+// The dialog's own cancel event cannot be refused twice in a row.
+dialog.addEventListener("keydown", (event) => {
+  if (event.key !== "Escape" || event.isComposing) return;
+  event.preventDefault();
+  EDITOR_ACTIONS.cancel();
+});
+dialog.addEventListener("cancel", (event) => (event.preventDefault(), EDITOR_ACTIONS.cancel()));
+if (signer) {
+  signer.value = localStorage.person ?? "";
+  signer.addEventListener("input", () => (localStorage.person = signer.value.trim()));
+}
 form.addEventListener("submit", (event) => {
   event.preventDefault();
   reporting(output, save);

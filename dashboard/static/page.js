@@ -2,6 +2,7 @@
 
 import { drawArcs, light } from "./arcs.js";
 import { drawCharts } from "./charts.js";
+import { announceOnNextPage } from "./notices.js";
 import { freshPage, reporting, send } from "./requests.js";
 import "./uploads.js";
 
@@ -14,8 +15,7 @@ function draw() {
 }
 
 async function post(form, button, anyway) {
-  const { post: path, into, then, confirm: question } = { ...form.dataset, ...button.dataset };
-  if (question && !confirm(question)) return;
+  const { post: path, into, then } = { ...form.dataset, ...button.dataset };
   button.disabled = true;
   const response = await send(path, { ...Object.fromEntries(new FormData(form)), ...anyway }).finally(() => (button.disabled = false));
   if (into) {
@@ -23,15 +23,7 @@ async function post(form, button, anyway) {
     return drawArcs();
   }
   const answer = response.status === 204 ? {} : await response.json();
-  if (answer.then ?? then) location.assign(answer.then ?? then);
-  else location.reload();
-}
-
-function addPattern(name) {
-  const fields = document.querySelector("#declare").elements;
-  fields.name.value ||= name;
-  fields.patterns.value = `${fields.patterns.value.trim()}\n${name}`.trim();
-  fields.patterns.scrollIntoView({ block: "nearest" });
+  announceOnNextPage(answer, answer.then ?? then);
 }
 
 // It holds still while the reader is in it with the keyboard, or has some of its text selected. Returns what it shows.
@@ -75,7 +67,6 @@ document.addEventListener("submit", (event) => {
 document.addEventListener("formdata", ({ target, formData }) => {
   if ("tidy" in target.dataset) for (const [name, value] of [...formData]) if (!value) formData.delete(name);
 });
-document.addEventListener("click", ({ target }) => target.dataset?.pattern && addPattern(target.dataset.pattern));
 for (const [name, lit] of [["pointerover", true], ["pointerout", false]]) {
   document.addEventListener(name, ({ target }) => {
     const verdict = target.closest("[data-opinion]");
@@ -93,5 +84,6 @@ if (document.querySelector("#live")) keepLive(document.querySelector("#overview"
 draw();
 document.querySelector(".chosen")?.scrollIntoView();
 if (document.querySelector("#editor")) await import("./editor.js");
+if (document.querySelector(".taken")) await import("./patterns.js");
 if (document.querySelector("#audit")) await import("./audit.js");
 document.documentElement.dataset.listening = "";

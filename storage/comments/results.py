@@ -85,15 +85,13 @@ def save_if_current(db: Database, version: str, outcomes: Mapping[Task, Analysis
     return len(analyses)
 
 
-def save_label(
-    db: Database, platform: str, id_: str, label: Analysis, person: str, *, seen: Seen | None = None
-) -> None:
-    """Store a person's label of the comment as it is now. Refused if that is no longer what they have `seen`."""
+def save_label(db: Database, platform: str, id_: str, label: Analysis, person: str, *, seen: Seen | None = None) -> int:
+    """Store a person's label of the comment, and give its `pk`. Refused if it is no longer what they have `seen`."""
     with db.write() as connection:
         task = _task_of(connection, platform, id_)
         if seen and seen.text != task.passage.text:
             raise ConflictError(EDITED)
-        add_label(connection, task, label, person, seen=seen)
+        return add_label(connection, task, label, person, seen=seen)
 
 
 def add_label(
@@ -104,7 +102,7 @@ def add_label(
     *,
     seen: Seen | None = None,
     outdated: bool = False,
-) -> None:
+) -> int:
     """A decision overrules the one before it on the same text, and a vote its maker's earlier vote. Those are kept.
 
     The views show a decision, through any re-analysis, unless it is `outdated`: made on another text than the stored.
@@ -124,6 +122,7 @@ def add_label(
     keep_passage(connection, pk, task.pk, task.passage, outdated=outdated)
     if not (voting or outdated):
         choose_current(connection, task.pk)
+    return pk
 
 
 def withdraw_label(db: Database, platform: str, id_: str, *, seen: int | None = None) -> None:
@@ -138,9 +137,13 @@ def withdraw_label(db: Database, platform: str, id_: str, *, seen: int | None = 
             now = f"The label is now {label.made_by}'s" if label else "It has no label now"
             raise ConflictError(f"This comment has changed meanwhile, so nothing was undone. {now}.")
         if label:
-            connection.execute(delete(results).where(results.c.pk == label.pk))
-            connection.execute(update(labels).where(labels.c.overruled_by == label.pk).values(overruled_by=None))
+            delete_label(connection, label.pk)
             choose_current(connection, task.pk)
+
+
+def delete_label(connection: Connection, pk: int) -> None:
+    connection.execute(delete(results).where(results.c.pk == pk))
+    connection.execute(update(labels).where(labels.c.overruled_by == pk).values(overruled_by=None))
 
 
 def _task_of(connection: Connection, platform: str, id_: str) -> Task:

@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, Connection, Double, Row, cast, exists, fun
 from ..comments.judged import BLIND, IS_VOTE, STANDS
 from ..comments.results import MODEL, PERSON
 from ..db.database import Database
-from ..db.learning_tables import label_splits, labels
+from ..db.learning_tables import labels
 from ..db.sql import among
 from ..db.tables import comments, opinions, results
 from .splits import Key, chance, pin_splits, splits_of, threads_of
@@ -88,23 +88,18 @@ def awaiting_vote(connection: Connection, person: str, wanted: int) -> list[Queu
     return [Queued(pk, "voted") for pk in connection.scalars(_UNDECIDED.where(~own).having(func.count() < wanted))]
 
 
-def undecided(connection: Connection) -> list[Queued]:
-    """Those with blind labels and no decision, the most voted first."""
-    return [Queued(pk, "voted") for pk in connection.scalars(_UNDECIDED)]
+def undecided(connection: Connection, fewest: int = 1) -> list[Queued]:
+    """Those with so many blind labels and no decision, the most voted first."""
+    return [Queued(pk, "voted") for pk in connection.scalars(_UNDECIDED.having(func.count() >= fewest))]
 
 
 def voted(connection: Connection) -> Sequence[int]:
     return connection.scalars(select(results.c.comment_pk).join(labels).where(IS_VOTE).distinct()).all()
 
 
-def count_decided(connection: Connection) -> tuple[int, int]:
-    """All that people have decided, and the test comments among theirs that were drawn at random."""
-    random = label_splits.c.sampled & ~label_splits.c.assumed
-    drawn = func.count(results.c.comment_pk.distinct()).filter(random, label_splits.c.split == "test")
-    counts = select(func.count(), drawn).select_from(labels.join(results))
-    joined = counts.outerjoin(label_splits, label_splits.c.comment_pk == results.c.comment_pk)
-    decided, tests = connection.execute(joined.where(STANDS, ~IS_VOTE, results.c.source == PERSON)).one()
-    return decided, tests
+def count_votes(connection: Connection, person: str) -> int:
+    own = select(func.count()).select_from(labels.join(results)).where(STANDS, results.c.made_by == person + BLIND)
+    return connection.execute(own).scalar_one()
 
 
 def note_drawn(db: Database, pk: int) -> None:

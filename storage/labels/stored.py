@@ -15,7 +15,7 @@ from ..comments.analyses import analyses_of
 from ..comments.judged import BLIND, STANDS, erase_context
 from ..comments.judges_labels import add_judges_label
 from ..comments.pending import Task, load_tasks
-from ..comments.results import PERSON, Seen, add_label, save_label, state_of
+from ..comments.results import PERSON, Seen, add_label, choose_current, delete_label, save_label, state_of
 from ..db.database import Database
 from ..db.learning_tables import label_splits, labels
 from ..db.sql import among
@@ -170,6 +170,19 @@ def adopt_unanimous(db: Database, pk: int, wanted: int) -> None:
         # Whoever voted or decided since has the last word.
         with suppress(ConflictError):
             save_label(db, last.platform, last.id, last.analysis, UNANIMOUS, seen=seen)
+
+
+def withdraw_vote(db: Database, pk: int, vote: int) -> None:
+    """Take back a blind label, and with it a decision that only followed from all being agreed."""
+    standing = select(*results.c["pk", "made_by"]).join(labels).where(STANDS, ~labels.c.outdated)
+    with db.write() as connection:
+        makers = dict(connection.execute(standing.where(results.c.comment_pk == pk, results.c.source == PERSON)).all())
+        decisions = {each: maker for each, maker in makers.items() if not maker.endswith(BLIND)}
+        if vote not in makers or set(decisions.values()) - {UNANIMOUS}:
+            raise ConflictError("This comment was decided or changed meanwhile, so nothing was undone.")
+        for each in (*decisions, vote):
+            delete_label(connection, each)
+        choose_current(connection, pk)
 
 
 def same_label(one: Analysis, other: Analysis) -> bool:

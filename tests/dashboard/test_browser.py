@@ -1,12 +1,14 @@
 """The pages in Chromium."""
 
 import re
+from operator import methodcaller
 
 import pytest
 from playwright.sync_api import expect
 
-from threadtone import Comment
+from threadtone import Analysis, Comment
 from threadtone.dashboard.site import NAVIGATION
+from threadtone.storage.comments.results import save_label
 
 pytestmark = pytest.mark.parametrize("new_db_url", ["sqlite"], indirect=True)
 expect.set_options(timeout=60_000)
@@ -91,14 +93,23 @@ def test_a_correction_by_selecting_words_keeps_offsets_after_emoji_and_line_ends
 
 
 def test_words_can_be_selected_by_keyboard_but_not_changed(page, step):
-    step.process([Comment(id="1", text="Meh really")])
-    page.goto("/thread?thread=1")
-    page.get_by_role("button", name="Correct").press("Enter")
+    step.process([Comment(id="0", text="Any good?"), Comment(id="1", parent_id="0", text="Meh really")])
+    page.goto("/thread?thread=0")
+    page.get_by_role("button", name="Correct").last.press("Enter")
+    expect(page.locator("#editor .context")).to_have_text("In reply to: Any good?")
+    typing = page.context.new_cdp_session(page)
+    typing.send("Input.imeSetComposition", {"text": "ni", "selectionStart": 2, "selectionEnd": 2})
+    typing.send("Input.insertText", {"text": "你"})
+    page.keyboard.press("Control+Home")
     expect(page.locator("#editor textarea")).to_be_focused()
     for key in ("x", *["Shift+ArrowRight"] * 3, "Tab", "Enter"):
         page.keyboard.press(key)
     expect(page.locator("[data-role=expression] b")).to_have_text("Meh")
     expect(page.locator("#editor textarea")).to_have_value("Meh really")
+    for answer, is_open in (("dismiss", True), ("dismiss", True), ("accept", False)):
+        page.once("dialog", methodcaller(answer))
+        page.keyboard.press("Escape")
+        expect(page.locator("#editor")).to_be_visible(visible=is_open)
 
 
 def test_the_editor_gives_an_opinion_another_topic_or_none(page, rows, step):
@@ -121,6 +132,7 @@ def test_the_editor_gives_an_opinion_another_topic_or_none(page, rows, step):
 def test_subjects_and_themes_are_edited_on_the_page(page, rows, launch):
     page.goto("/subjects")
     page.get_by_label("Add Tinwick to the form").click()
+    expect(page.locator(".taken")).to_contain_text("takes Tinwick")
     page.get_by_label("Name", exact=True).fill("Pots")
     page.get_by_role("button", name="Save").click()
     page.get_by_role("link", name="Pots").click()
@@ -140,9 +152,11 @@ def test_subjects_and_themes_are_edited_on_the_page(page, rows, launch):
     expect(page.locator("#commonest h3")).to_have_text(["good", "<i>Age</i>", "Adequate"])
     page.get_by_role("button", name="Undo its name").click()
     expect(page.locator("#changed h3")).to_have_text(["<i>Age</i>"])
-    page.once("dialog", lambda dialog: dialog.accept())
     page.get_by_role("button", name="Remove topic").click()
     expect(page.locator("#commonest h3")).to_have_text(["good", "fine", "bad", "banal", "stale"])
+    page.locator("#done").get_by_role("button", name="Undo").click()
+    expect(page.locator("#done")).to_contain_text("Undone: The topic “<i>Age</i>” is removed")
+    expect(page.locator("#changed h3")).to_have_text(["<i>Age</i>"])
     page.goto("/thread?on=reddit&thread=t")
     page.get_by_label("Default subject").fill("Pots")
     with page.expect_event("load"):
@@ -180,8 +194,9 @@ def test_no_page_scrolls_sideways_on_a_phone(page, step, launch):
         assert (path, page.evaluate("document.documentElement.scrollWidth")) == (path, 360)
 
 
-def test_a_blind_label_is_made_and_then_adopted_from_the_review_queue(page, step, rows):
+def test_a_blind_label_is_made_and_then_adopted_from_the_review_queue(db, page, step, rows):
     step.process([Comment(id="1", text="tea is good")])
+    save_label(db, "unknown", "1", Analysis(), "other (blind)")
     page.goto("/review")
     page.get_by_role("link", name="Label blind").click()
     page.get_by_label("Labelling as").fill("voter")
@@ -191,16 +206,21 @@ def test_a_blind_label_is_made_and_then_adopted_from_the_review_queue(page, step
     select(page, "is good")
     page.get_by_role("button", name="Add opinion").click()
     page.get_by_role("button", name="Save label").click()
+    expect(page.get_by_label("About")).to_be_focused()
+    page.get_by_label("It names no subject").check()
+    page.get_by_role("button", name="Save label").click()
     page.get_by_role("link", name="Decide (1)").click()
-    page.get_by_role("button", name="Adopt").click()
+    page.get_by_label("Deciding as").fill("judge")
+    page.keyboard.press("Enter")
+    page.get_by_role("button", name="Adopt").last.click()
     expect(page.locator(".empty")).to_contain_text("Nothing to decide")
-    assert rows("SELECT made_by, expression FROM opinion_facts") == [("voter", "is good")]
+    assert rows("SELECT made_by, expression FROM opinion_facts") == [("judge", "is good")]
 
 
 @pytest.mark.parametrize("script", ["editor.js", "requests.js"])
 def test_no_click_is_lost_while_a_script_is_on_its_way(page, step, script):
     step.process([Comment(id="1", text="tea is good")])
     page.route(f"**/{script}", lambda route: (page.wait_for_timeout(1_500), route.continue_()))
-    page.goto("/review", wait_until="commit")
+    page.goto("/review?round=single", wait_until="commit")
     page.locator("[data-action=correct]").click()
     expect(page.locator("#editor")).to_be_visible()

@@ -75,13 +75,19 @@ def test_confirm_signs_what_was_shown_or_nothing(client, step, rows, tea):
 
 
 def test_a_vote_replaces_none_unseen_and_a_decision_needs_every_vote_and_no_other_decision(db, client, rows, tea):
-    assert [vote(client, "first", sarcasm=answer).status_code for answer in ("yes", "no")] == [204, 409]
-    address, page = f"/review/decide/1/{load_labels(db)[0].pk}", {"shown": shown(client, "/review?round=decide")}
+    assert [vote(client, "first", sarcasm=answer).status_code for answer in ("yes", "no")] == [200, 409]
+    lone = f"/review/decide/1/{load_labels(db)[0].pk}"
+    assert client.post(lone, json=client.get(lone).json() | {"person": "judge"}).status_code == 409
+    vote(client, "other", sarcasm="no")
+    address, page = (
+        f"/review/decide/1/{load_labels(db)[0].pk}",
+        {"shown": shown(client, "/review?round=decide&person=judge")},
+    )
     draft = client.get(address, params=page).json() | {"person": "judge"}
     vote(client, "second", sarcasm="no")
     assert client.get(address, params=page).status_code == client.post(address, json=draft).status_code == 409
-    draft = client.get(address, params={"shown": shown(client, "/review?round=decide")}).json()
-    assert [client.post(address, json=draft | {"person": name}).status_code for name in ("judge", "late")] == [204, 409]
+    draft = client.get(address, params={"shown": shown(client, "/review?round=decide&person=judge")}).json()
+    assert [client.post(address, json=draft | {"person": name}).status_code for name in ("judge", "late")] == [200, 409]
     assert rows("SELECT made_by, sarcasm FROM comment_facts") == [("judge", 1)]
 
 
@@ -102,7 +108,7 @@ def test_a_form_on_an_older_page_is_refused_and_says_what_changed(db, client, la
     refusal = client.post(button, json=older)
     assert (refusal.status_code, "theirs" in refusal.json()["error"]) == (409, True)
     assert form(client, path, action)["seen"] == refusal.json()["state"]
-    assert client.post(button, json=older | {"seen": refusal.json()["state"]}).status_code == 204
+    assert client.post(button, json=older | {"seen": refusal.json()["state"]}).status_code == 200
 
 
 def test_patterns_that_are_added_at_once_are_all_kept(db):

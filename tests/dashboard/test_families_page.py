@@ -38,5 +38,5 @@ def test_names_are_split_joined_and_ignored_on_the_page(page, step, rows):
 def test_a_change_of_patterns_leaves_an_exact_subject_exact(db, client):
     save_subject(db, exact := Subject("Foldo", ("fd",), exact=True))
     form = {"name": "Foldo", "patterns": "", "seen": subject_state(Rules([exact]), "foldo")}
-    assert client.post("/subjects/save", json=form).status_code == 204
+    assert client.post("/subjects/save", json=form).status_code == 200
     assert declared_subjects(db) == [Subject("Foldo", exact=True)]

@@ -90,7 +90,7 @@ def test_what_was_stored_and_not_analysed_is_finished_from_the_page(site, client
 def test_the_empty_pages_command_names_this_database_from_any_folder(site, client):
     with Database("my shop.db") as site.db:
         words = shlex.split(shown(client, "/").css_first("pre").text())
-    assert words[-2:] == ["--db", str(Path("my shop.db").absolute())]
+    assert words[-2:] == ["--db", f"sqlite:///{Path('my shop.db').absolute()}"]
 
 
 @only_sqlite

@@ -10,7 +10,7 @@ from threadtone.answers.counting.totals import Count
 from threadtone.answers.counting.trends import Trend
 from threadtone.answers.subjects import save_subject
 from threadtone.core.subjects import Subject
-from threadtone.dashboard import comments, overview, subject
+from threadtone.dashboard import comments, overview, subject, themes
 from threadtone.dashboard.site import NAVIGATION
 from threadtone.storage.comments.results import save_label
 from threadtone.storage.counts.time_zone import set_time_zone
@@ -151,7 +151,7 @@ def test_threads_subjects_and_spellings_come_in_pages_and_can_be_found(db, clien
 
     def every(path, selector):
         page = get(client, path)
-        following = page.css_first("[rel=next]")
+        following = page.css_first(f"{selector.split()[0] * selector.startswith('#')} [rel=next]")
         return texts(page, selector) + (every(following.attributes["href"], selector) if following else [])
 
     assert every("/threads", "td:first-child") == [f"On {name}" for name in names]
@@ -162,6 +162,29 @@ def test_threads_subjects_and_spellings_come_in_pages_and_can_be_found(db, clien
     ]
     save_subject(db, Subject("Wood", tuple(names)))
     assert every("/subject?subject=Wood", "#spellings .chip") == names
+    step.process([Comment(id=f"x{n}", text=f"Ash is bad{'abcdefghijkl'[n]}") for n in range(12)])
+    monkeypatch.setattr(themes, "PAGE", 5)
+    assert len(set(every("/subject?subject=Wood", "#threads td:first-child"))) == 17
+    assert len(set(every("/subject?subject=Wood", "#negative h3"))) == 12
+    assert len(set(every("/themes", "#commonest h3"))) == 13
+
+
+def test_a_thread_shows_who_wrote_and_what_each_later_page_and_deep_reply_answers(client, step, monkeypatch):
+    monkeypatch.setattr(comments, "THREAD_PAGE", 6)
+    step.process(
+        [
+            Comment(id=f"c{n}", parent_id=f"c{n - 1}" if n else None, author="ab"[n % 2], text=f"No {n}")
+            for n in range(8)
+        ]
+    )
+    page = get(client, "/thread", thread="c0", page=2)
+    assert texts(page, "#above a") == ["No 2", "No 3", "No 4", "No 5"]
+    assert "2 comments higher up" in page.text()
+    poster, other = texts(page, ".author")
+    assert re.fullmatch(r"Author \w{6} started the thread", poster)
+    assert re.fullmatch(r"Author \w{6}", other)
+    assert (texts(page, ".parent"), texts(page, ".deep")) == (["↑ Level 6", "↑ Level 7"], ["In reply to: No 6"])
+    assert texts(get(client, page.css_first(".parent").attributes["href"]), ".chosen .text") == ["No 5"]
 
 
 @pytest.mark.parametrize("new_db_url", ["sqlite"], indirect=True)

@@ -1,11 +1,14 @@
 """The review queue and the models page."""
 
+import re
 from collections import Counter
+from datetime import timedelta
 
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 from threadtone import Analysis, Comment
+from threadtone.learning.drift import check_drift
 from threadtone.storage.comments.results import save_label
 from threadtone.storage.labels.review import unlabelled
 from threadtone.storage.labels.splits import split_of
@@ -28,12 +31,13 @@ def texts(page, selector):
 
 
 def addresses(client, **query):
+    query = {"round": "single", "person": "judge"} | query
     return [node.attributes["data-address"] for node in get(client, "/review", **query).css(".comment")]
 
 
 def save(client, address, person, **flags):
     draft = client.get(address).json()
-    assert client.post(address, json=draft | {"person": person, "flags": draft["flags"] | flags}).status_code == 204
+    assert client.post(address, json=draft | {"person": person, "flags": draft["flags"] | flags}).status_code == 200
     return draft
 
 
@@ -67,9 +71,10 @@ def test_one_who_always_takes_the_first_makes_a_test_set_without_seeing_the_mode
         ("train", False, True): 4,
         ("test", True, False): 2,
     }
-    page = get(client, "/review")
+    page = get(client, "/review", round="single")
     assert (bool(page.css("[data-why=doubt] .expression")), page.css("[data-why=test] .expression")) == (True, [])
-    assert "6 labels, and 2 of the 20" in " ".join(page.text().split())
+    assert re.findall(r"\d+", page.css_first("#progress").text()) == ["6", "50", "6", "20", "2"]
+    assert get(client, "/review").css(".comment") == []
 
 
 def test_people_label_the_same_comments_blind_and_one_decides_where_they_differ(client, rows, stream):
@@ -85,7 +90,7 @@ def test_people_label_the_same_comments_blind_and_one_decides_where_they_differ(
     decisions = "SELECT made_by, sarcasm FROM comment_facts WHERE source = 'person' ORDER BY made_by"
     assert rows(decisions) == [("all who labelled it", 0)]
 
-    assert texts(get(client, "/review", round="decide"), ".comment .chip") == ["first", MARKUP, "third"]
+    assert texts(get(client, "/review", round="decide", person="judge"), ".comment .chip") == ["first", MARKUP, "third"]
     save(client, addresses(client, round="decide")[0], "judge")
     assert (rows(decisions)[1], addresses(client, round="decide")) == (("judge", 1), [])
     assert texts(get(client, "/models"), "#agreement td")[15:20] == ["Sarcasm", "2", "2", "0.25", "0.61"]
@@ -94,10 +99,52 @@ def test_people_label_the_same_comments_blind_and_one_decides_where_they_differ(
 @only_sqlite
 def test_a_vote_on_a_text_that_has_changed_cannot_be_adopted(client, step):
     step.process([Comment(id="1", text="tea is good")])
-    draft = save(client, "/review/blind/1", "first")
-    (address,) = addresses(client, round="decide")
+    save(client, "/review/blind/1", "first")
+    assert addresses(client, round="decide") == []
+    save(client, "/review/blind/1", "second")
+    address, _ = addresses(client, round="decide")
+    draft = client.get(address).json()
     step.process([Comment(id="1", text="tea is bad", edited_at=60)])
     assert client.get(address).status_code == client.post(address, json=draft | {"person": "x"}).status_code == 409
+
+
+def test_a_label_a_vote_and_the_adoption_that_it_caused_can_be_undone(db, client, step, rows):
+    def signed(address, person):
+        return {"token": client.post(address, json=client.get(address).json() | {"person": person}).json()["undo"]}
+
+    step.process([Comment(id="1", text="tea is good")])
+    first, _, last = (signed("/review/blind/1", person) for person in "abc")
+    assert rows("SELECT made_by FROM comment_facts") == [("all who labelled it",)]
+    assert [client.post("/undo", json=last).status_code for _ in range(2)] == [204, 400]
+    assert ([each.person for each in load_labels(db)], rows("SELECT source FROM comment_facts")) == (
+        ["a", "b"],
+        [("model",)],
+    )
+    decision = signed(addresses(client, round="decide")[0], "judge")
+    assert [client.post("/undo", json=each).status_code for each in (first, decision, first)] == [409, 204, 204]
+    assert [each.person for each in load_labels(db)] == ["b"]
+
+
+def test_three_spellings_of_a_name_are_one_person(db, client, step):
+    step.process([Comment(id="1", text="tea is good"), Comment(id="2", text="jam is good")])
+    save(client, "/review/blind/1", "First Voter")
+    for spelling in ("first  voter", "FIRST-VOTER"):
+        assert addresses(client, round="blind", person=spelling) == ["/review/blind/2"]
+        draft = client.get("/review/blind/1").json() | {"person": spelling}
+        assert client.post("/review/blind/1", json=draft).status_code == 409
+    save(client, "/review/single/2", "firstvoter")
+    assert {each.person for each in load_labels(db)} == {"First Voter"}
+
+
+@only_sqlite
+def test_the_models_page_names_the_live_model_and_a_drift_check_that_gave_no_answer(db, site, client):
+    site.live_version = lambda: "aa"
+    save_version(db, Version("aa", "imported", []), [])
+    check_drift(db, timedelta(7), timedelta(28))
+    page = get(client, "/models")
+    assert (texts(page, "#live-model h2"), texts(page, ".version td")[1]) == (["In use: aa"], "in use")
+    assert "evaluate --promote" in page.text()
+    assert "Nothing to compare" in texts(page, ".attempt")[0]
 
 
 def test_the_models_page_shows_versions_figures_and_drift(db, client):

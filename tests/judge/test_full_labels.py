@@ -10,7 +10,7 @@ import pytest
 from threadtone import Analysis, Comment
 from threadtone.storage.comments.results import Seen, save_label, withdraw_label
 from threadtone.storage.db.database import Database
-from threadtone.storage.labels.review import count_decided, unlabelled
+from threadtone.storage.labels.review import unlabelled
 from threadtone.storage.labels.stored import load_labels, present_labels
 
 ON_SQLITE = pytest.mark.parametrize("new_db_url", ["sqlite"], indirect=True)
@@ -101,7 +101,7 @@ def test_a_comment_that_reads_the_same_takes_the_full_label(judged, post, judge,
 def test_people_still_review_what_the_judge_has_labelled(db, judged):
     with db.read() as connection:
         [queued] = unlabelled(connection)
-        assert (count_decided(connection), present_labels(db, [queued.pk])) == ((0, 0), [])
+        assert present_labels(db, [queued.pk]) == []
 
 
 @ON_SQLITE
