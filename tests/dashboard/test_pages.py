@@ -143,7 +143,7 @@ def test_search_marks_what_it_found_and_explains_what_it_cannot_read(step, clien
 
 
 @pytest.mark.parametrize("new_db_url", ["sqlite"], indirect=True)
-def test_threads_subjects_and_spellings_come_in_pages_and_can_be_found(db, client, step, monkeypatch):
+def test_threads_subjects_and_spellings_come_in_pages_and_can_be_found(db, client, step, rows, monkeypatch):
     for module, name in ((overview, "THREADS_PAGE"), (overview, "SUBJECTS_PAGE"), (subject, "SPELLINGS_PAGE")):
         monkeypatch.setattr(module, name, 2)
     names = ["Ash", "Birch", "Cedar", "Deal", "Elm"]
@@ -165,7 +165,10 @@ def test_threads_subjects_and_spellings_come_in_pages_and_can_be_found(db, clien
     step.process([Comment(id=f"x{n}", text=f"Ash is bad{'abcdefghijkl'[n]}") for n in range(12)])
     monkeypatch.setattr(themes, "PAGE", 5)
     assert len(set(every("/subject?subject=Wood", "#threads td:first-child"))) == 17
-    assert len(set(every("/subject?subject=Wood", "#negative h3"))) == 12
+    monkeypatch.setattr(subject, "_THEMES", 2)
+    blamed = rows("SELECT DISTINCT theme FROM subject_opinions WHERE meant = 'negative' ORDER BY 1")
+    assert len(blamed) > 2
+    assert sorted(every("/subject?subject=Wood", "#negative h3")) == [name for (name,) in blamed]
     assert len(set(every("/themes", "#commonest h3"))) == 13
 
 
