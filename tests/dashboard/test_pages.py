@@ -162,7 +162,7 @@ def test_threads_subjects_and_spellings_come_in_pages_and_can_be_found(db, clien
     ]
     save_subject(db, Subject("Wood", tuple(names)))
     assert every("/subject?subject=Wood", "#spellings .chip") == names
-    step.process([Comment(id=f"x{n}", text=f"Ash is bad{'abcdefghijkl'[n]}") for n in range(12)])
+    step.process([Comment(id=f"x{n}", text=f"Ash is poor{'abcdefghijkl'[n]}") for n in range(12)])
     monkeypatch.setattr(themes, "PAGE", 5)
     assert len(set(every("/subject?subject=Wood", "#threads td:first-child"))) == 17
     monkeypatch.setattr(subject, "_THEMES", 2)
