@@ -69,7 +69,7 @@ def save(site: TheSite, form: Declaration) -> Done:
     new = form.subject(_stored(site, form.name))
     subjects.save_subject(site.db, new, adding=form.seen is None, seen=form.seen, change=(change := Change()))
     with site.db.read() as connection:
-        idle = [each.pattern for each in preview_patterns(connection, new)[1:] if not (each.names or each.left)]
+        idle = [f"“{each.pattern}”" for each in preview_patterns(connection, new)[1:] if not (each.names or each.left)]
     return _done(
         site, change, f"{new.name} is saved." + (f" No name matches {', '.join(idle)} so far." if idle else "")
     )

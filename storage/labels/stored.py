@@ -176,7 +176,8 @@ def withdraw_vote(db: Database, pk: int, vote: int) -> None:
     """Take back a blind label, and with it a decision that only followed from all being agreed."""
     standing = select(*results.c["pk", "made_by"]).join(labels).where(STANDS, ~labels.c.outdated)
     with db.write() as connection:
-        makers = dict(connection.execute(standing.where(results.c.comment_pk == pk, results.c.source == PERSON)).all())
+        rows = connection.execute(standing.where(results.c.comment_pk == pk, results.c.source == PERSON))
+        makers = {row.pk: row.made_by for row in rows}
         decisions = {each: maker for each, maker in makers.items() if not maker.endswith(BLIND)}
         if vote not in makers or set(decisions.values()) - {UNANIMOUS}:
             raise ConflictError("This comment was decided or changed meanwhile, so nothing was undone.")

@@ -1,7 +1,6 @@
 """The pages in Chromium."""
 
 import re
-from operator import methodcaller
 
 import pytest
 from playwright.sync_api import expect
@@ -107,7 +106,7 @@ def test_words_can_be_selected_by_keyboard_but_not_changed(page, step):
     expect(page.locator("[data-role=expression] b")).to_have_text("Meh")
     expect(page.locator("#editor textarea")).to_have_value("Meh really")
     for answer, is_open in (("dismiss", True), ("dismiss", True), ("accept", False)):
-        page.once("dialog", methodcaller(answer))
+        page.once("dialog", lambda dialog, answer=answer: getattr(dialog, answer)())
         page.keyboard.press("Escape")
         expect(page.locator("#editor")).to_be_visible(visible=is_open)
 

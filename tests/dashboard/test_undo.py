@@ -74,6 +74,6 @@ def test_patterns_may_have_commas_between_and_each_shows_what_it_takes(db, clien
         "*ea* takes Crease Excluded, or another subject's: Pleat",
         "<b> matches no name so far",
     ]
-    assert client.post("/subjects/save", json=form).json()["done"] == "Paper is saved. No name matches <b> so far."
+    assert client.post("/subjects/save", json=form).json()["done"] == "Paper is saved. No name matches “<b>” so far."
     client.post("/subjects/save", json={"name": "Pleat", "patterns": "Pleat, Inc"})
     assert [each.patterns for each in declared_subjects(db)] == [("foldo", "*ea*", "<b>"), ("Pleat, Inc",)]
