@@ -105,5 +105,6 @@ def _quotes(connection: Connection, key: str) -> Iterator[tuple[int, int, int]]:
     for sign in (-1, 1):
         side = (mentions.c.subject_key == key) & (mentions.c.sign == sign)
         for rank, theme in enumerate(connection.scalars(_LARGEST_TOPICS.where(side)).all()):
-            best = islice(best_quotes(connection, side, topic=theme), _FEWEST_QUOTES)
+            # A topic with no opinion that is fit to quote needs a check most of all.
+            best = islice(best_quotes(connection, side, topic=theme, least=-1), _FEWEST_QUOTES)
             yield from ((place, rank, quote.comment_pk) for place, quote in enumerate(best))

@@ -44,6 +44,17 @@ def test_a_click_on_the_chart_opens_that_periods_comments(page, launch):
     expect(page.locator(".comment")).to_have_count(2)
 
 
+def test_a_turn_is_explained_and_the_report_is_downloaded(page, launch):
+    page.goto("/subject?subject=Brewlark")
+    page.get_by_label("Compare with").select_option("Tinwick")
+    with page.expect_download() as saved:
+        page.get_by_role("button", name="Download report").click()
+    assert saved.value.suggested_filename == "Brewlark.html"
+    assert "<h1>Brewlark against Tinwick</h1>" in saved.value.path().read_text(encoding="utf-8")
+    page.get_by_role("link", name="Why?").click()
+    expect(page.locator("#turn-1")).to_contain_text("The mood fell from +100")
+
+
 def test_a_drag_over_the_chart_zooms_in(page, launch):
     page.goto("/?step=day")
     chart = page.locator(".chart .u-over").first
@@ -187,7 +198,8 @@ def test_an_arc_between_two_lines_runs_between_them(page, step):
 def test_no_page_scrolls_sideways_on_a_phone(page, step, launch):
     step.process([Comment(id="long", platform="reddit", thread_id="t", text=f"{'W' * 40} is {'W' * 300}")])
     page.set_viewport_size({"width": 360, "height": 700})
-    for path in (*NAVIGATION, "/subject?subject=Brewlark&versus=Tinwick", "/thread?on=reddit&thread=t"):
+    compared = (f"/{name}?subject=Brewlark&versus=Tinwick" for name in ("subject", "findings"))
+    for path in (*NAVIGATION, *compared, "/thread?on=reddit&thread=t"):
         page.goto(path)
         page.evaluate("document.querySelectorAll('details').forEach((each) => (each.open = true))")
         assert (path, page.evaluate("document.documentElement.scrollWidth")) == (path, 360)
