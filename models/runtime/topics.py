@@ -31,7 +31,7 @@ EXPRESSION, TARGET, _NEAREST = 0, 1, 2
 ANYWHERE, PARENT, TITLE, ZONES = range(_NEAREST + len(_REACHES) + 1, _NEAREST + len(_REACHES) + 5)
 _CONTEXT_TOKENS: Final = 24
 _GAIN: Final = 2
-_NONE_OUTWEIGHS: Final = 2
+_NONE_OUTWEIGHS: Final = 3
 """An opinion has no topic if none is this many times as likely as the best, which shares its chance with its kin."""
 _UNSURE_BELOW, _NAMING_FROM, _LONGEST_TARGET = 0.25, -1.0, 3
 
