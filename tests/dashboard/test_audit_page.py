@@ -7,6 +7,7 @@ from audited import TRUTH, answer, feed, pks_of
 from playwright.sync_api import expect
 
 from threadtone import Comment
+from threadtone.answers.auditing import draw_for
 from threadtone.storage.audits.drawing import draw
 
 pytestmark = pytest.mark.parametrize("new_db_url", ["sqlite"], indirect=True)
@@ -75,7 +76,7 @@ def test_a_comment_stands_in_its_thread_and_an_answer_can_be_undone(page, db, st
 
 def test_an_answer_to_a_comment_that_was_edited_meanwhile_is_asked_again(page, db, step, rows):
     step.process([Comment(id="1", text="Foldo is good")])
-    draw(db, "foldo", 1)
+    draw_for(db, "Foldo", 1)
     start(page)
     expect(page.locator(".judged")).to_have_text("Foldo is good")
     step.process([Comment(id="1", text="Foldo is bad", edited_at="2026-03-01")])
