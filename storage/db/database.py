@@ -4,7 +4,7 @@ import json
 import logging
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from hashlib import blake2b
 from pathlib import Path
@@ -20,6 +20,7 @@ from ...core.errors import ThreadtoneError
 from ...core.logs import log
 from ...core.projects import DEFAULT, project_name
 from . import sqlite
+from .locks import Form, Names
 from .schema import is_up_to_date, migrate, read_meta
 from .space import advice_on_space, is_out_of_space
 
@@ -38,7 +39,9 @@ class _Backend(Protocol):
 
     def projects(self, engine: Engine) -> dict[str, str]: ...
 
-    def begin_writing(self, connection: Connection, seconds: float) -> bool: ...
+    def begin_writing(self, connection: Connection, seconds: float, form: Form, names: Names | None) -> bool: ...
+
+    def commit(self, connection: Connection) -> None: ...
 
     def begin_snapshot(self, connection: Connection) -> None: ...
 
@@ -108,28 +111,24 @@ class Database:
             self._backend.begin_snapshot(connection)
             yield connection
 
-    @contextmanager
-    def write(self) -> Iterator[Connection]:
+    def write(self) -> AbstractContextManager[Connection]:
         """A transaction that commits on leaving. Do no slow work in it, and open no second one.
 
-        Writers take turns, on PostgreSQL as on SQLite. Each therefore sees all that the others wrote, and none can
-        deadlock: of a parent and its reply, whichever is stored second finds the first. PostgreSQL cuts off a writer
-        that falls silent, whose transaction is then undone.
+        No other writer runs meanwhile, so it sees all that they wrote. PostgreSQL cuts off a writer that falls silent,
+        whose transaction is then undone.
         """
-        with self.read() as connection:
-            self._wait_for_lock(connection)
-            try:
-                yield connection
-                connection.commit()
-            except DBAPIError as error:
-                if getattr(error.orig, "sqlstate", None) != _READ_ONLY:
-                    raise
-                # After a failover, a new connection may reach the new primary.
-                connection.invalidate()
-                raise DatabaseUnavailableError(
-                    f"The database {self.name} is read-only, as a standby is, or any server during a failover.\n"
-                    "Try again when it takes writes, or name the primary with --db or THREADTONE_DB."
-                ) from error
+        return self._writing(Form.ALONE)
+
+    def write_beside(self, names: Names | None = None) -> AbstractContextManager[Connection]:
+        """As `write`, but on PostgreSQL it waits for no count, and for no other of its kind with different `names`.
+
+        Touch only what the names cover, or rows taken with SKIP LOCKED. Read and write nothing that is derived.
+        """
+        return self._writing(Form.BESIDE, names)
+
+    def write_counts(self) -> AbstractContextManager[Connection]:
+        """As `write`, for what is derived and nothing else. Those that `write_beside` go on, unseen."""
+        return self._writing(Form.COUNTING)
 
     @contextmanager
     def turn(self, name: str) -> Iterator[Connection | None]:
@@ -157,9 +156,26 @@ class Database:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _wait_for_lock(self, connection: Connection) -> None:
+    @contextmanager
+    def _writing(self, form: Form, names: Names | None = None) -> Iterator[Connection]:
+        with self.read() as connection:
+            try:
+                self._wait_for_lock(connection, form, names)
+                yield connection
+                self._backend.commit(connection)
+            except DBAPIError as error:
+                if getattr(error.orig, "sqlstate", None) != _READ_ONLY:
+                    raise
+                # After a failover, a new connection may reach the new primary.
+                connection.invalidate()
+                raise DatabaseUnavailableError(
+                    f"The database {self.name} is read-only, as a standby is, or any server during a failover.\n"
+                    "Try again when it takes writes, or name the primary with --db or THREADTONE_DB."
+                ) from error
+
+    def _wait_for_lock(self, connection: Connection, form: Form, names: Names | None) -> None:
         began, log_at = time.monotonic(), 0.0
-        while not self._backend.begin_writing(connection, _TRY_SECONDS):
+        while not self._backend.begin_writing(connection, _TRY_SECONDS, form, names):
             waited = time.monotonic() - began
             if waited >= LOCK_SECONDS or self.stopping.is_set():
                 raise DatabaseUnavailableError(
