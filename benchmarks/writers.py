@@ -1,9 +1,9 @@
 """Several workers against one on PostgreSQL, and the time under the locks that they all share.
 
-    python benchmarks/writers.py ANALYSED --db SERVER [--workers 8] [--delay-ms 5] [--batch 256] [--batches 20]
+    python benchmarks/writers.py ANALYSED --db SERVER [--workers 8] [--delay-ms 5] [--batch 256] [--batches 10]
 
 ANALYSED is a database that `threadtone analyze` has filled. Its stored results stand in for the model, so the rows are
-as real ones, and each worker has a copy of its threads to itself. Each run has a new project on SERVER, which is
+as real ones. Each worker has another part of them, under ids of its own. Each run has a new project on SERVER, which is
 dropped afterwards. The workers are processes that do what one does with a batch, but without Kafka. They reach the
 server through a relay that adds the delay to each round trip. Give each a core, and the server as many again.
 """
@@ -106,15 +106,15 @@ def work(
         return time.perf_counter() - started, spent
 
 
-def run(server: str, delay: float, workers: int, feed: Sequence[Comment], model: Replay, size: int) -> dict[str, float]:
+def run(server: str, delay: float, feeds: Sequence[Sequence[Comment]], model: Replay, size: int) -> dict[str, float]:
     project, context = f"writers-{uuid4().hex[:8]}", multiprocessing.get_context("spawn")
     url = delayed(server, delay) if delay else server
     with Database(server, project=project) as db:
         try:
             start_output(db, keep_marks=False)
-            with context.Manager() as manager, ProcessPoolExecutor(workers, context) as pool:
-                ready = manager.Barrier(workers, timeout=600)
-                jobs = [pool.submit(work, url, project, n, feed, model, size, ready) for n in range(workers)]
+            with context.Manager() as manager, ProcessPoolExecutor(len(feeds), context) as pool:
+                ready = manager.Barrier(len(feeds), timeout=600)
+                jobs = [pool.submit(work, url, project, n, feed, model, size, ready) for n, feed in enumerate(feeds)]
                 seconds, each = zip(*(job.result() for job in jobs), strict=True)
         finally:
             with db.write() as connection:
@@ -138,14 +138,15 @@ if __name__ == "__main__":
     parser.add_argument("--workers", type=int, default=8)
     parser.add_argument("--delay-ms", type=float, default=5, help="0 to connect with no relay")
     parser.add_argument("--batch", type=int, default=256, help="comments in a batch")
-    parser.add_argument("--batches", type=int, default=20, help="how many each worker is timed on")
+    parser.add_argument("--batches", type=int, default=10, help="how many each worker is timed on")
     options = parser.parse_args()
     stored, replay = load(options.analysed)
-    if len(chosen := stored[: (wanted := options.batch * (options.batches + 1))]) < wanted:
+    part = options.batch * (options.batches + 1)
+    if len(chosen := stored[: part * options.workers]) < part * options.workers:
         raise SystemExit(f"{options.analysed} has {len(stored):,} comments. Lower --batches or --batch.")
     replay.answers = {each.text: replay.answers[each.text] for each in chosen if each.text in replay.answers}
     runs = {
-        workers: run(options.db, options.delay_ms / 1000, workers, chosen, replay, options.batch)
+        workers: run(options.db, options.delay_ms / 1000, list(batched(chosen, part))[:workers], replay, options.batch)
         for workers in sorted({1, options.workers})
     }
     gain = runs[options.workers]["comments_per_second"] / runs[1]["comments_per_second"]

@@ -9,7 +9,6 @@ is done alone.
 """
 
 from collections.abc import Callable, Collection, Iterable, Mapping
-from contextlib import suppress
 from typing import TypeVar
 
 from sqlalchemy import Connection, select, union
@@ -17,7 +16,7 @@ from sqlalchemy import Connection, select, union
 from ...core.copies import APART, Copy
 from ..counts.recount import count_changes
 from ..db.database import Database
-from ..db.locks import Names, OutOfReachError
+from ..db.locks import Names
 from ..db.sql import among
 from ..db.tables import comments
 
@@ -30,7 +29,7 @@ _OF_KIN = union(_THREAD.where(among(comments.c.id, "named")), _THREAD.where(amon
 
 def write_in_threads(db: Database, names: Names, work: Callable[[Connection], _Done]) -> _Done:
     """Do `work` in one transaction, and return once it is counted. It may be undone and called again."""
-    done = _write(db, names, work)
+    done = db.or_alone(db.write_beside(names), work)
     count_changes(db)
     return done
 
@@ -52,10 +51,3 @@ def reach_of(*arrivals: Mapping[str, Iterable[Copy]]) -> Names:
         return {*named, *threads, *first_ids, *(copy["thread_id"] for copy in copies if copy["thread_id"])}
 
     return names
-
-
-def _write(db: Database, names: Names, work: Callable[[Connection], _Done]) -> _Done:
-    with suppress(OutOfReachError), db.write_beside(names) as connection:
-        return work(connection)
-    with db.write() as connection:
-        return work(connection)

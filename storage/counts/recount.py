@@ -5,19 +5,20 @@ A writer that is alone does so in the transaction that changed them. One that ru
 """
 
 import time
-from collections.abc import Collection, Sequence
-from functools import lru_cache
-from typing import Any, Final, TypeVar
+from collections import deque
+from collections.abc import Collection
+from functools import lru_cache, partial
+from typing import Final, TypeVar
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import Connection, Row, Select, Table, delete, func, insert, select, union
+from sqlalchemy import Connection, Select, Table, delete, func, insert, select, union
 
 from ...core.subjects import Rules, Subject
 from ..db.audit_tables import stance_labels
 from ..db.bulk import insert_rows
 from ..db.database import Database
 from ..db.family_tables import ignored_names
-from ..db.locks import OutOfReachError, is_beside_others
+from ..db.locks import Form, form_of, require_form
 from ..db.sql import among
 from ..db.subject_tables import mentions, stale, stances, subjects
 from ..db.tables import meta
@@ -62,7 +63,7 @@ def recount(connection: Connection, pks: Collection[int]) -> None:
     """Call after changing these comments, their current results or their topics. Safe to repeat."""
     if not pks:
         return
-    if is_beside_others(connection):
+    if form_of(connection) is Form.BESIDE:
         connection.execute(insert(uncounted), {"comment_pks": list(pks)})
         return
     rules, pks = _regroup(connection, pks)
@@ -111,31 +112,26 @@ def count_changes(db: Database) -> None:
         return
     with db.read() as connection:
         newest = connection.scalar(_NEWEST_CHANGE)
-    is_due = newest is not None
-    while is_due:
-        with db.write_counts() as connection:
-            changes = connection.execute(_CHANGES).all()
-            if changes and changes[0].pk <= newest:
-                changes = changes[_count_oldest(connection, changes) :]
-        is_due = bool(changes) and changes[0].pk <= newest
+    while newest is not None and db.or_alone(db.write_counts(), partial(_count_oldest, newest)):
+        pass
 
 
-def _count_oldest(connection: Connection, changes: Sequence[Row[Any]]) -> int:
-    """Returns how many of the changes that took."""
-    pks, taken = set[int](), 0
-    while taken < len(changes) and len(pks) < STALE_BATCH:
-        pks.update(changes[taken].comment_pks)
-        taken += 1
+def _count_oldest(newest: int, connection: Connection) -> bool:
+    """Count some changes, unless another writer has counted all up to `newest`. True if any of those is left."""
+    changes, pks = deque(connection.execute(_CHANGES)), set[int]()
+    if not changes or changes[0].pk > newest:
+        return False
+    while changes and len(pks) < STALE_BATCH:
+        pks.update((last := changes.popleft()).comment_pks)
     # An earlier change that was not yet committed is not in this transaction's snapshot, and stays.
-    connection.execute(delete(uncounted).where(uncounted.c.pk <= changes[taken - 1].pk))
+    connection.execute(delete(uncounted).where(uncounted.c.pk <= last.pk))
     recount(connection, pks)
-    return taken
+    return bool(changes and changes[0].pk <= newest)
 
 
 def mark_stale(connection: Connection, pks: Select[int], /, **parameters: object) -> None:
     """Queue a recount that may be too long for one transaction."""
-    if is_beside_others(connection):
-        raise OutOfReachError
+    require_form(connection, Form.ALONE, Form.COUNTING)
     unmarked = pks.except_(select(stale.c.comment_pk))
     connection.execute(insert(stale).from_select(["comment_pk"], unmarked), parameters)
 
@@ -194,8 +190,7 @@ def recount_slice(db: Database, size: int) -> int:
     with db.read() as connection:
         if not has_stale(connection):
             return 0
-    with db.write_counts() as connection:
-        done = recount_stale(connection, size)
+    done = db.or_alone(db.write_counts(), partial(recount_stale, size=size))
     # SQLite has no queue for its lock: a waiting writer tries again ten times a second.
     time.sleep(0.1 * (done == size))
     return done

@@ -4,13 +4,13 @@ import json
 import logging
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from hashlib import blake2b
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event
-from typing import Final, Protocol, Self
+from typing import Final, Protocol, Self, TypeVar
 
 from sqlalchemy import URL, Connection, Engine, create_engine, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
@@ -20,7 +20,7 @@ from ...core.errors import ThreadtoneError
 from ...core.logs import log
 from ...core.projects import DEFAULT, project_name
 from . import sqlite
-from .locks import Form, Names
+from .locks import Form, Names, OutOfReachError
 from .schema import is_up_to_date, migrate, read_meta
 from .space import advice_on_space, is_out_of_space
 
@@ -30,6 +30,8 @@ _TRY_SECONDS, _LOG_SECONDS = 2, 10
 _READ_ONLY: Final = "25006"
 # Parameters hold comments, which must not reach a log through an error.
 _create: Final = partial(create_engine, hide_parameters=True, json_serializer=partial(json.dumps, ensure_ascii=False))
+
+_Done = TypeVar("_Done")
 
 
 class _Backend(Protocol):
@@ -129,6 +131,13 @@ class Database:
     def write_counts(self) -> AbstractContextManager[Connection]:
         """As `write`, for what is derived and nothing else. Those that `write_beside` go on, unseen."""
         return self._writing(Form.COUNTING)
+
+    def or_alone(self, transaction: AbstractContextManager[Connection], work: Callable[[Connection], _Done]) -> _Done:
+        """Do `work` in this transaction. If it needs more than that holds, undo it, and do it under `write`."""
+        with suppress(OutOfReachError), transaction as connection:
+            return work(connection)
+        with self.write() as connection:
+            return work(connection)
 
     @contextmanager
     def turn(self, name: str) -> Iterator[Connection | None]:

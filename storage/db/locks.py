@@ -24,16 +24,19 @@ class OutOfReachError(Exception):
     """A transaction that runs beside others has met work that its locks do not cover. Undo it, and repeat it alone."""
 
 
-def note_names(connection: Connection, names: Collection[str]) -> None:
-    connection.execution_options(locked_names=frozenset(names))
+def note_locks(connection: Connection, form: Form, names: Collection[str]) -> None:
+    connection.execution_options(form=form, locked_names=frozenset(names))
 
 
-def is_beside_others(connection: Connection) -> bool:
-    return "locked_names" in connection.get_execution_options()
+def form_of(connection: Connection) -> Form:
+    return Form(connection.get_execution_options().get("form", Form.ALONE))
+
+
+def require_form(connection: Connection, *forms: Form) -> None:
+    if form_of(connection) not in forms:
+        raise OutOfReachError
 
 
 def require_names(connection: Connection, names: Names) -> None:
-    if is_beside_others(connection) and not connection.get_execution_options()["locked_names"].issuperset(
-        names(connection)
-    ):
+    if form_of(connection) is Form.BESIDE and {*names(connection)} - connection.get_execution_options()["locked_names"]:
         raise OutOfReachError

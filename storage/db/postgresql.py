@@ -16,7 +16,7 @@ from sqlalchemy.exc import OperationalError
 from ...core.errors import ThreadtoneError
 from ...core.logs import log
 from ...core.projects import DEFAULT, NAME
-from .locks import Form, Names, note_names
+from .locks import Form, Names, note_locks
 from .schema import VERSION_TABLE
 
 SILENT_HOLDER_SECONDS = 15
@@ -129,8 +129,7 @@ def begin_writing(connection: Connection, seconds: float, form: Form, names: Nam
         connection.rollback()
         _cut_off_silent_holder(connection, "threadtone")
         return False
-    if form is Form.BESIDE:
-        note_names(connection, wanted)
+    note_locks(connection, form, wanted)
     return True
 
 

@@ -21,6 +21,7 @@ from threadtone.answers.subjects import save_subject
 from threadtone.core.batches import batched
 from threadtone.core.subjects import Subject
 from threadtone.pipeline.batch import BatchStep
+from threadtone.storage.audits.drawing import draw
 from threadtone.storage.comments import thread_locks
 from threadtone.storage.comments.merging import save_comments
 from threadtone.storage.comments.outbox import drain_outbox, start_output
@@ -148,6 +149,16 @@ def test_a_batch_that_reaches_further_than_its_locks_is_stored_alone(db, rows, m
     event.listen(db.engine, "before_cursor_execute", overtake)
     assert save_comments(db, [Comment(id="b", parent_id="a", text="tea is bad")]).new == 1
     assert (alone, rows("SELECT thread FROM comments")) == ([True], [("t",), ("t",)])
+
+
+def test_a_count_that_must_erase_more_than_derived_rows_is_made_alone(db, step, rows, monkeypatch):
+    step.process([Comment(id="a", text="tea is good"), Comment(id="b", text="pan is bad")])
+    draw(db, "tea", 2)
+    alone, write = [], Database.write
+    monkeypatch.setattr(Database, "write", lambda db: alone.append(True) or write(db))
+    save_comments(db, [Comment(id="a", deleted=True)])
+    assert (alone, rows("SELECT * FROM audit_frame")) == ([True], [])
+    assert rows("SELECT subject FROM subject_totals") == [("pan",)]
 
 
 def test_what_a_dead_writer_left_uncounted_is_not_quoted_and_is_counted_by_the_next(db, step, rows, monkeypatch):
