@@ -16,8 +16,7 @@ from prometheus_client.parser import text_string_to_metric_families
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from servers import eventually, free_port, kafka, postgres
 
-# The turn to count, which is the lock that all workers share.
-WRITING = "SELECT COUNT(*) FROM pg_locks WHERE relation = 'threadtone_version'::regclass AND mode = 'ExclusiveLock'"
+WRITING = "SELECT COUNT(*) FROM pg_locks WHERE locktype = 'advisory' AND classid = hashtext('threadtone')::oid"
 THREADTONE = [str(Path(sys.executable).with_name("threadtone"))]
 
 

@@ -48,8 +48,6 @@ _CANDIDATES = (
     .outerjoin(_named, _named.c.key == families.c.subject_key)
     .outerjoin(subjects, subjects.c.key == mentions.c.subject_key)
     .where((stances.c.labelled == 1) | ((stances.c.sign == mentions.c.sign) & (stances.c.confidence >= _LEAST_SURE)))
-    # For a moment after an edit or a deletion, a mention outlives its opinion. A label's own has none.
-    .where(~comments.c.deleted, opinions.c.pk.is_not(None) | (mentions.c.opinion_pk < 0))
     .limit(_WEIGHED)
 )
 _LARGEST = select(tally_subjects.c.subject_key).order_by(tally_subjects.c.comments.desc()).limit(10)

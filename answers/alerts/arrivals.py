@@ -7,7 +7,7 @@ from typing import Final
 
 from sqlalchemy import Connection, bindparam, delete, func, insert, select, text
 
-from ...storage.counts.recount import count_changes, load_rules
+from ...storage.counts.recount import load_rules
 from ...storage.db.database import Database
 from ...storage.db.schema import read_meta
 from ...storage.db.sql import Time
@@ -35,21 +35,12 @@ class Watch:
     since: datetime
     """Its first check, or its last one of an empty database."""
     seen: int
-    """The `newest_result` at its last check."""
+    """The newest result at its last check. Writers take turns, so every later one has a higher `pk`."""
 
 
-def newest_result(db: Database) -> int:
-    """Every result up to this `pk` is counted, and none below it is yet to come."""
-    with db.write() as connection:
-        newest = connection.scalar(select(func.max(results.c.pk))) or 0
-    count_changes(db)
-    return newest
-
-
-def arrivals(
-    connection: Connection, rule: str, subject: str, now: datetime, newest: int
-) -> tuple[list[datetime], Watch | None]:
+def arrivals(connection: Connection, rule: str, subject: str, now: datetime) -> tuple[list[datetime], Watch | None]:
     """When the comments were written that are new to `rule`, and what to save once they are read, if anything."""
+    newest = connection.scalar(select(func.max(results.c.pk))) or 0
     stored = read_meta(connection, _name(rule))
     if not stored or not newest:
         return [], Watch(now, newest)
@@ -62,7 +53,7 @@ def arrivals(
 
 
 def save_watch(db: Database, rule: str, watch: Watch) -> None:
-    with db.write_beside(lambda _: [_name(rule)]) as connection:
+    with db.write() as connection:
         connection.execute(delete(meta).where(meta.c.name == _name(rule)))
         connection.execute(insert(meta).values(name=_name(rule), value=json.dumps([str(watch.since), watch.seen])))
 

@@ -27,8 +27,7 @@ _REMARKS = (
     .join_from(mentions, comments, comments.c.pk == mentions.c.comment_pk)
     .outerjoin(threads, (threads.c.id == comments.c.thread) & (threads.c.platform == comments.c.platform))
     .outerjoin(opinions, opinions.c.pk == mentions.c.opinion_pk)
-    # For a moment after a deletion, its mentions are still counted.
-    .where(among(mentions.c.comment_pk, "pks"), ~comments.c.deleted)
+    .where(among(mentions.c.comment_pk, "pks"))
     .order_by(mentions.c.confidence.desc(), mentions.c.opinion_pk)
 )
 

@@ -14,7 +14,7 @@ from ...core.errors import ThreadtoneError
 from ...core.logs import log
 from ...core.settings.alerts import AlertRule, AlertSettings
 from ...storage.db.database import Database
-from .arrivals import Watch, arrivals, newest_result, save_watch
+from .arrivals import Watch, arrivals, save_watch
 from .authors import Authors
 from .episodes import Episode, advance_episode, claim, latest, owed_deliveries, release
 from .messages import Message, compose
@@ -128,9 +128,8 @@ class Alerts:
 
 
 def _read(db: Database, rule: AlertRule, now: datetime) -> tuple[dict[datetime, Reading], Watch | None]:
-    newest = newest_result(db)
     with db.read() as connection:
-        written, watch = arrivals(connection, _key(rule), rule.subject, now, newest)
+        written, watch = arrivals(connection, _key(rule), rule.subject, now)
         gauge = Gauge(connection, rule)
         return {moment: gauge.read(moment) for moment in (*moments_covering(written, rule.window, now), now)}, watch
 

@@ -11,13 +11,11 @@ from ...core.copies import Copy
 from ..db.audit_tables import stance_labels
 from ..db.judge_tables import judge_entries
 from ..db.learning_tables import labels
-from ..db.locks import require_names
 from ..db.sql import among
 from ..db.tables import comments, results
 from .outbox import mark_for_output
 from .pending import load_tasks
 from .stance_currency import choose_current_stances, erase_stances
-from .thread_locks import threads_of
 
 BLIND: Final = " (blind)"
 """Ends the `made_by` of a vote, which is never a comment's current result."""
@@ -102,8 +100,6 @@ def erase_context(connection: Connection, erased: Collection[int]) -> dict[int, 
     threads = ids | {(row.platform, row.thread) for row in gone if not row.parent_id}
     named = {"ids": [id_ for _, id_ in ids], "threads": [id_ for _, id_ in threads]}
     rows = connection.execute(_WITH_CONTEXT, named).all()
-    # A labelled comment may have moved to another thread since.
-    require_names(connection, threads_of([row.comment_pk for row in rows]))
     answers = [row for row in rows if (row.platform, row.parent_id) in ids]
     # With no post, the title may have come from the parent's row.
     under = [row for row in rows if (row.platform, row.thread_id) in threads] + [r for r in answers if not r.has_post]

@@ -53,8 +53,7 @@ class Progress:
         """
         seen = self._seen
         moved = {at: seen[at]._replace(next_offset=n) for at, n in reached.items() if n > seen[at].next_offset}
-        names = [f"offset {self._group} {at}" for at in moved]
-        with self._db.write_beside(lambda _: names) if moved else self._db.read() as connection:
+        with self._db.write() if moved else self._db.read() as connection:
             stored = _load(connection, self._group)
             if _server(connection) != self._server or not all(
                 at in stored and stored[at].covers(seen[at]) for at in seen

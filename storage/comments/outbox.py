@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Final
 
-from sqlalchemy import BigInteger, Connection, Text, bindparam, case, cast, delete, func, insert, select, update
+from sqlalchemy import BigInteger, Connection, Text, bindparam, cast, delete, func, insert, select, update
 
 from ...core.analysis import Analysis
 from ...core.batches import batched
@@ -17,13 +17,7 @@ from .analyses import analyses_of
 
 # The last sequence given out. Until a worker has started the output, it is absent and nothing is marked.
 _SEQUENCE: Final = "output_sequence"
-_LAST, _NOW = cast(meta.c.value, BigInteger), bindparam("now", type_=BigInteger)
-_TAKE_NUMBERS = (
-    update(meta)
-    .where(meta.c.name == _SEQUENCE)
-    .values(value=cast(case((_LAST > _NOW, _LAST), else_=_NOW) + bindparam("count", type_=BigInteger), Text))
-    .returning(meta.c.value)
-)
+_SET_SEQUENCE = update(meta).where(meta.c.name == _SEQUENCE).values(value=bindparam("last"))
 _UNMARK = delete(outbox).where(among(outbox.c.comment_pk, "pks"))
 _NUMBER = bindparam("after", type_=BigInteger) + func.row_number().over(order_by=comments.c.pk)
 _MARK = insert(outbox).from_select(
@@ -34,9 +28,7 @@ _WEIGHT = select(_BYTES).where(comments.c.pk == outbox.c.comment_pk).scalar_subq
 _OLDEST = select(outbox.c.comment_pk, outbox.c.pk, _WEIGHT).order_by(outbox.c.pk).limit(bindparam("size"))
 _COMMENTS = select(comments).where(among(comments.c.pk, "pks"))
 _RESULTS = select(results).where(among(results.c.comment_pk, "pks"), results.c.is_current)
-# A mark that is locked is being replaced.
-_UNLOCKED = select(outbox.c.pk).where(among(outbox.c.pk, "pks")).with_for_update(skip_locked=True).correlate(None)
-_SENT = delete(outbox).where(outbox.c.pk.in_(_UNLOCKED))
+_SENT = delete(outbox).where(among(outbox.c.pk, "pks"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,15 +51,13 @@ def start_output(db: Database, *, keep_marks: bool) -> None:
 
 
 def mark_for_output(connection: Connection, pks: Collection[int]) -> None:
-    """Call in the transaction that changes these comments' current results, so that both happen or neither.
-
-    Call it late: from here to the commit, other writers that mark wait for the sequence.
-    """
-    if pks and read_meta(connection, _SEQUENCE) is not None:
-        connection.execute(_UNMARK, {"pks": pks})
+    """Call in the transaction that changes these comments' current results, so that both happen or neither."""
+    if pks and (last := read_meta(connection, _SEQUENCE)) is not None:
         # A restore takes the counter back, but not the clock. In microseconds, it stays exact as a JSON number.
-        last = connection.execute(_TAKE_NUMBERS, {"now": time.time_ns() // 1_000, "count": len(pks)}).scalar_one()
-        connection.execute(_MARK, {"pks": pks, "after": int(last) - len(pks)})
+        after = max(int(last), time.time_ns() // 1_000)
+        connection.execute(_UNMARK, {"pks": pks})
+        connection.execute(_MARK, {"pks": pks, "after": after})
+        connection.execute(_SET_SEQUENCE, {"last": str(after + len(pks))})
 
 
 def drain_outbox(db: Database, send: Callable[[Sequence[Change]], None], size: int) -> bool:
@@ -83,7 +73,7 @@ def drain_outbox(db: Database, send: Callable[[Sequence[Change]], None], size: i
         marks = {row.comment_pk: row.pk for row in next(batched(oldest, size, lambda row: row.weight), ())}
         if marks:
             send(_changes(connection, marks))
-            with db.write_beside() as writer:
+            with db.write() as writer:
                 writer.execute(_SENT, {"pks": marks.values()})
     return len(marks) < len(oldest)
 

@@ -69,6 +69,7 @@ def outdate(connection: Connection, platform: str, pks: Mapping[str, int], chang
     if topics := forget_members(connection, retired):
         mark_stale(connection, FILED, pks=topics)
     clear_pending(connection, gone)
+    mark_for_output(connection, gone)
     mark_pending(connection, {row.pk: cause for row in moved if not row.deleted} | causes)
     as_they_were = [old for old, new in changes if old and new["deleted"] > old["deleted"]]
     erase_borrowed_names(connection, platform, as_they_were, lost)
@@ -79,7 +80,6 @@ def outdate(connection: Connection, platform: str, pks: Mapping[str, int], chang
     else:
         recounted |= rethreaded
     recount(connection, recounted)
-    mark_for_output(connection, gone)
 
 
 def _as_context(row: Copy | None) -> tuple[str, str | None]:

@@ -102,8 +102,8 @@ def reserve(db: Database, queue: Queue, size: int) -> list[int]:
     with db.read() as connection:
         if connection.scalar(chosen, now) is None:
             return []
-    with db.write_beside() as connection:
-        pks = list(connection.scalars(chosen.with_for_update(skip_locked=True), now))
+    with db.write() as connection:
+        pks = list(connection.scalars(chosen, now))
         taken = update(pending).where(among(pending.c.comment_pk, "pks"))
         connection.execute(taken.values(cause_pk=NO_CAUSE, reserved_until=_reservation()), {"pks": pks})
     return pks

@@ -17,7 +17,6 @@ from ..counts.recount import recount
 from ..db.bulk import insert_rows
 from ..db.database import Database
 from ..db.learning_tables import labels
-from ..db.locks import require_names
 from ..db.sql import among
 from ..db.tables import comments, name_stances, opinions, results
 from .analyses import JUDGEMENTS
@@ -25,7 +24,6 @@ from .judged import BLIND, IS_VOTE, STANDS, keep_passage, restore_labels
 from .outbox import mark_for_output
 from .pending import NO_CAUSE, Task, clear_pending, load_tasks, mark_failed, mark_pending
 from .result_names import save_names
-from .thread_locks import threads_of, write_in_threads
 
 MODEL: Final = "model"
 PERSON: Final = "person"
@@ -68,11 +66,8 @@ def save_if_current(db: Database, version: str, outcomes: Mapping[Task, Analysis
     A person's current label stays current. The mark for the output topic is written in the same transaction.
     Whoever changed a text or a context meanwhile has queued that comment again. Returns the number of results stored.
     """
-    read = [task.pk for task in outcomes]
-
-    def save(connection: Connection) -> int:
-        require_names(connection, threads_of(read))
-        held = {task: outcomes[task] for task in load_tasks(connection, read) if task in outcomes}
+    with db.write() as connection:
+        held = {task: outcomes[task] for task in load_tasks(connection, [t.pk for t in outcomes]) if task in outcomes}
         analyses = {task: outcome for task, outcome in held.items() if isinstance(outcome, Analysis)}
         errors = {task.pk: storable(repr(outcome)) for task, outcome in held.items() if task not in analyses}
         pks = [task.pk for task in held]
@@ -84,12 +79,10 @@ def save_if_current(db: Database, version: str, outcomes: Mapping[Task, Analysis
         insert_results(connection, MODEL, version, analyses, current)
         clear_pending(connection, pks)
         mark_failed(connection, errors)
+        mark_for_output(connection, current)
         # A label takes the topics that it lacks from the model.
         recount(connection, pks)
-        mark_for_output(connection, current)
-        return len(analyses)
-
-    return write_in_threads(db, threads_of(read), save)
+    return len(analyses)
 
 
 def save_label(db: Database, platform: str, id_: str, label: Analysis, person: str, *, seen: Seen | None = None) -> int:

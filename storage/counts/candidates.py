@@ -9,16 +9,15 @@ that falls as the thread grows, so in any order of arrival the mean cost of a re
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from operator import itemgetter
 from typing import Any, Final, NamedTuple
 
-from sqlalchemy import Connection, Row, Table, delete, or_, select, union
+from sqlalchemy import Connection, Row, Table, bindparam, delete, or_, select, union
 
 from ...core.analysis import POLARITIES, UNNAMED
 from ...core.names import MAX_KEY_LENGTH, name_key
 from ...core.stances import UNNAMED_FROM
 from ...core.subjects import Rules
-from ..db.bulk import ForEachThread, Thread, insert_rows
+from ..db.bulk import insert_rows
 from ..db.candidate_tables import namings, unnamed_stances
 from ..db.sql import among
 from ..db.tables import comments, name_stances, result_names, results
@@ -27,6 +26,8 @@ from .stances import voice_of
 SAMPLE: Final = 300
 FEWEST_NAMINGS: Final = 5
 """A subject that fewer comments name is seldom the one that an unnamed stance is on."""
+
+_Thread = tuple[str, str]
 
 _CURRENT = comments.join(results, (results.c.comment_pk == comments.c.pk) & results.c.is_current)
 _NAMES = (
@@ -49,17 +50,14 @@ _IN_SIGHT = union(
     .where(among(comments.c.pk, "pks")),
     select(*namings.c["comment_pk", "subject_key"]).where(among(namings.c.comment_pk, "pks")),
 )
-_sampled = ForEachThread(
-    lambda thread, platform: (
-        select(*namings.c["subject_key", "name", "lot", "place"])
-        .filter_by(thread_id=thread, platform=platform)
-        .order_by(*namings.c["lot", "place"])
-        .limit(SAMPLE)
-    )
+_SAMPLED = (
+    select(*namings.c["subject_key", "name"])
+    .filter_by(thread_id=bindparam("thread"), platform=bindparam("platform"))
+    .order_by(*namings.c["lot", "place"])
+    .limit(SAMPLE)
 )
-_WAITING = select(unnamed_stances.c.comment_pk)
-_waiting = ForEachThread(lambda thread, platform: _WAITING.filter_by(thread_id=thread, platform=platform))
-_one_waiting = ForEachThread(lambda thread, platform: _WAITING.filter_by(thread_id=thread, platform=platform).limit(1))
+_WAITING = select(unnamed_stances.c.comment_pk).filter_by(thread_id=bindparam("thread"), platform=bindparam("platform"))
+_HAS_ANY = select(_WAITING.exists())
 
 SWAYED: Final = select(
     union(
@@ -89,10 +87,10 @@ def rank_names(connection: Connection, pks: Collection[int], rules: Rules) -> se
     _replace(connection, unnamed_stances, _stored(connection, unnamed_stances, pks), unnamed)
     old, new = _stored(connection, namings, pks), _namings(connection.execute(_NAMES, {"pks": pks}), rules)
     threads = {(row.thread_id, row.platform) for row in map(_Naming._make, old ^ new)}
-    before = _leaders(connection, [each for each, waiting in _one_waiting(connection, threads).items() if waiting])
+    before = {each: _leader(connection, each) for each in threads if connection.scalar(_HAS_ANY, _at(each))}
     _replace(connection, namings, old, new)
-    changed = [each for each, leader in _leaders(connection, before).items() if leader != before[each]]
-    return {row.comment_pk for rows in _waiting(connection, changed).values() for row in rows}
+    changed = [each for each, leader in before.items() if leader != _leader(connection, each)]
+    return {pk for each in changed for pk in connection.scalars(_WAITING, _at(each))}
 
 
 def guess_names(connection: Connection, pks: Collection[int], rules: Rules) -> dict[int, str]:
@@ -110,7 +108,7 @@ def likeliest_names(connection: Connection, unnamed: Sequence[Row[*tuple[Any, ..
     seen = defaultdict(set)
     for pk, key in connection.execute(_IN_SIGHT, {"pks": [row.pk for row in unnamed]}):
         seen[pk].add(rules.subject_of(key))
-    leaders = _leaders(connection, {(row.thread, row.platform) for row in unnamed})
+    leaders = {each: _leader(connection, each) for each in {(row.thread, row.platform) for row in unnamed}}
     guesses = {}
     for pk, thread, platform, community in unnamed:
         candidates = leaders[thread, platform]
@@ -132,15 +130,16 @@ def _namings(rows: Iterable[Row[Any]], rules: Rules) -> set[tuple[Any, ...]]:
     return set(found.values())
 
 
-def _leaders(connection: Connection, threads: Collection[Thread]) -> dict[Thread, Sequence[tuple[str, str]]]:
-    return {each: _leader(sorted(rows, key=itemgetter(2, 3))) for each, rows in _sampled(connection, threads).items()}
-
-
-def _leader(sample: Sequence[Row[Any]]) -> Sequence[tuple[str, str]]:
+def _leader(connection: Connection, thread: _Thread) -> Sequence[tuple[str, str]]:
     """The subject that the thread names most, with a spelling, or nothing. The lot decides the spelling, and a tie."""
-    spelt = {row[0]: row[1] for row in reversed(sample)}
-    most = Counter(row[0] for row in sample).most_common(1)
+    sample = connection.execute(_SAMPLED, _at(thread)).all()
+    spelt = {row.subject_key: row.name for row in reversed(sample)}
+    most = Counter(row.subject_key for row in sample).most_common(1)
     return [(key, spelt[key]) for key, count in most if count >= FEWEST_NAMINGS]
+
+
+def _at(thread: _Thread) -> dict[str, str]:
+    return dict(zip(("thread", "platform"), thread, strict=True))
 
 
 def _stored(connection: Connection, table: Table, pks: Collection[int]) -> set[tuple[Any, ...]]:

@@ -1,28 +1,21 @@
-"""Bringing everything that is derived from some comments up to date.
-
-A writer that is alone does so in the transaction that changed them. One that runs beside others notes them in
-`uncounted`, and calls `count_changes` once it has committed. So the tallies and the families have one writer at a time.
-"""
+"""Bringing everything that is derived from some comments up to date, in the transaction that changed them."""
 
 import time
-from collections import deque
 from collections.abc import Collection
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Final, TypeVar
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import Connection, Select, Table, delete, func, insert, select, union
+from sqlalchemy import Connection, Select, Table, delete, insert, select, union
 
 from ...core.subjects import Rules, Subject
 from ..db.audit_tables import stance_labels
 from ..db.bulk import insert_rows
 from ..db.database import Database
 from ..db.family_tables import ignored_names
-from ..db.locks import Form, form_of, require_form
 from ..db.sql import among
 from ..db.subject_tables import mentions, stale, stances, subjects
 from ..db.tables import meta
-from ..db.writer_tables import uncounted
 from .candidates import SWAYED, guess_names, rank_names
 from .filing import Families
 from .grouping import follow_uses
@@ -45,8 +38,6 @@ _DECLARED = select(*subjects.c["name", "patterns", "exclusions", "parent_key", "
 _IGNORED = select(ignored_names.c.name)
 _ZONE = select(meta.c.value).where(meta.c.name == "time_zone")
 _NEXT_STALE = select(stale.c.comment_pk).order_by(stale.c.comment_pk)
-_CHANGES = select(uncounted).order_by(uncounted.c.pk)
-_NEWEST_CHANGE = select(func.max(uncounted.c.pk))
 
 AFFECTED: Final = select(
     union(
@@ -63,12 +54,9 @@ def recount(connection: Connection, pks: Collection[int]) -> None:
     """Call after changing these comments, their current results or their topics. Safe to repeat."""
     if not pks:
         return
-    if form_of(connection) is Form.BESIDE:
-        connection.execute(insert(uncounted), {"comment_pks": list(pks)})
-        return
     rules, pks = _regroup(connection, pks)
     # These are not queued, or a name that is erased here would live on in their rows.
-    pks |= _unchanged(connection, rank_names(connection, pks, rules) - pks)
+    pks = {*pks, *rank_names(connection, pks, rules)}
     derived = derive(connection, pks, rules, time_zone(connection), guess_names(connection, pks, rules))
     new_mentions, new_stances = with_labels(connection, pks, rules, *derived)
     left, taken, kept = _replace(connection, stances, Stance, pks, new_stances)
@@ -96,42 +84,13 @@ def _regroup(connection: Connection, pks: Collection[int]) -> tuple[Rules, set[i
         if len(affected) > most:
             mark_stale(connection, AFFECTED, keys=moves, swaying=swaying)
         else:
-            pks |= _unchanged(connection, set(affected) - pks)
+            pks.update(affected)
     stored.load(connection.scalars(KEYS_USED, {"pks": pks}).all())
     return rules, pks
 
 
-def _unchanged(connection: Connection, pks: set[int]) -> set[int]:
-    """The others have names that no family knows of yet, and their own turn is to come."""
-    return pks and pks.difference(*(change.comment_pks for change in connection.execute(_CHANGES)))
-
-
-def count_changes(db: Database) -> None:
-    """Return once all that is committed by now has been counted. Whoever gets the turn counts for those that wait."""
-    if db.engine.dialect.name == "sqlite":
-        return
-    with db.read() as connection:
-        newest = connection.scalar(_NEWEST_CHANGE)
-    while newest is not None and db.or_alone(db.write_counts(), partial(_count_oldest, newest)):
-        pass
-
-
-def _count_oldest(newest: int, connection: Connection) -> bool:
-    """Count some changes, unless another writer has counted all up to `newest`. True if any of those is left."""
-    changes, pks = deque(connection.execute(_CHANGES)), set[int]()
-    if not changes or changes[0].pk > newest:
-        return False
-    while changes and len(pks) < STALE_BATCH:
-        pks.update((last := changes.popleft()).comment_pks)
-    # An earlier change that was not yet committed is not in this transaction's snapshot, and stays.
-    connection.execute(delete(uncounted).where(uncounted.c.pk <= last.pk))
-    recount(connection, pks)
-    return bool(changes and changes[0].pk <= newest)
-
-
 def mark_stale(connection: Connection, pks: Select[int], /, **parameters: object) -> None:
     """Queue a recount that may be too long for one transaction."""
-    require_form(connection, Form.ALONE, Form.COUNTING)
     unmarked = pks.except_(select(stale.c.comment_pk))
     connection.execute(insert(stale).from_select(["comment_pk"], unmarked), parameters)
 
@@ -186,11 +145,11 @@ def _replace(
 
 def recount_slice(db: Database, size: int) -> int:
     """Recount part of the queue in a short transaction, after which other writers get their turn."""
-    count_changes(db)
     with db.read() as connection:
         if not has_stale(connection):
             return 0
-    done = db.or_alone(db.write_counts(), partial(recount_stale, size=size))
+    with db.write() as connection:
+        done = recount_stale(connection, size)
     # SQLite has no queue for its lock: a waiting writer tries again ten times a second.
     time.sleep(0.1 * (done == size))
     return done

@@ -1,26 +1,9 @@
-"""Writing many narrow rows, and asking many small questions, several times faster than with a statement for each."""
+"""Writing many narrow rows, several times faster than a statement with a dictionary for each."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
-from sqlalchemy import (
-    ARRAY,
-    ColumnElement,
-    Connection,
-    Row,
-    Select,
-    Table,
-    Text,
-    and_,
-    bindparam,
-    delete,
-    func,
-    select,
-    true,
-)
-
-Thread = tuple[str, str]
-"""Its id and its platform."""
+from sqlalchemy import Connection, Table, and_, bindparam, delete
 
 
 def insert_rows(connection: Connection, table: Table, rows: Collection[Sequence[Any]], on_conflict: str = "") -> None:
@@ -50,25 +33,3 @@ def add_rows(connection: Connection, table: Table, rows: Collection[Sequence[Any
     if lowered := [dict(zip(keys, row, strict=False)) for row in rows if row[first] < 0]:
         keyed = and_(*(table.c[name] == bindparam(name) for name in keys))
         connection.execute(delete(table).where(keyed, table.c[counts[0]] + 0 == 0), lowered)
-
-
-class ForEachThread:
-    """A query about one thread, which PostgreSQL answers for many in one round trip. Its rows lose their order."""
-
-    def __init__(self, query: Callable[[ColumnElement[str], ColumnElement[str]], Select[*tuple[Any, ...]]]) -> None:
-        self._one = query(bindparam("thread"), bindparam("platform"))
-        arrays = (bindparam(name, type_=ARRAY(Text)) for name in ("threads", "platforms"))
-        asked = func.unnest(*arrays).table_valued("asked_thread", "asked_platform").render_derived()
-        answer = query(asked.c.asked_thread, asked.c.asked_platform).lateral()
-        self._many = select(answer, asked).join_from(asked, answer, true())
-
-    def __call__(self, connection: Connection, threads: Collection[Thread]) -> dict[Thread, list[Row[Any]]]:
-        found: dict[Thread, list[Row[Any]]] = {each: [] for each in threads}
-        if connection.dialect.name == "sqlite":
-            for (thread, platform), rows in found.items():
-                rows += connection.execute(self._one, {"thread": thread, "platform": platform})
-        elif found:
-            ids, platforms = map(list, zip(*found, strict=True))
-            for row in connection.execute(self._many, {"threads": ids, "platforms": platforms}).all():
-                found[row[-2], row[-1]].append(row)
-        return found

@@ -4,13 +4,13 @@ import json
 import logging
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
 from hashlib import blake2b
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event
-from typing import Final, Protocol, Self, TypeVar
+from typing import Final, Protocol, Self
 
 from sqlalchemy import URL, Connection, Engine, create_engine, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
@@ -20,7 +20,6 @@ from ...core.errors import ThreadtoneError
 from ...core.logs import log
 from ...core.projects import DEFAULT, project_name
 from . import sqlite
-from .locks import Form, Names, OutOfReachError
 from .schema import is_up_to_date, migrate, read_meta
 from .space import advice_on_space, is_out_of_space
 
@@ -31,8 +30,6 @@ _READ_ONLY: Final = "25006"
 # Parameters hold comments, which must not reach a log through an error.
 _create: Final = partial(create_engine, hide_parameters=True, json_serializer=partial(json.dumps, ensure_ascii=False))
 
-_Done = TypeVar("_Done")
-
 
 class _Backend(Protocol):
     def make_engine(self, create: Callable[..., Engine], address: URL, project: str) -> Engine: ...
@@ -41,9 +38,7 @@ class _Backend(Protocol):
 
     def projects(self, engine: Engine) -> dict[str, str]: ...
 
-    def begin_writing(self, connection: Connection, seconds: float, form: Form, names: Names | None) -> bool: ...
-
-    def commit(self, connection: Connection) -> None: ...
+    def begin_writing(self, connection: Connection, seconds: float) -> bool: ...
 
     def begin_snapshot(self, connection: Connection) -> None: ...
 
@@ -113,31 +108,28 @@ class Database:
             self._backend.begin_snapshot(connection)
             yield connection
 
-    def write(self) -> AbstractContextManager[Connection]:
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
         """A transaction that commits on leaving. Do no slow work in it, and open no second one.
 
-        No other writer runs meanwhile, so it sees all that they wrote. PostgreSQL cuts off a writer that falls silent,
-        whose transaction is then undone.
+        Writers take turns, on PostgreSQL as on SQLite. Each therefore sees all that the others wrote, and none can
+        deadlock: of a parent and its reply, whichever is stored second finds the first. PostgreSQL cuts off a writer
+        that falls silent, whose transaction is then undone.
         """
-        return self._writing(Form.ALONE)
-
-    def write_beside(self, names: Names | None = None) -> AbstractContextManager[Connection]:
-        """As `write`, but on PostgreSQL it waits for no count, and for no other of its kind with different `names`.
-
-        Touch only what the names cover, or rows taken with SKIP LOCKED. Read and write nothing that is derived.
-        """
-        return self._writing(Form.BESIDE, names)
-
-    def write_counts(self) -> AbstractContextManager[Connection]:
-        """As `write`, for what is derived and nothing else. Those that `write_beside` go on, unseen."""
-        return self._writing(Form.COUNTING)
-
-    def or_alone(self, transaction: AbstractContextManager[Connection], work: Callable[[Connection], _Done]) -> _Done:
-        """Do `work` in this transaction. If it needs more than that holds, undo it, and do it under `write`."""
-        with suppress(OutOfReachError), transaction as connection:
-            return work(connection)
-        with self.write() as connection:
-            return work(connection)
+        with self.read() as connection:
+            self._wait_for_lock(connection)
+            try:
+                yield connection
+                connection.commit()
+            except DBAPIError as error:
+                if getattr(error.orig, "sqlstate", None) != _READ_ONLY:
+                    raise
+                # After a failover, a new connection may reach the new primary.
+                connection.invalidate()
+                raise DatabaseUnavailableError(
+                    f"The database {self.name} is read-only, as a standby is, or any server during a failover.\n"
+                    "Try again when it takes writes, or name the primary with --db or THREADTONE_DB."
+                ) from error
 
     @contextmanager
     def turn(self, name: str) -> Iterator[Connection | None]:
@@ -165,26 +157,9 @@ class Database:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    @contextmanager
-    def _writing(self, form: Form, names: Names | None = None) -> Iterator[Connection]:
-        with self.read() as connection:
-            try:
-                self._wait_for_lock(connection, form, names)
-                yield connection
-                self._backend.commit(connection)
-            except DBAPIError as error:
-                if getattr(error.orig, "sqlstate", None) != _READ_ONLY:
-                    raise
-                # After a failover, a new connection may reach the new primary.
-                connection.invalidate()
-                raise DatabaseUnavailableError(
-                    f"The database {self.name} is read-only, as a standby is, or any server during a failover.\n"
-                    "Try again when it takes writes, or name the primary with --db or THREADTONE_DB."
-                ) from error
-
-    def _wait_for_lock(self, connection: Connection, form: Form, names: Names | None) -> None:
+    def _wait_for_lock(self, connection: Connection) -> None:
         began, log_at = time.monotonic(), 0.0
-        while not self._backend.begin_writing(connection, _TRY_SECONDS, form, names):
+        while not self._backend.begin_writing(connection, _TRY_SECONDS):
             waited = time.monotonic() - began
             if waited >= LOCK_SECONDS or self.stopping.is_set():
                 raise DatabaseUnavailableError(

@@ -16,7 +16,6 @@ from sqlalchemy.exc import OperationalError
 from ...core.errors import ThreadtoneError
 from ...core.logs import log
 from ...core.projects import DEFAULT, NAME
-from .locks import Form, Names, note_locks
 from .schema import VERSION_TABLE
 
 SILENT_HOLDER_SECONDS = 15
@@ -32,8 +31,7 @@ _TIMEOUTS: Final = {
     "keepalives_count": "3",
     "tcp_user_timeout": "60000",
 }
-_OTHER_WAITS: Final = "20s"
-_LIMIT_LOCK_WAITS: Final = f"SET LOCAL lock_timeout = '{_OTHER_WAITS}'"
+_LIMIT_LOCK_WAITS: Final = "SET LOCAL lock_timeout = '20s'"
 # The planner's defaults suit spinning disks and long reports: to walk one thread, they compile a scan of every comment.
 _SET_UP: Final = (
     f"SET LOCAL TIME ZONE 'UTC'; SET LOCAL random_page_cost = 1.1; SET LOCAL jit = off; {_LIMIT_LOCK_WAITS}"
@@ -45,32 +43,6 @@ _CUT_OFF: Final = text("""
       AND granted AND datname = current_database() AND usename = current_user
       AND wait_event_type = 'Client' AND state_change < clock_timestamp() - make_interval(secs => :seconds)
 """)
-_WRITE_LOCK: Final = "hashtext('threadtone'), hashtext(current_schema())"
-# Unlike a call of a function, LOCK waits before the transaction takes its snapshot. It holds up no reader.
-_COUNTING_LOCK: Final = f"LOCK TABLE {VERSION_TABLE} IN EXCLUSIVE MODE"
-_LOCKS: Final = {
-    # In this order, batches go on while it waits for a count. A database that is about to be made has no table.
-    Form.ALONE: f"""
-        DO $$ BEGIN {_COUNTING_LOCK}; EXCEPTION WHEN undefined_table THEN END $$;
-        SELECT pg_advisory_xact_lock({_WRITE_LOCK})
-    """,
-    Form.COUNTING: f"""
-        SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; {_COUNTING_LOCK};
-        SELECT pg_advisory_xact_lock_shared({_WRITE_LOCK})
-    """,
-    Form.BESIDE: f"SELECT pg_advisory_xact_lock_shared({_WRITE_LOCK})",
-}
-# An insert waits for whoever has inserted the same key. Advisory locks would run out, at some thousands for a server.
-# All writers insert in one order, so none can deadlock.
-_LOCK_NAMES: Final = text("""
-    WITH taken AS (
-        INSERT INTO name_locks
-        SELECT DISTINCT hashtextextended(name, 0) FROM unnest(CAST(:names AS text[])) name ORDER BY 1
-        RETURNING key
-    )
-    SELECT array_agg(key), set_config('lock_timeout', :then, true) FROM taken
-""").bindparams(then=_OTHER_WAITS)
-_UNLOCK_NAMES: Final = text("DELETE FROM name_locks WHERE key = ANY(CAST(:keys AS bigint[]))")
 _PREFIX: Final = "threadtone_"
 _SCHEMAS: Final = text("""
     SELECT nspname, pg_table_is_visible(pg_class.oid) FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
@@ -115,28 +87,20 @@ def projects(engine: Engine) -> dict[str, str]:
     return {project: name for project, name in found.items() if NAME.fullmatch(project)}
 
 
-def begin_writing(connection: Connection, seconds: float, form: Form, names: Names | None) -> bool:
-    """False if a lock was not free within `seconds`."""
-    locking = f"{_limit_silence()}; SET LOCAL lock_timeout = '{seconds}s'; {_LOCKS[form]}"
+def begin_writing(connection: Connection, seconds: float) -> bool:
+    """False if the write lock was not free within `seconds`."""
     try:
-        connection.exec_driver_sql(locking if names else f"{locking}; {_LIMIT_LOCK_WAITS}")
-        wanted = list(names(connection)) if names else []
-        if names:
-            connection.execution_options(locked_keys=connection.scalar(_LOCK_NAMES, {"names": wanted}))
+        connection.exec_driver_sql(
+            f"{_limit_silence()}; SET LOCAL lock_timeout = '{seconds}s';"
+            f"SELECT pg_advisory_xact_lock(hashtext('threadtone'), hashtext(current_schema())); {_LIMIT_LOCK_WAITS}"
+        )
     except OperationalError as error:
         if not isinstance(error.orig, psycopg.errors.LockNotAvailable):
             raise
         connection.rollback()
         _cut_off_silent_holder(connection, "threadtone")
         return False
-    note_locks(connection, form, wanted)
     return True
-
-
-def commit(connection: Connection) -> None:
-    if keys := connection.get_execution_options().get("locked_keys"):
-        connection.execute(_UNLOCK_NAMES, {"keys": keys})
-    connection.commit()
 
 
 def begin_snapshot(connection: Connection) -> None:

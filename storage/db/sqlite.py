@@ -11,7 +11,6 @@ from sqlalchemy import URL, Connection, Engine, event
 from sqlalchemy.exc import OperationalError
 
 from ...core.projects import DEFAULT, NAME
-from .locks import Form, Names
 
 _BUSY_SECONDS: Final = 60
 
@@ -35,7 +34,7 @@ def projects(engine: Engine) -> dict[str, str]:
     return {name: file for name, file in found.items() if NAME.fullmatch(name) and Path(file).is_file()}
 
 
-def begin_writing(connection: Connection, seconds: float, form: Form, names: Names | None) -> bool:
+def begin_writing(connection: Connection, seconds: float) -> bool:
     """False if the write lock was not free within `seconds`. No signal is handled meanwhile."""
     connection.exec_driver_sql(f"PRAGMA busy_timeout = {seconds * 1_000:.0f}")
     try:
@@ -48,10 +47,6 @@ def begin_writing(connection: Connection, seconds: float, form: Form, names: Nam
         if not connection.invalidated:
             connection.exec_driver_sql(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1_000}")
     return True
-
-
-def commit(connection: Connection) -> None:
-    connection.commit()
 
 
 def begin_snapshot(connection: Connection) -> None:

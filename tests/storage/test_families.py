@@ -1,7 +1,6 @@
 """Names fall into families with no set-up, and users have the last word."""
 
 import random
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
@@ -9,7 +8,6 @@ from oracle import FAMILY_TABLES
 
 from threadtone import Analysis, Comment, Opinion, Span, Stance, ThreadtoneError
 from threadtone.answers.subjects import ignore_name, join_names, remove_subject, save_subject, split_name
-from threadtone.core.batches import batched
 from threadtone.core.subjects import Subject
 from threadtone.pipeline.batch import BatchStep
 from threadtone.storage.counts import grouping, recount
@@ -306,24 +304,4 @@ def test_any_order_of_arrivals_deletions_and_declarations_ends_the_same(db, new_
         for change in changes:
             change(fresh)
         BatchStep(fresh, Lister).process([*deletions, *comments])
-        assert state_of(db) == state_of(fresh)
-
-
-@pytest.mark.parametrize("new_db_url", ["postgresql"], indirect=True)
-def test_writers_that_race_end_with_the_families_of_one_writer(db, new_db_url, monkeypatch):
-    # Each count then leaves other writers' comments changed and not yet counted.
-    monkeypatch.setattr(recount, "STALE_BATCH", 10)
-    draw = random.Random(0)
-    comments = [Comment(id=str(n), thread_id=f"t{draw.randrange(40)}", text=draw.choice(NAMES)) for n in range(100)]
-    copies = comments + [replace(each, text=draw.choice(NAMES), edited_at=60) for each in draw.sample(comments, 25)]
-    copies += [replace(each, deleted=True) for each in draw.sample(comments, 15)]
-    with ThreadPoolExecutor(8) as pool:
-        jobs = [pool.submit(BatchStep(db, Lister).process, batch) for batch in batched(copies, 10)]
-        CHANGES[0](db)
-        for job in jobs:
-            job.result()
-    list(BatchStep(db, Lister).catch_up())
-    with Database(new_db_url()) as fresh:
-        CHANGES[0](fresh)
-        BatchStep(fresh, Lister).process(copies)
         assert state_of(db) == state_of(fresh)

@@ -7,17 +7,15 @@ from pathlib import Path
 import pytest
 from servers import eventually
 
-# Once the file that FREEZE names exists, the worker stops itself before it commits a count, for which all wait.
-# No other transaction commits from a snapshot.
+# Once the file that FREEZE names exists, the worker stops itself before a commit, when it holds the write lock.
 WORKER = """
 import os, runpy, signal, sys
 from sqlalchemy import Engine, event
 from threadtone.storage.db import postgresql
 
 @event.listens_for(Engine, "commit")
-def freeze(connection):
-    is_counting = connection.exec_driver_sql("SHOW transaction_isolation").scalar() == "repeatable read"
-    if is_counting and os.path.exists(os.environ["FREEZE"]):
+def freeze(_):
+    if os.path.exists(os.environ["FREEZE"]):
         os.remove(os.environ["FREEZE"])
         signal.raise_signal(signal.SIGSTOP)
 
