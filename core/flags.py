@@ -4,10 +4,12 @@ from typing import Final
 
 from .analysis import UNSURE, Analysis
 
-LEVELS: Final = {"subtext": 0.31, "sarcasm": 0.27, "request": 0.16, "question": 0.32, "problem": 0.18}
+LEVELS: Final = {"subtext": 0.31, "sarcasm": 0.27, "request": 0.16, "question": 0.32, "problem": 0.3}
 """About as many held-out comments reach each as truly have the flag, by `benchmarks/counts.py`. These things are rare
 and the model is seldom sure, so even odds would count a small part of them."""
-_OWN_LEVELS: Final[dict[str | None, dict[str, float]]] = {"chinese": {"subtext": 0.45, "sarcasm": 0.35}}
+_OWN_LEVELS: Final[dict[str | None, dict[str, float]]] = {
+    "chinese": {"subtext": 0.45, "sarcasm": 0.4, "request": 0.09, "question": 0.27}
+}
 
 
 def is_raised(name: str, probability: float | None, network: str | None = None) -> bool:

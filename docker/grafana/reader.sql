@@ -26,10 +26,10 @@ ALTER ROLE :"role" SET statement_timeout = '30s';
 GRANT CONNECT ON DATABASE :"database" TO :"role";
 GRANT USAGE ON SCHEMA :"schema" TO :"role";
 GRANT SELECT ON
-    comments, opinion_facts, comment_facts, names, failed_comments, attribution, comparisons, thread_totals,
-    subject_totals, subject_days, subject_hours, subject_platforms, subject_themes, subject_comments,
-    subject_opinions, subject_spellings, subject_intents, intent_comments, subject_estimates,
-    subject_topic_estimates, subject_checks, subject_history
+    comments, opinion_facts, comment_facts, names, failed_comments, subject_comments, subject_opinions, comparisons,
+    subject_totals, subject_history, subject_hours, subject_days, subject_platforms, subject_themes,
+    subject_intents, intent_comments, intent_topics, subject_topics, subject_mentions, subject_votes,
+    subject_spellings, thread_totals, subject_estimates, subject_topic_estimates, subject_checks, attribution
 TO :"role";
 
 -- The row of a comment that a moderator removed still holds its text. Other roles keep the rights that they had.
