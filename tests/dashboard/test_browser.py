@@ -46,7 +46,7 @@ def test_a_click_on_the_chart_opens_that_periods_comments(page, launch):
 
 def test_a_turn_is_explained_and_the_report_is_downloaded(page, launch):
     page.goto("/subject?subject=Brewlark")
-    page.get_by_label("Compare with").select_option("Tinwick")
+    page.get_by_label("Compare with").fill("Tinwick")
     with page.expect_download() as saved:
         page.get_by_role("button", name="Download report").click()
     assert saved.value.suggested_filename == "Brewlark.html"
