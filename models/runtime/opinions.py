@@ -10,6 +10,7 @@ from ...core.names import name_key
 from ..spec import Spec
 from ..text.windows import Reading
 from .engine import DIGITS, Outputs, softmax
+from .things import name_positions
 from .topics import Place, TopicReader
 
 
@@ -23,13 +24,14 @@ def opinions_of(
     owners = [(number, reading) for number, readings in enumerate(comments) for reading in readings]
     rows, named = tuples.tolist(), "about" in spec.outputs
     unknown: Sequence[tuple[str | None, str | None]] = [(None, None)] * len(rows)
-    places = [
-        Place(reading := owners[row[0]][1], row[2:4], row[4:6], reading.name(*row[8:10]) if named and row[8] else None)
-        for row in rows
-    ]
+    names, places = name_positions(outputs, spec), []
+    for row in rows:
+        reading = owners[row[0]][1]
+        about = reading.name(row[8], row[9]) if named and row[8] else None
+        places.append(Place(reading, row[2:4], row[4:6], about, names[row[0]]))
     topics = topics_of(places) if topics_of else unknown
     opinions: list[list[Opinion]] = [[] for _ in comments]
-    for row, (*_, about), intended, confidence, (topic, code) in zip(
+    for row, (*_, about, _), intended, confidence, (topic, code) in zip(
         rows, places, meant.argmax(1).tolist(), confidences.round(DIGITS).tolist(), topics, strict=True
     ):
         number, reading = owners[row[0]]

@@ -1,5 +1,6 @@
 """The things that a comment and its context mention, each pooled over its mentions."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Final, NamedTuple
 
@@ -47,6 +48,15 @@ def things_of(comments: Sequence[Sequence[Reading]], outputs: Outputs, spec: Spe
     for (number, _), (group, name) in names.items():
         things[number].append(Thing(name, chances[group], proper[group] > 0 or name == UNNAMED, group in own))
     return things
+
+
+def name_positions(outputs: Outputs, spec: Spec) -> defaultdict[int, list[int]]:
+    """For each reading, the positions in its row that are in a proper name."""
+    positions = defaultdict[int, list[int]](list)
+    if "stances" in spec.outputs:
+        for window, first, last in outputs.mentions[outputs.proper > _NAME_LOGIT].tolist():
+            positions[window] += range(first, last + 1)
+    return positions
 
 
 def stances_on(things: Sequence[Thing]) -> tuple[Stance, ...]:

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from ...core.topics import TOPIC_SIZE, topic_codes, topic_vectors
 from ..spec import TOPIC_TOKENS, TOPIC_ZONES, Arrays, Topics
-from ..text.windows import Reading
+from ..text.windows import Reading, Window
 from .engine import softmax
 
 POOLS: Final = 2
@@ -48,19 +48,26 @@ class Place(NamedTuple):
     expression: Sequence[int]
     target: Sequence[int]
     about: str | None = None
+    names: Sequence[int] = ()
+    """The positions of the proper names in the reading's row. A name's words say nothing of a topic."""
 
 
 def bag_around(place: Place, *, with_thing: bool = True) -> Bag:
-    reading, expression, target, about = place
-    own = reading.own
-    words = own.firsts.searchsorted(np.arange(1, len(own.ids) - 1), "right") - 1
+    reading, expression, target, about, names = place
+    own, words = reading.own, _words(reading.own)
     apart = np.maximum(expression[0] - words, words - expression[1])
     zones = _NEAREST + np.searchsorted(_REACHES, apart)
     zones[(words >= target[0]) & (words <= target[1]) & (words > 0)] = TARGET
     zones[apart <= 0] = EXPRESSION
     mentions = re.finditer(re.escape(about), own.text, re.IGNORECASE) if about and not with_thing else ()
-    kept = (apart <= 0) | ~np.isin(words, [word for each in mentions for word in own.positions(*each.span())])
-    return _with_context(reading, own.ids[1:-1][kept], zones[kept])
+    hidden = [*names, *(word for each in mentions for word in own.positions(*each.span()))]
+    kept = (apart <= 0) | ~np.isin(words, hidden)
+    return _with_context(reading, own.ids[1:-1][kept], zones[kept], names)
+
+
+def _words(window: Window) -> NDArray[np.intp]:
+    """The position of each token between the opening and the closing one."""
+    return window.firsts.searchsorted(np.arange(1, len(window.ids) - 1), "right") - 1
 
 
 def whole_bag(readings: Sequence[Reading]) -> Bag:
@@ -69,10 +76,13 @@ def whole_bag(readings: Sequence[Reading]) -> Bag:
     return _with_context(readings[0], ids, np.full(len(ids), ANYWHERE))
 
 
-def _with_context(reading: Reading, ids: NDArray[np.int32], zones: NDArray[np.intp]) -> Bag:
+def _with_context(reading: Reading, ids: NDArray[np.int32], zones: NDArray[np.intp], names: Sequence[int] = ()) -> Bag:
+    context, offset = {}, len(reading.own) + len(reading.before or ())
     # A top-level comment has its title in the parent's place.
-    windows = {PARENT: reading.title and reading.parent, TITLE: reading.title or reading.parent}
-    context = {zone: window.ids[1:-1][:_CONTEXT_TOKENS] for zone, window in windows.items() if window}
+    for zone, window in ((PARENT if reading.title else TITLE, reading.parent), (TITLE, reading.title)):
+        if window:
+            context[zone] = window.ids[1:-1][~np.isin(offset + _words(window), names)][:_CONTEXT_TOKENS]
+            offset += len(window)
     more = (np.full(len(each), zone) for zone, each in context.items())
     return Bag(np.concatenate([ids, *context.values()]), np.concatenate([zones, *more]))
 

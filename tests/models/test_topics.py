@@ -36,6 +36,14 @@ def test_one_topic_holds_either_side_in_any_wording_and_language(shipped):
 
 
 @pytest.mark.shipped
+def test_the_words_of_a_name_give_no_topic(shipped):
+    def topics(name):
+        return [each.topic for each in shipped(f"{name} is terrible.", title=f"{name} is out today").opinions]
+
+    assert topics("GPT-OSS") == topics("Speed Queen") == [None]
+
+
+@pytest.mark.shipped
 def test_a_verdict_on_something_that_nothing_names_is_a_stance_on_the_unnamed(shipped):
     unnamed = shipped("Worst update ever, I am uninstalling it.", title="So that happened")
     named = shipped("Worst update ever, I am uninstalling it.", title="Spotify has a new look")
