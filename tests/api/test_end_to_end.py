@@ -60,7 +60,7 @@ def test_an_unreachable_hub_is_explained_and_the_comments_are_stored(cli, tmp_pa
     assert run.returncode == 1
     assert "encoders" in run.stderr.lower()
     assert "Traceback" not in run.stderr
-    assert "kettle" in cli("show").stdout
+    assert "kettle" in cli("show", "kettle").stdout
 
 
 @pytest.mark.shipped
