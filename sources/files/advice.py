@@ -92,7 +92,9 @@ def suggest(
         elif field in ("thread_id", "parent_id", "title") and _is_given(field, rows, options, found):
             continue
         elif flags := _working_flags(field, names, rows, options, found):
-            note(f"no {_MEANINGS.get(field, field)} is read, but a column may hold it. If so, add {flags}.")
+            # Each row with a title is stored as a thread, and in another it would pass for another comment.
+            afresh = AFRESH if field == "thread_id" and "title" in layout_for(rows[-1], options, found).columns else ""
+            note(f"no {_MEANINGS.get(field, field)} is read, but a column may hold it. If so, add {flags}{afresh}.")
 
 
 def misplaced_texts(

@@ -77,6 +77,11 @@ def read_id(value: object, is_json: bool = False) -> object:
     return str(value) if type(value) in (int, Decimal) else value
 
 
+def parent_in_chain(column: str, value: str, id_: str) -> str:
+    """A `path` may list a comment's ancestors and then itself, as in `0.7.12`. Any other value comes back as it is."""
+    return value.split(".")[-2] if column.lower().endswith("path") and value.endswith(f".{id_}") else value
+
+
 def read_count(value: object) -> int:
     """A number of votes, such as `1,234`, `1.2K` or `3万`. It is whole, so `1.234` has a thousands mark."""
     if type(value) is int:

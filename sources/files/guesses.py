@@ -7,7 +7,7 @@ from typing import Any, Final
 
 from ...core.comments import MAX_ID_BYTES, MAX_LABEL_LENGTH
 from . import hints
-from .cells import is_prose, read_count, read_id
+from .cells import is_prose, parent_in_chain, read_count, read_id
 from .columns import Findings, Layout
 from .options import FileOptions
 from .paths import WRAPPER, column_key, quoted
@@ -60,7 +60,7 @@ class Survey:
             self._look_at_texts(layout, names)
             if "created_at" in wanted:
                 self._join_date_and_clock(names)
-            if "thread_id" in wanted:
+            if "thread_id" in wanted or (self._options.columns.get("thread_id") and not layout.preset.posts):
                 self._square_thread_with_title()
         return {field: paths for field, paths in doubts.items() if paths and field not in self.found.columns}
 
@@ -78,7 +78,15 @@ class Survey:
 
     def _settle(self, field: str, names: list[str]) -> list[str]:
         """Uses the column that is beyond doubt, or else returns those that might do."""
-        names = [name for name in names if name not in self.found.columns.values()]
+        # A message's time may be its id too.
+        taken = [path for other, path in self.found.columns.items() if (other, field) != ("id", "created_at")]
+        names = [name for name in names if name not in taken]
+        if field in ("author", "created_at", "score") and (answers := self._of_answers(names)):
+            doubts = self._settle(field, [name for name in names if name not in answers])
+            if doubts or field in self._given:
+                return doubts
+            # If nothing else gives the field and nearly all rows have it, the rows are those answers.
+            names = [name for name in answers if len(self._sample.filled(name)) > 0.9 * len(self._sample.rows)]
         names = [name for name in names if field in ("thread_id", "title") or not name.startswith(WRAPPER)]
         ranks = [[name for name in names if hint.fullmatch(self._key(name))] for hint in hints.SURE[field]]
         ranks = [[name for name in rank if self._fits(field, name, is_named=True)] for rank in ranks]
@@ -101,6 +109,11 @@ class Survey:
             name for name in (names if field == "created_at" else usable) if hints.MAYBE[field].search(self._key(name))
         ]
         return [name for name in maybe if self._fits(field, name, in_doubt=True)]
+
+    def _of_answers(self, names: list[str]) -> list[str]:
+        """The columns that may describe a seller's answer, or the comment that a row answers."""
+        text, is_answer = self._given.get("text", ""), hints.OF_AN_ANSWER.match
+        return [] if is_answer(column_key(text)) else [name for name in names if is_answer(self._key(name))]
 
     def _key(self, name: str) -> str:
         """Without the objects that the text lies in too, as `post.likes` lies beside `post.record.text`."""
@@ -154,7 +167,7 @@ class Survey:
             times = None if is_number and not hints.LIKE_A_TIME.search(key) else sample.times(name)
             return times is not None and all(_EARLIEST < time < datetime.now(UTC) + _SAME_DAY for time in times)
         if field == "score":
-            return bool(sample.read(name, read_count))
+            return not hints.RATING.search(key) and bool(sample.read(name, read_count))
         if field == "title":
             thread = self._given.get("thread_id")
             if name.startswith(WRAPPER):
@@ -170,7 +183,9 @@ class Survey:
         if not (ids := [id_ for id_ in ids if id_ not in _NOBODY]) or any(map(is_prose, ids)):
             return False
         if field == "parent_id":
-            return is_named or in_doubt or self._names_rows(name, self._given.get("id", ""))
+            id_column = self._given.get("id", "")
+            is_chain = all(parent_in_chain(name, *pair) != pair[0] for pair in sample.pairs(name, id_column))
+            return is_named or in_doubt or is_chain or self._names_rows(name, id_column)
         # With no title beside it, a wrapper's id or address may be the request's.
         if is_named and hints.OF_A_REQUEST.fullmatch(key):
             return any(
@@ -178,16 +193,19 @@ class Survey:
             )
         return is_named or (sample.repeats(name) and not (name.startswith(WRAPPER) and name.count(".") > 1))
 
-    def _names_rows(self, name: str, id_column: str, shortest: int = 5) -> bool:
+    def _names_rows(self, name: str, id_column: str, shortest: int = 5, or_own: bool = False) -> bool:
         """Whether most of its values are the ids of other rows. Short numbers would be so by chance."""
-        ids = [str(value) for value in self._sample.filled(name) if str(value) not in _NOBODY]
+        ids = self._named_in(name)
         known = {id_ for value in self._sample.filled(id_column) if len(id_ := str(value)) >= shortest}
         if sum(id_ in known for id_ in ids) <= len(ids) / 2:
             return False
-        return all(one != other or one == "None" for one, other in self._sample.pairs(name, id_column))
+        return or_own or all(one != other or one == "None" for one, other in self._sample.pairs(name, id_column))
+
+    def _named_in(self, name: str) -> list[str]:
+        return [str(value) for value in self._sample.filled(name) if str(value) not in _NOBODY]
 
     def _answered(self, names: list[str]) -> list[str]:
-        """The columns by whose values replies name their parents, if that is not the id's."""
+        """The columns by whose values replies name their parents or threads, if that is not the id's."""
         hint, sample = hints.SURE["parent_id"][0], self._sample
         named = [
             name for name in (self._given.get("parent_id"), *self._judged) if name and hint.fullmatch(self._key(name))
@@ -196,8 +214,14 @@ class Survey:
         if given and (not named or any(self._names_rows(name, given, 1) for name in named)):
             return []
         unique = [name for name in names if hints.LIKE_AN_ID.search(self._key(name)) and self._fits("id", name)]
-        parents = named or [name for name in names if len(sample.filled(name)) < len(sample.rows)]
-        return [name for name in unique if any(self._names_rows(each, name, 1 if named else 5) for each in parents)]
+        parents = named or [name for name in names if len(self._named_in(name)) < len(sample.rows)]
+        threads = [name for name in self._judged if hints.SURE["thread_id"][0].fullmatch(self._key(name))]
+        threads = [name for name in threads if not named and sample.variety(name) < len(sample.filled(name))]
+        return [
+            name
+            for name in unique
+            if any(self._names_rows(each, name, 1 if named else 5, each in threads) for each in parents + threads)
+        ]
 
     def _is_safe(self, field: str, name: str) -> bool:
         if field == "created_at":
@@ -230,7 +254,7 @@ class Survey:
                 self._use("thread_id", given["url"])
             elif "title" in given and sample.repeats(given["title"]):
                 self._use("thread_id", given["title"])
-        elif "thread_id" in self.found.columns and "title" not in self._options.columns:
+        elif "thread_id" in {*self.found.columns, *self._options.columns} and "title" not in self._options.columns:
             title = given.get("title")
             if title and not sample.follows(title, given["thread_id"]):
                 self._note(

@@ -5,7 +5,7 @@ from typing import Final
 
 _OWN: Final = (
     "(?:data|node|comment|review|message|msg|reply|answer|tweet|status|snippet|toplevel|attributes|meta|metadata|record"
-    "|legacy|stats|statistics|publicmetrics|metrics|counts|source|评论|回复){0,4}"
+    "|legacy|stats|statistics|publicmetrics|metrics|counts|dates|source|评论|回复){0,4}"
 )
 _WHO: Final = (
     "(?:author|user|owner|reviewer|commenter|commentor|sender|from|poster|creator|profile|member|account|writer|actor"
@@ -18,7 +18,7 @@ _THING: Final = (
     "(?:post|video|article|story|thread|topic|issue|discussion|conversation|question|submission|media|note|aweme|episode"
     "|product|app|place|business|listing|hotel|restaurant|movie|game|book|course|company|chat|room|视频|帖子|文章|商品|笔记)"
 )
-_COUNT: Final = "(?:s|d)?(?:count|cnt|num|total|totalcount|summarytotalcount|sum|votes?|votecount|数|量)?"
+_COUNT: Final = "(?:s|d)?(?:counts?|cnt|num|total|totalcount|summarytotalcount|sum|votes?|votecount|数|量)?"
 _ID: Final = "(?:id|idstr|cid|uuid|key|pk)"
 
 
@@ -52,6 +52,7 @@ SURE: Final = {
         "(?:at|on)?(?:date|time|datetime|timestamp|ts|时间|日期)?(?:iso|utc|gmt|unix|unixtime|epoch|ms|i|str)?"
     ),
     "score": _each(
+        "(?:counts|stats)score",
         _votes("like|digg|favou?rite|thumbs?up|upvote|votesup|ups|点赞|赞"),
         _votes("vote|score|helpful|useful|reaction|totalreaction|kudo|heart|karma"),
     ),
@@ -77,7 +78,7 @@ BARRED: Final = {
     "id": re.compile(f"{_OF_OTHERS}|parent|thread|uid$"),
     "thread_id": re.compile(f"{_OF_OTHERS}|{_NO_NAME}|lang|parent|repl|根|uid$|country|region|categ"),
     "parent_id": re.compile(
-        f"{_OF_OTHERS}|{_NO_NAME}|name|text|content|body|root|thread|quot|retweet|next|prev|dup|asin"
+        f"{_OF_OTHERS}|{_NO_NAME}|name|text|content|body|root|thread|quot|retweet|next|prev|dup|asin|product"
     ),
     "author": re.compile(f"{_NO_NAME}|url|link|agent|repl|parent|app|product|place|file|city|channel|flair|location"),
     "created_at": re.compile(
@@ -98,7 +99,9 @@ OF_REVIEWS: Final = re.compile("review|appversion|product")
 DISPLAY_NAMES: Final = frozenset(
     {"nickname", "usernickname", "authorname", "authordisplayname", "昵称", "用户昵称", "发送者昵称"}
 )
-LIKE_AN_ID: Final = re.compile("(?:id|uri|key|ref|number|no|name)$")
+LIKE_AN_ID: Final = re.compile("(?:id|uri|key|ref|number|no|name|^ts)$")
+OF_AN_ANSWER: Final = re.compile("(?:review|comment)?(?:reply|answer|回复)")
+RATING: Final = re.compile("reviews?(?:total)?score")
 # As a table spells out a list, in replies/0/text.
 SPREAD_LIST: Final = re.compile(
     r"(?i).*(?:repl|comment|review)\w*[./\[]\d+\]?[./](?:text|body|content|comment|message)"

@@ -9,7 +9,7 @@ from ...core.comments import Unreadable
 from .cells import is_prose
 from .columns import Layout, layout_for
 from .options import FileOptions
-from .paths import column_key
+from .paths import USUAL, column_key
 from .rows import Note, Record, Row, Table
 from .spool import Spool
 
@@ -19,6 +19,7 @@ _ROW_LISTS: Final = _REPLY_LISTS | {
     *("posts", "reviews", "messages", "tweets", "hotcomments"),
     *("item", "entry", "row", "post", "thread", "comment", "review", "wpcomment"),
 }
+_POINTERS: Final = frozenset({"ts", *USUAL["id"], *USUAL["author"], *USUAL["created_at"]})
 _LIKE_REPLIES: Final = re.compile("repl|comment|child|answer|response|回复|评论")
 _INTO_LIST: Final = re.compile(r"([\w.]+)\[\*?\]\.(.+)")
 _DIGIT: Final = re.compile(r"\d")
@@ -74,6 +75,7 @@ def _inside(row: Row, options: FileOptions, note: Note) -> tuple[Row | None, Row
             [key for key in lists if key in listing or key in unusual] or _wordiest(row, lists, layout),
         )
     replies = [key for key in listing if not _REPLY_LISTS.isdisjoint(map(column_key, key.split(".")))]
+    replies = [key for key in replies if layout.is_known or not _are_stubs(flat[key])]
     for key in unusual + [key for key in listing if key not in replies and _has_comments(key, row, options)]:
         if layout.preset.posts or _LIKE_REPLIES.search(key.lower()):
             replies.append(key)
@@ -102,6 +104,11 @@ def _has_comments(key: str, row: Row, options: FileOptions) -> bool:
         if (layout.has_text or is_named) and signs >= (1 if is_named or _LIKE_REPLIES.search(key.lower()) else 2):
             return True
     return False
+
+
+def _are_stubs(items: Iterable[Any]) -> bool:
+    """Whether the list only points at replies that are rows of their own, as with their writer and time."""
+    return all(isinstance(item, dict) and _POINTERS.issuperset(map(column_key, item)) for item in items)
 
 
 def _is_named_into(key: str, options: FileOptions) -> bool:

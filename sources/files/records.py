@@ -12,7 +12,7 @@ from ...core.copies import digest_of
 from ...core.errors import ThreadtoneError
 from ...core.markup import bbcode_to_text, html_to_text, markdown_to_text
 from ..reddit import post_text, reddit_place, reddit_url, reddit_words
-from .cells import LostValueError, is_nothing, is_prose, joined_pieces, read_count, read_flag, read_id
+from .cells import LostValueError, is_nothing, is_prose, joined_pieces, parent_in_chain, read_count, read_flag, read_id
 from .columns import EARLY, NOTHING_FOUND, Findings, Layout, columns_of, layout_for
 from .identity import Ledger
 from .options import FileOptions, zone_from
@@ -202,7 +202,8 @@ class Converter:
         outer = row.outer and row.outer.comment
         fields.setdefault("platform", outer.platform if outer else options.platform or preset.platform)
         fields.setdefault("thread_id", (outer and outer.thread_id) or options.thread)
-        parent = fields.get("parent_id")
+        if isinstance(parent := fields.get("parent_id"), str):
+            parent = fields["parent_id"] = parent_in_chain(layout.columns["parent_id"], parent, str(fields.get("id")))
         is_ours = layout.is_own and layout.columns.get("parent_id") == "parent_id"
         means_none = not is_ours and (parent in ("-1", "root") or (parent == "0" and not self._has_id_zero))
         # Some files have the parent's text under this name.
@@ -223,7 +224,7 @@ class Converter:
     def _words(self, fields: Record, row: Row, layout: Layout) -> None:
         preset, text = layout.preset, fields.get("text")
         if not layout.has_text:
-            raise ThreadtoneError(f"has no text among its columns: {columns_of(row)}; name it with --column text=NAME")
+            raise ThreadtoneError(f"has no text among its columns: {columns_of(row)}")
         if text in _SPREADSHEET_ERRORS:
             raise ThreadtoneError(f"a spreadsheet took the text for a formula and left {text}; use the original export")
         if not row.is_json and not text and text != 0:

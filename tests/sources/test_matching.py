@@ -42,6 +42,17 @@ def advised(message):
         ({"date": DAY, "time": "09:00"}, "created_at", NINE),
         ({"date": "3 weeks ago", "publishedAtDate": f"{DAY}T09:00Z"}, "created_at", NINE),
         ({"date": f"{DAY} 17:00", "date_gmt": f"{DAY} 09:00"}, "created_at", NINE),
+        ({"reviewed": f"{DAY} 09:00", "reply_date": ["", "2026-04-01", "", ""]}, "created_at", NINE),
+        ({"review_creation_date": f"{DAY} 09:00", "review_answer_timestamp": "2026-04-01"}, "created_at", NINE),
+        ({"dates.publishedDate": f"{DAY} 09:00", "reply.publishedDate": "2026-04-01"}, "created_at", NINE),
+        ({"reply_date": ["", "", "", DAY]}, "created_at", None),
+        ({"reply_time": f"{DAY} 09:00"}, "created_at", NINE),
+        ({"comment_user._id": list("wxyz"), "reply_comment.user._id": ["", "w", "", "x"]}, "author", "z"),
+        ({"review_score": [7, 8, 9, 10]}, "score", None),
+        ({"counts.upvotes": 9, "counts.score": 7}, "score", 7),
+        ({"like_counts": 9}, "score", 9),
+        ({"path": ["0.c0000", "0.c0001", "0.c0001.c0002", "0.c0001.c0002.c0003"]}, "parent_id", "c0002"),
+        ({"path": [f"0.c000{n}" for n in range(4)]}, "parent_id", None),
         ({"views": UNIX}, "created_at", None),
         ({"reviewerName": list("abcd"), "reviewerId": list("wxyz")}, "author", "z"),
         ({"nickname": "Sam", "uid": list("wxyz")}, "author", "z"),
@@ -67,6 +78,24 @@ def test_a_column_that_is_beyond_doubt_is_read(columns, field, value):
 def test_rows_that_share_a_title_share_a_thread():
     found = read(table(post_title=["Pots", "Pots", "Pans", "Pans"]))
     assert found[0].thread_id == found[1].thread_id != found[2].thread_id == found[3].thread_id
+
+
+def test_the_column_that_replies_name_is_the_id():
+    found = read([{"no": 50_000 + n, "body": text, "under": 50_000 if n else 0} for n, text in enumerate(TEXTS)])
+    assert [(c.id, c.parent_id) for c in found[:2]] == [("50000", None), ("50001", "50000")]
+
+
+def test_a_time_that_names_a_thread_is_an_id_and_pointers_at_replies_are_no_rows():
+    first, second = f"{UNIX}.000000", f"{UNIX + 60}.000200"
+    opening = {"ts": first, "thread_ts": first, "text": TEXTS[0], "replies": [{"user": "u", "ts": second}]}
+    found = read([opening, {"ts": second, "thread_ts": first, "text": TEXTS[1]}])
+    assert [(c.id, c.thread_id) for c in found] == [(first, first), (second, first)]
+    assert found[0].created_at == NINE
+
+
+def test_a_product_s_parent_is_not_suggested_as_a_comment_s(caplog):
+    read(table(product_parent=[71, 71, 72, 72]))
+    assert "parent_id=" not in caplog.text
 
 
 def test_a_column_that_first_appears_after_many_rows_is_found():
@@ -223,3 +252,10 @@ def test_following_advice_after_storing_rows_with_no_id_adds_none(cli, fake_load
     assert "--column author=name" in cli("analyze", "a.csv", "--db", db_url).stderr
     assert "0 new" in cli("analyze", "a.csv", "--db", db_url, "--column", "author=name").stdout
     assert rows("SELECT count(DISTINCT author) FROM comments") == [(3,)]
+
+
+def test_a_headline_is_no_title_of_the_thread_that_is_advised(caplog):
+    content = table(item_id=list("aabb"), title=["Bad", "Good", "Meh", "Wow"])
+    read(content)
+    assert "thread_id=item_id, and use a new database" in caplog.text
+    assert [(c.thread_id, c.title) for c in read(content, **advised(caplog.text))] == [(t, None) for t in "aabb"]
