@@ -7,7 +7,8 @@ PACKAGES := $(filter-out api,$(patsubst %/__init__.py,%,$(wildcard */__init__.py
 # The groups run side by side. A test that imports torch belongs in the first, where that is paid for already.
 MODEL_TESTS := tests/models tests/learning tests/api tests/cli/test_benchmark.py
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q -rsfE --tb=short -p no:cacheprovider
-CHECKS := test-models test-rest test-dags test-streams test-installs types
+STORAGE_TESTS := tests/storage tests/pipeline tests/sources
+CHECKS := test-models test-rest test-storage test-streams test-dags test-installs types
 SYNC := $(if $(filter output-sync,$(.FEATURES)),--output-sync --no-print-directory)
 
 .PHONY: install broker llama install-airflow airflow demo reproduce heads gpu test lint $(CHECKS)
@@ -75,6 +76,9 @@ test: lint broker
 test-models: install
 	$(PYTEST) $(MODEL_TESTS)
 
+test-storage: install broker
+	$(PYTEST) $(STORAGE_TESTS)
+
 test-dags: install install-airflow
 	$(PYTEST) tests/dags
 
@@ -85,7 +89,7 @@ test-installs: install
 	$(PYTEST) tests/installs
 
 test-rest: install llama
-	$(PYTEST) $(addprefix --ignore=,$(MODEL_TESTS) tests/dags tests/streams tests/installs)
+	$(PYTEST) $(addprefix --ignore=,$(MODEL_TESTS) $(STORAGE_TESTS) tests/dags tests/streams tests/installs)
 
 lint: install
 	$(BIN)/ruff check .

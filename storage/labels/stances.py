@@ -69,7 +69,7 @@ def add_readings(connection: Connection, readings: Collection[Reading], *, asked
     known = {(r.comment_pk, r.subject_key, r.text, r.source, r.made_by): r for r in stored}
     left, now = set(pks), datetime.now(UTC)
     outcomes: list[Outcome] = []
-    rows: dict[tuple[object, ...], dict[str, object]] = {}
+    rows: dict[tuple[int, str, str, str, str], dict[str, object]] = {}
     for each in readings:
         label = each.label
         key = (each.comment_pk, label.key, each.text, each.source, each.made_by)
