@@ -50,7 +50,7 @@ def test_other_names_and_other_sites_are_refused(client, rows):
     assert [declare(Host=host) for host in ("other.test", "127.0.0.1.other.test", "[")] == [400] * 3
     assert [declare(Origin=origin) for origin in ("http://other.test", "null", "http://127.0.0.1:1")] == [403] * 3
     assert rows("SELECT name FROM subjects") == []
-    assert declare(Host="localhost:9", Origin="http://localhost:9") == 204
+    assert declare(Host="localhost:9", Origin="http://localhost:9") == 200
 
 
 @on_sqlite

@@ -76,7 +76,12 @@ def test_it_ranks_under_a_persons_label_and_over_the_models_result(db, judged, p
 @ON_SQLITE
 def test_it_does_not_displace_a_label_made_while_it_read(db, post, judge, cli, rows):
     post(a=TEXT)
-    judge.read = lambda _: save_label(db, "forum", "a", Analysis(sarcasm=0), "me") or full()
+
+    def read(_):
+        save_label(db, "forum", "a", Analysis(sarcasm=0), "me")
+        return full()
+
+    judge.read = read
     cli("judge", "--full")
     assert rows(CURRENT) == [("person", "me")]
     assert [each.source for each in load_labels(db)] == ["person", "judge"]
