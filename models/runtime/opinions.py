@@ -31,10 +31,10 @@ def opinions_of(
         places.append(Place(reading, row[2:4], row[4:6], about, names[row[0]]))
     topics = topics_of(places) if topics_of else unknown
     opinions: list[list[Opinion]] = [[] for _ in comments]
-    for row, (*_, about, _), intended, confidence, (topic, code) in zip(
+    for row, place, intended, confidence, (topic, code) in zip(
         rows, places, meant.argmax(1).tolist(), confidences.round(DIGITS).tolist(), topics, strict=True
     ):
-        number, reading = owners[row[0]]
+        (number, reading), about = owners[row[0]], place.about
         other = reading.name(row[10], row[11]) if named and row[10] else None
         opinion = Opinion(
             expression=reading.own.span(row[2], row[3]),

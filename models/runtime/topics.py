@@ -111,6 +111,7 @@ class TopicReader:
             return []
         bags = list(map(bag_around, places))
         pooled = np.array([self._pooled(bag) for bag in bags])
+        # One at a time, since the last bits of a matrix product depend on its size.
         topics = [self._topic(*each) for each in zip(places, bags, pooled, strict=True)]
         return list(zip(topics, topic_codes(pooled[:, 1:]), strict=True))
 
@@ -118,7 +119,7 @@ class TopicReader:
         names, weights, biases = self._classifier
         chances = bare = softmax(pooled @ weights + biases)
         # The words for the thing cannot give it a topic, or mere praise of an editor would be on editing.
-        if 0 < len((without := bag_around(place, with_thing=False)).ids) < len(bag.ids):
+        if place.about and 0 < len((without := bag_around(place, with_thing=False)).ids) < len(bag.ids):
             bare = softmax(self._pooled(without) @ weights + biases)
         if bare[0] >= min(0.5, _NONE_OUTWEIGHS * bare[1:].max()):
             return None
