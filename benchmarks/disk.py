@@ -53,7 +53,7 @@ class Replay:
     def pipe(self, passages: Iterable[Passage]) -> Iterator[Analysis]:
         return (self.answers.get(passage.text, Analysis()) for passage in passages)
 
-    def warm_up(self) -> None:
+    def prepare(self) -> None:
         """It has nothing to load."""
 
 

@@ -1,7 +1,7 @@
 """What a model reads and what it answers. A person's labels have the same shape as a model's answer."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, Final, Literal, Protocol, get_args
 
 Polarity = Literal["positive", "negative", "neutral"]
@@ -97,10 +97,20 @@ class Analysis:
 
 def public_fields(analysis: Analysis) -> dict[str, Any]:
     """What a user's program or file gets. A topic's vector means nothing outside the database."""
-    fields = asdict(analysis)
-    for opinion in fields["opinions"]:
-        del opinion["topic_code"]
-    return fields
+    return _plain(analysis)
+
+
+_PUBLIC: Final = {
+    kind: [each.name for each in fields(kind) if each.name != "topic_code"]
+    for kind in (Span, Opinion, Stance, Analysis)
+}
+
+
+def _plain(value: Any) -> Any:
+    """`asdict` copies every value deeply, which takes longer than making the analysis did."""
+    if names := _PUBLIC.get(type(value)):
+        return {name: _plain(getattr(value, name)) for name in names}
+    return type(value)(map(_plain, value)) if type(value) in (tuple, list) else value
 
 
 @dataclass(frozen=True, slots=True)
@@ -122,6 +132,6 @@ class Model(Protocol):
         """One analysis for each passage, in order. None depends on the other passages."""
         ...
 
-    def warm_up(self) -> None:
-        """Load all that it needs now, so that no comment waits for it and a fault shows at once."""
+    def prepare(self) -> None:
+        """Fetch and build all that it needs now, so that no comment waits long for it and a fault shows at once."""
         ...

@@ -45,11 +45,11 @@ def load(place: Place, settings: Settings) -> "Analyzer":
     return load_analyzer(place, device=settings.device, encoders=settings.encoders)
 
 
-def working(place: Place, settings: Settings) -> "Analyzer":
-    """The model, once each of its networks has read a sentence."""
+def working(place: Place, settings: Settings, *, whole: bool = True) -> "Analyzer":
+    """The model, once each of its networks has read a sentence. If not `whole`, all are built and one has."""
     try:
         analyzer = load(place, settings)
-        analyzer.warm_up()
+        analyzer.warm_up() if whole else analyzer.prepare()
     except ThreadtoneError:
         raise
     except Exception as error:

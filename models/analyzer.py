@@ -4,7 +4,8 @@ import gc
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
+from itertools import compress
 from os import PathLike
 from pathlib import Path
 from typing import Final
@@ -14,15 +15,15 @@ from ..core.batches import batched
 from ..core.errors import ModelError, ThreadtoneError, UnavailableNetworkError
 from ..core.extras import need_extra
 from ..core.timing import stage
-from .hub import TOKENIZER
+from .hub import TOKENIZER, encoder_folder
 from .manifest import NetworkFile, read_manifest
 from .runtime.devices import choose_device
-from .runtime.reader import Reader
-from .spec import LANGUAGE_ODDS, read_spec, read_weights
+from .runtime.reader import Job, Reader
+from .spec import LANGUAGE_ODDS, Script, read_spec, read_weights
 from .text.routing import in_language, main_script
 from .text.tokens import Tokens, WordTokenizer
 
-_CPU_BATCH, _GPU_BATCH = 512, 8_192
+_CPU_BATCH, _GPU_BATCH = 256, 4_096
 _ROUTED_BY: Final = 1_000
 """How many code points of a comment choose its network."""
 
@@ -32,6 +33,7 @@ class _Route:
 
     def __init__(self, file: NetworkFile, device: str, float32: bool, encoders: Path | None) -> None:
         self._file, self._device, self._float32, self._encoders = file, device, float32, encoders
+        self._is_int8 = device == "cpu" and not float32
         self.spec, self._language_odds = read_spec(file.path), read_weights(file.path, LANGUAGE_ODDS).get(LANGUAGE_ODDS)
         self._reader: Reader | None = None
         self._fault, self._retry_at = "", time.monotonic()
@@ -47,7 +49,7 @@ class _Route:
         return self._reader
 
     def _load(self) -> Reader:
-        if self._device == "cpu" and not self._float32:
+        if self._is_int8:
             from .runtime.onnx_engine import OnnxEngine, built_folder
 
             folder = built_folder(self._file, self._encoders)
@@ -56,13 +58,50 @@ class _Route:
 
         return torch_reader(self._file.path, self._device, self._encoders, float32=self._float32)
 
-    def takes(self, passages: Mapping[int, Passage], done: dict[str, Tokens]) -> list[int]:
-        texts = {number: passage.text[:_ROUTED_BY] for number, passage in passages.items()}
-        numbers = [n for n, text in texts.items() if self.spec.script in (None, main_script(text))]
+    def fetch(self) -> None:
+        """All of loading that can be done without keeping anything in memory."""
+        if self._reader is None and self._is_int8:
+            from .runtime.onnx_engine import built_folder
+
+            built_folder(self._file, self._encoders)
+        elif self._reader is None:
+            encoder_folder(self.spec, self._encoders)
+
+    def run_once(self) -> None:
+        self.reader_for([])([Passage("This works well.")])
+
+    def takes(
+        self, waiting: Mapping[int, Passage], scripts: Sequence[Script | None], done: dict[str, Tokens]
+    ) -> list[int]:
+        numbers = [number for number in waiting if self.spec.script in (None, scripts[number])]
         if self._language_odds is None or not numbers:
             return numbers
-        tokens = self.reader_for(passages[n] for n in numbers).tokenizer([texts[number] for number in numbers], done)
-        return [number for number, each in zip(numbers, tokens, strict=True) if in_language(self._language_odds, each)]
+        tokenizer = self.reader_for(waiting[number] for number in numbers).tokenizer
+        tokens = tokenizer([waiting[number].text[:_ROUTED_BY] for number in numbers], done)
+        return list(compress(numbers, in_language(self._language_odds, tokens)))
+
+
+class _Batch:
+    """A job for each network that some of the passages need."""
+
+    def __init__(self, jobs: Sequence[tuple[Job, list[int]]]) -> None:
+        self._jobs = jobs
+
+    def start(self) -> None:
+        for job, _ in self._jobs:
+            job.start()
+
+    def wait(self) -> None:
+        for job, _ in self._jobs:
+            job.wait()
+
+    def analyses(self) -> list[Analysis]:
+        found: dict[int, Analysis] = {}
+        self.wait()
+        with _collector_paused():
+            for job, numbers in self._jobs:
+                found.update(zip(numbers, job.analyses(), strict=True))
+        return [found[number] for number in range(len(found))]
 
 
 class Analyzer:
@@ -79,23 +118,19 @@ class Analyzer:
         """One analysis for each passage, in order. This is faster than one call for each, with the same results."""
         if isinstance(passages, str):
             raise ThreadtoneError("pipe takes several texts. For one, call analyzer(text).")
-        for batch in batched(map(_checked, passages), _CPU_BATCH if self.device == "cpu" else _GPU_BATCH):
-            with nullcontext() if self.device == "cpu" else _collector_paused():
-                analyses = self._analyses(batch)
-            yield from analyses
+        size = _CPU_BATCH if self.device == "cpu" else _GPU_BATCH
+        yield from _overlapped(map(self._tokenised, batched(map(_checked, passages), size)))
 
-    def _analyses(self, passages: Sequence[Passage]) -> list[Analysis]:
-        found: dict[int, Analysis] = {}
-        tokenised = defaultdict[_Route, dict[str, Tokens]](dict)
-        with stage("tokenise"):
-            routed = self._routed(passages, tokenised)
-        needed = {route: numbers for route, numbers in zip(self._routes, routed, strict=True) if numbers}
-        # All are loaded before any runs, so that one which fails wastes no other's work.
-        readers = {route: route.reader_for(passages[n] for n in numbers) for route, numbers in needed.items()}
-        for route, numbers in needed.items():
-            analyses = readers[route]([passages[number] for number in numbers], tokenised.pop(route, None))
-            found.update(zip(numbers, analyses, strict=True))
-        return [found[number] for number in range(len(passages))]
+    def _tokenised(self, passages: Sequence[Passage]) -> _Batch:
+        done = defaultdict[_Route, dict[str, Tokens]](dict)
+        with _collector_paused():
+            with stage("tokenise"):
+                routed = self._routed(passages, done)
+            jobs = []
+            for route, numbers in zip(self._routes, routed, strict=True):
+                if own := [passages[number] for number in numbers]:
+                    jobs.append((Job(route.reader_for(own), own, done[route]), numbers))
+        return _Batch(jobs)
 
     def routed(self, passages: Sequence[Passage]) -> list[list[int]]:
         """For each of the model's networks, the indices of the passages that it reads. The last reads the rest."""
@@ -103,9 +138,10 @@ class Analyzer:
 
     def _routed(self, passages: Sequence[Passage], tokenised: Mapping[_Route, dict[str, Tokens]]) -> list[list[int]]:
         waiting = dict(enumerate(passages))
+        scripts = [main_script(passage.text[:_ROUTED_BY]) for passage in passages] if len(self._routes) > 1 else []
         taken = []
         for route in self._routes[:-1]:
-            taken.append(route.takes(waiting, tokenised[route]))
+            taken.append(route.takes(waiting, scripts, tokenised[route]))
             for number in taken[-1]:
                 del waiting[number]
         return [*taken, list(waiting)]
@@ -115,20 +151,44 @@ class Analyzer:
 
         The error is an `UnavailableNetworkError` if some other network works.
         """
+        self._try(len(self._routes))
+
+    def prepare(self) -> None:
+        """As `warm_up`, but only the first network that works is run. The others take no memory until they are used."""
+        self._try(1)
+
+    def _try(self, to_run: int) -> None:
         faults = []
-        for route in self._routes:
+        for number, route in enumerate(self._routes):
             try:
-                route.reader_for([])([Passage("This works well.")])
-            except UnavailableNetworkError as error:
+                route.run_once() if number - len(faults) < to_run else route.fetch()
+            except ModelError as error:
                 faults.append(str(error))
         if faults:
             kind = ModelError if len(faults) == len(self._routes) else UnavailableNetworkError
             raise kind("\n".join(dict.fromkeys(faults)))
 
 
+def _overlapped(batches: Iterator[_Batch]) -> Iterator[Analysis]:
+    """While the engines work on one batch, Python builds the results of the one before and tokenises the one after."""
+    if running := next(batches, None):
+        running.start()
+    while running:
+        try:
+            upcoming = next(batches, None)
+        except Exception:
+            yield from running.analyses()
+            raise
+        running.wait()
+        if upcoming:
+            upcoming.start()
+        yield from running.analyses()
+        running = upcoming
+
+
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """A large batch would set off a search of every object for cycles, which takes longer than the GPU's work."""
+    """A large batch would set off a search of every object for cycles, which takes longer than its own work."""
     # A thread that finds it off must not touch it, or it could undo another's turning it on.
     if was_on := gc.isenabled():
         gc.disable()

@@ -60,9 +60,9 @@ class BatchStep:
         return self._load_model()
 
     def warm_up(self) -> None:
-        """Load the model now, so that no batch waits for it."""
+        """Fetch, build and try the model now, so that no batch waits for that."""
         try:
-            self.model.warm_up()
+            self.model.prepare()
         except UnavailableNetworkError as error:
             self._report(error)
 

@@ -49,12 +49,12 @@ class Rollout:
         """A machine that already does without a network, as one that is offline may, does not insist on them all."""
         place = current_place(step.db, self._settings)
         try:
-            step.model.warm_up()
+            step.model.prepare()
         except ModelError:
             with suppress(UnavailableNetworkError):
-                return working(place, self._settings)
+                return working(place, self._settings, whole=False)
             return load(place, self._settings)
-        return working(place, self._settings)
+        return working(place, self._settings, whole=False)
 
 
 def backfill(step: BatchStep, limit: int | None = None, promoted: list[str] | None = None) -> Iterator[Tally]:

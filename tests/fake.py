@@ -43,6 +43,8 @@ class FakeModel:
     def warm_up(self):
         """It has nothing to load."""
 
+    prepare = warm_up
+
     def pipe(self, passages):
         for passage in passages:
             if POISON in passage.text:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain, compress
+from itertools import compress
 from typing import Any, Final
 
 import numpy as np
@@ -12,7 +12,7 @@ from ...core.analysis import FLAGS, INTENTS, Analysis, Span
 from ..spec import Spec
 from ..tasks import COLUMNS, TASKS
 from ..text.windows import Reading
-from .engine import DIGITS, Engine, Outputs, softmax
+from .engine import DIGITS, Outputs, softmax
 from .opinions import opinions_of
 from .things import stances_on, things_of
 from .topics import TopicReader
@@ -26,10 +26,6 @@ class Answers:
 
     comments: Sequence[Sequence[Reading]]
     outputs: Outputs
-
-    @classmethod
-    def from_engine(cls, engine: Engine, comments: Sequence[Sequence[Reading]]) -> "Answers":
-        return cls(comments, engine.run(list(chain.from_iterable(comments))))
 
     def shares(self, task: str) -> NDArray[np.float64]:
         """[comments, classes]: the softmax of the mean of each comment's windows' logits."""

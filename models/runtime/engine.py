@@ -1,6 +1,6 @@
 """What runs a network: ONNX Runtime in int8 on a CPU, or torch on any device."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Final, NamedTuple, Protocol
 
 import numpy as np
@@ -35,8 +35,8 @@ class Outputs(NamedTuple):
 
 
 class Engine(Protocol):
-    def run(self, readings: Sequence[Reading]) -> Outputs:
-        """`readings` is not empty."""
+    def start(self, readings: Sequence[Reading]) -> Callable[[], Outputs]:
+        """Set the encoder to work, and give the call that waits for it and runs the heads. `readings` is not empty."""
         ...
 
 

@@ -6,9 +6,10 @@ in torch, also a window at a time.
 """
 
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
+from itertools import chain
 from pathlib import Path
 from threading import Lock
 from typing import Final, TypeVar
@@ -47,9 +48,9 @@ class OnnxEncoder:
         """[1, len(window), width]"""
         return self._session.run(None, {"tokens": self._table[window.ids][None], "firsts": window.firsts})[0]
 
-    def each(self, windows: Sequence[Window]) -> list[Vectors]:
+    def each(self, windows: Sequence[Window]) -> Iterable[Vectors]:
         # Copies, so that a cache does not hold on to pieces of ONNX Runtime's arena.
-        return on_all_cores(lambda window: self(window).copy(), windows)
+        return started_on_all_cores(lambda window: self(window).copy(), windows)
 
 
 class OnnxEngine:
@@ -59,26 +60,31 @@ class OnnxEngine:
         self._recent: OrderedDict[bytes, Vectors] = OrderedDict()
         self._positions, self._lock = 0, Lock()
 
-    def run(self, readings: Sequence[Reading]) -> Outputs:
+    def start(self, readings: Sequence[Reading]) -> Callable[[], Outputs]:
         with stage("encode"):
-            vectors = self.encode(readings)
+            return partial(self._finish, readings, self.encode(readings))
+
+    def _finish(self, readings: Sequence[Reading], encoded: Iterable[tuple[bytes, Vectors]]) -> Outputs:
+        with stage("encode"):
+            self._remember(vectors := dict(encoded))
         with stage("heads"):
             return self._answer(readings, vectors)
 
-    def encode(self, readings: Sequence[Reading]) -> dict[bytes, Vectors]:
+    def encode(self, readings: Sequence[Reading]) -> Iterable[tuple[bytes, Vectors]]:
         """Recent windows are remembered, so a parent is encoded once for itself and all its replies."""
         windows = {window.key: window for reading in readings for window in reading if window is not None}
         with self._lock:
             vectors = {key: self._recent[key] for key in windows if key in self._recent}
         new = [window for key, window in windows.items() if key not in vectors]
-        vectors.update(zip((window.key for window in new), self._encode(new), strict=True))
+        return chain(vectors.items(), zip((window.key for window in new), self._encode(new), strict=True))
+
+    def _remember(self, vectors: dict[bytes, Vectors]) -> None:
         with self._lock:
             for key, each in vectors.items():
                 self._positions += 0 if self._recent.pop(key, None) is not None else each.shape[1]
                 self._recent[key] = each
             while self._positions > _CACHED_POSITIONS:
                 self._positions -= self._recent.popitem(last=False)[1].shape[1]
-        return vectors
 
     def _answer(self, readings: Sequence[Reading], vectors: dict[bytes, Vectors]) -> Outputs:
         def answer(reading: Reading) -> Outputs:
@@ -105,12 +111,17 @@ def built_folder(file: NetworkFile, encoders: Path | None) -> Path:
 
 
 def on_all_cores(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    return list(started_on_all_cores(work, items))
+
+
+def started_on_all_cores(work: Callable[[T], R], items: Sequence[T]) -> Iterable[R]:
+    """Returns at once. The results can be read once, which waits for each."""
     if len(items) < 2:
         return [work(item) for item in items]
     pool, cores = _pool()
     size = max(1, min(8, len(items) // (4 * cores)))
     parts = pool.map(lambda start: [work(item) for item in items[start : start + size]], range(0, len(items), size))
-    return [result for part in parts for result in part]
+    return chain.from_iterable(parts)
 
 
 @cache

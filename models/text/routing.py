@@ -8,14 +8,15 @@ import regex
 from numpy.typing import NDArray
 
 from ..spec import Script
+from .ragged import lengths_of
 from .tokens import Tokens
 
 # What one letter counts for: a Chinese character says about as much as four Latin letters, and
 # Japanese, though half of it is Chinese characters, is not Chinese.
 _SCRIPTS: dict[Script | None, tuple[regex.Pattern[str], float]] = {
-    "Latin": (regex.compile(r"\p{Latin}"), 0.25),
-    "Han": (regex.compile(r"\p{Han}"), 1.0),
-    None: (regex.compile(r"[\p{L}--[\p{Latin}\p{Han}\p{Common}]]", regex.V1), 2.0),
+    "Latin": (regex.compile(r"\p{Latin}+"), 0.25),
+    "Han": (regex.compile(r"\p{Han}+"), 1.0),
+    None: (regex.compile(r"[\p{L}--[\p{Latin}\p{Han}\p{Common}]]+", regex.V1), 2.0),
 }
 _NOT_LATIN = re.compile(r"[^\0-\u024f\u2000-\u206f\U0001f300-\U0001faff]")
 """Outside Latin's blocks, punctuation and emoji. Most texts have none of these, and need no counting."""
@@ -25,10 +26,10 @@ _BENEFIT_OF_DOUBT = 3.0
 
 def main_script(text: str) -> Script | None:
     """The script that most of `text` is in, if it is Latin or Chinese. A text with no letters counts as Latin."""
-    if not _NOT_LATIN.search(text):
+    if text.isascii() or not _NOT_LATIN.search(text):
         return "Latin"
     text = _EMOTE.sub("", text) or text
-    return max(_SCRIPTS, key=lambda script: len(_SCRIPTS[script][0].findall(text)) * _SCRIPTS[script][1])
+    return max(_SCRIPTS, key=lambda script: len("".join(_SCRIPTS[script][0].findall(text))) * _SCRIPTS[script][1])
 
 
 def fit_language_odds(inside: Sequence[Tokens], outside: Sequence[Tokens], vocabulary: int) -> NDArray[np.float32]:
@@ -42,5 +43,7 @@ def fit_language_odds(inside: Sequence[Tokens], outside: Sequence[Tokens], vocab
     return np.log(shares[0] / shares[1]).astype(np.float32)
 
 
-def in_language(odds: NDArray[np.float32], tokens: Tokens) -> bool:
-    return bool(odds[tokens.ids].sum() > -_BENEFIT_OF_DOUBT)
+def in_language(odds: NDArray[np.float32], texts: Sequence[Tokens]) -> list[bool]:
+    ids = [tokens.ids for tokens in texts]
+    sums = np.bincount(np.repeat(np.arange(len(ids)), lengths_of(ids)), odds[np.concatenate(ids)], len(ids))
+    return (sums > -_BENEFIT_OF_DOUBT).tolist()

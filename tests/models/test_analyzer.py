@@ -19,6 +19,8 @@ from threadtone.core.spans import check_spans
 from threadtone.core.stances import sides_taken
 from threadtone.models.analyzer import load_analyzer
 from threadtone.models.runtime import devices
+from threadtone.models.runtime.analyses import Answers
+from threadtone.models.runtime.reader import Job
 from threadtone.models.runtime.torch_engine import torch_reader
 
 import tiny
@@ -162,25 +164,53 @@ def test_a_gpu_agrees_with_the_cpu(tiny_model, tiny_analyzer):
 
 
 @pytest.mark.parametrize("was_on", [True, False])
-def test_a_gpus_batch_leaves_the_collector_as_it_was_even_when_it_fails(tiny_model, request, was_on):
+def test_a_batch_leaves_the_collector_as_it_was_even_when_it_fails(tiny_analyzer, request, monkeypatch, was_on):
     request.addfinalizer(gc.enable)
-    analyzer, during = load_analyzer(tiny_model, device="cpu"), []
-    analyzer.device, analyzer._analyses = "cuda", lambda _: during.append(gc.isenabled()) or 1 / 0
+    during = []
+    monkeypatch.setattr(Job, "analyses", lambda _: during.append(gc.isenabled()) or 1 / 0)
     (gc.enable if was_on else gc.disable)()
     with pytest.raises(ZeroDivisionError):
-        analyzer("good")
+        tiny_analyzer("good")
     assert (during, gc.isenabled()) == ([False], was_on)
 
 
-def test_a_batch_halves_itself_when_memory_runs_out(tiny_model):
+@pytest.mark.parametrize("float32", [False, True])
+def test_python_works_only_while_the_engine_has_a_batch(tiny_model, monkeypatch, float32):
+    analyzer, running, beside = load_analyzer(tiny_model, device="cpu", float32=float32), [], []
+    wanted = list(map(spans, analyzer.pipe(PASSAGES[:6])))
+    engine = analyzer._routes[0].reader_for([]).engine
+    start, tokenise, decode = engine.start, Job.__init__, Answers.analyses
+
+    def noting(readings):
+        running.append(start(readings))
+        return lambda: running.pop(0)()
+
+    monkeypatch.setattr("threadtone.models.analyzer._CPU_BATCH", 2)
+    monkeypatch.setattr(engine, "start", noting)
+    monkeypatch.setattr(Job, "__init__", lambda *given: beside.append(len(running)) or tokenise(*given))
+    monkeypatch.setattr(Answers, "analyses", lambda *given: beside.append(len(running)) or decode(*given))
+    assert list(map(spans, analyzer.pipe(PASSAGES[:6]))) == wanted
+    assert beside == [0, 1, 1, 1, 1, 0]
+
+
+def test_a_fault_in_the_input_does_not_lose_the_batches_before_it(tiny_analyzer, monkeypatch):
+    monkeypatch.setattr("threadtone.models.analyzer._CPU_BATCH", 2)
+    found = []
+    with pytest.raises(ThreadtoneError, match="got int"):
+        found.extend(tiny_analyzer.pipe([*PASSAGES[:4], 5]))
+    assert found == list(tiny_analyzer.pipe(PASSAGES[:4]))
+
+
+@pytest.mark.parametrize(("part", "rows"), [("encoder", 3), ("heads", 20)])
+def test_a_batch_halves_itself_when_memory_runs_out(tiny_model, part, rows):
     reader = torch_reader(tiny_model / "tiny.safetensors", "cpu", None)
     wanted, budget = reader(PASSAGES * 3), reader.engine.token_budget
 
     def short_of_memory(_, inputs):
-        if len(inputs[0]) > 20:
+        if len(inputs[0]) > rows:
             raise torch.OutOfMemoryError
 
-    reader.engine.network.heads.register_forward_pre_hook(short_of_memory)
+    getattr(reader.engine.network, part).register_forward_pre_hook(short_of_memory)
     assert list(map(spans, reader(PASSAGES * 3))) == list(map(spans, wanted))
     assert reader.engine.token_budget < budget
 

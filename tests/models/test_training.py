@@ -183,7 +183,7 @@ def test_a_comments_main_script(text, script):
 
 def test_routing_learns_a_language_from_its_tokens(tokenizer):
     gate = fit_language_odds(tokenizer(["the kettle is good"] * 50), tokenizer(["zzq xxj qzx"] * 50), tokenizer.size)
-    assert [in_language(gate, tokens) for tokens in tokenizer(["good kettle", "qzz xqj", "5"])] == [True, False, True]
+    assert in_language(gate, tokenizer(["good kettle", "qzz xqj", "5"])) == [True, False, True]
 
 
 @pytest.mark.parametrize("path", sorted(RECIPES.rglob("*.toml")), ids=lambda path: path.stem)

@@ -76,6 +76,21 @@ def test_a_watcher_reads_past_those_that_wait_and_does_not_pause_for_them(halved
     assert rows("SELECT comment_id FROM opinion_facts") == [("0",)]
 
 
+def test_a_start_builds_every_network_and_loads_only_the_first(halved, db, tmp_path):
+    halved.mend()
+    step = BatchStep(db, halved.load)
+    step.warm_up()
+    assert [route._reader is not None for route in step.model._routes] == [True, False]
+    shutil.rmtree(tmp_path / "encoders")
+    assert step.process([Comment(**row) for row in ROWS]) == Tally(new=4, analyzed=4)
+
+
+def test_a_start_reports_a_missing_network_that_it_does_not_load(halved, db, tmp_path, caplog):
+    (tmp_path / "encoders" / "rest").rename(tmp_path / "encoders" / "chinese")
+    BatchStep(db, halved.load).warm_up()
+    assert "hub/rest" in caplog.text
+
+
 def test_a_model_with_no_network_that_loads_is_refused_at_the_start(halved, db, tmp_path):
     shutil.rmtree(tmp_path / "encoders")
     with pytest.raises(ModelError, match=r"(?s)hub/chinese.*hub/rest"):

@@ -166,7 +166,7 @@ def test_a_fault_that_will_not_pass_ends_the_worker_with_nothing_committed(pipel
 
 def test_chores_run_between_batches_and_may_switch_the_model_or_fail(worker, model, pipeline):
     calls = []
-    model.warm_up = lambda: calls.append("warm")
+    model.prepare = lambda: calls.append("warm")
     worker.every(0.2, lambda _: calls.append("timer"))
     worker.after_each_batch(lambda _: 1 / 0)
     worker.after_each_batch(lambda step: setattr(step, "model", FakeModel("fake-2")))
