@@ -26,8 +26,8 @@ class Labelled(NamedTuple):
 
 
 def labelled(example: Example, tasks: Sequence[str]) -> Labelled:
-    views = map(clean, example.passage.text.split())
-    words = tuple(Word(view.text[start:end]) for view in views for start, end in view.words())
+    view = clean(example.passage.text.split())
+    words = tuple(Word(view.text[start:end]) for start, end in zip(*view.words(), strict=True))
     shares = (example.labels.get(task) for task in tasks)
     return Labelled(words, tuple(each.index(max(each)) if each else UNLABELLED for each in shares))
 

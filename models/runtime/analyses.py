@@ -1,20 +1,23 @@
 """From a network's arrays to an `Analysis` for each comment."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import compress
+from dataclasses import dataclass, fields
+from functools import cached_property
+from itertools import chain, repeat
 from typing import Any, Final
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.analysis import FLAGS, INTENTS, Analysis, Span
+from ...core.analysis import FLAGS, INTENTS, Analysis
 from ..spec import Spec
 from ..tasks import COLUMNS, TASKS
+from ..text.ragged import Indices, by_owner, lengths_of, ranges
+from ..text.rows import Rows
 from ..text.windows import Reading
 from .engine import DIGITS, Outputs, softmax
 from .opinions import opinions_of
-from .things import stances_on, things_of
+from .things import things_of
 from .topics import TopicReader
 
 EVIDENCE_WORDS: Final = 3
@@ -29,7 +32,7 @@ class Answers:
 
     def shares(self, task: str) -> NDArray[np.float64]:
         """[comments, classes]: the softmax of the mean of each comment's windows' logits."""
-        sizes = np.array([len(readings) for readings in self.comments])
+        sizes = self._sizes
         logits = self.outputs.logits[:, COLUMNS[task]].astype(np.float64)
         return softmax(np.add.reduceat(logits, sizes.cumsum() - sizes) / sizes[:, None])
 
@@ -45,19 +48,19 @@ class Answers:
             for each, readings in zip(columns["attitude"], self.comments, strict=True)
         ]
         columns |= zip(INTENTS, zip(*self.intents(spec), strict=True), strict=True)
-        columns |= {
-            "opinions": list(map(tuple, opinions_of(self.comments, self.outputs, spec, topics))),
-            "evidence": self._evidence(spec),
-        }
+        rows = Rows(list(chain.from_iterable(self.comments)))
+        owners = np.repeat(np.arange(len(self.comments)), self._sizes)
+        columns["opinions"] = opinions_of(rows, owners, self.outputs, spec, topics)
+        columns["network"] = [network] * len(self.comments)
+        if any(flag in spec.outputs for flag in FLAGS):
+            columns["evidence"] = self._evidence(rows, owners)
         if "stances" in spec.outputs:
-            things = things_of(self.comments, self.outputs, spec)
-            columns |= {
-                "stances": [stances_on(each) for each in things],
-                "names": [tuple(thing.name for thing in each if thing.is_name and thing.is_own) for each in things],
-                "nouns": [tuple(thing.name for thing in each if not thing.is_name) for each in things],
-            }
-        rows = zip(*columns.values(), strict=True)
-        return [Analysis(**dict(zip(columns, row, strict=True)), network=network) for row in rows]
+            columns |= things_of(rows, owners, self.outputs, spec)._asdict()
+        return list(map(Analysis, *(columns.get(each.name, repeat(each.default)) for each in fields(Analysis))))
+
+    @cached_property
+    def _sizes(self) -> Indices:
+        return lengths_of(self.comments)
 
     def _labels(self, task: str, spec: Spec) -> list[Any]:
         if task not in spec.outputs:
@@ -68,7 +71,7 @@ class Answers:
 
     def intent_odds(self) -> NDArray[np.float64]:
         """[comments, intents] log-odds. A comment has an intent if any of its windows has."""
-        sizes = np.array([len(readings) for readings in self.comments])
+        sizes = self._sizes
         return np.maximum.reduceat(self.outputs.intents.astype(np.float64), sizes.cumsum() - sizes)
 
     def intents(self, spec: Spec) -> list[list[Any]]:
@@ -77,29 +80,22 @@ class Answers:
         odds = zip(INTENTS, self.intent_odds().T, strict=True)
         return np.transpose([_calibrated(spec, name, each) for name, each in odds]).tolist()
 
-    def _evidence(self, spec: Spec) -> list[tuple[Span, ...]]:
-        if not any(flag in spec.outputs for flag in FLAGS):
-            return [()] * len(self.comments)
+    def _evidence(self, rows: Rows, owners: Indices) -> list[tuple[Any, ...]]:
         # Rounding keeps the last bits of a sum from choosing among words that are weighed alike.
-        attention = self.outputs.attention.round(DIGITS)
-        best = np.argsort(-attention, axis=1, kind="stable")[:, :EVIDENCE_WORDS]
-        rows = zip(best.tolist(), np.take_along_axis(attention, best, 1).tolist(), strict=True)
-        evidence = []
-        for readings in self.comments:
-            if len(readings) == 1:
-                span, positions = readings[0].own.span, sorted(compress(*next(rows)))
-                evidence.append(tuple(map(span, positions, positions)))
-                continue
-            # A weight is a share of its window, so a short window's words would always win.
-            weighed = [
-                (-weight * len(reading.own), number, position)
-                for number, reading in enumerate(readings)
-                for position, weight in zip(*next(rows), strict=True)
-                if weight
-            ]
-            chosen = sorted(word[1:] for word in sorted(weighed)[:EVIDENCE_WORDS])
-            evidence.append(tuple(readings[number].own.span(position, position) for number, position in chosen))
-        return evidence
+        attention, readings = self.outputs.attention.round(DIGITS), np.arange(len(owners))
+        found = []
+        for _ in range(EVIDENCE_WORDS):
+            best = attention.argmax(1)
+            found.append((readings, best, attention[readings, best]))
+            attention[readings, best] = 0
+        readings, positions, weights = map(np.concatenate, zip(*found, strict=True))
+        # A weight is a share of its window, so a short window's words would always win.
+        order = np.lexsort((positions, readings, -weights * rows.lengths[readings, 0], owners[readings]))
+        ranks = ranges(np.zeros_like(self._sizes), EVIDENCE_WORDS * self._sizes)
+        chosen = order[(ranks < EVIDENCE_WORDS) & (weights[order] > 0)]
+        chosen = chosen[np.lexsort((positions[chosen], readings[chosen]))]
+        places = np.transpose([readings[chosen], positions[chosen], positions[chosen]])
+        return by_owner(rows.spans(places), owners[places[:, 0]], len(self.comments))
 
 
 def _calibrated(spec: Spec, name: str, log_odds: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -1,6 +1,7 @@
 """From the parser's tuples to opinions, each with its meaning, its topic and its chance of being right."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import repeat, starmap
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,49 +9,46 @@ from numpy.typing import NDArray
 from ...core.analysis import POLARITIES, Opinion
 from ...core.names import name_key
 from ..spec import Spec
-from ..text.windows import Reading
+from ..text.ragged import Indices, by_owner
+from ..text.rows import Rows
 from .engine import DIGITS, Outputs, softmax
-from .things import name_positions
-from .topics import Place, TopicReader
+from .things import proper_names
+from .topics import TopicReader
 
 
 def opinions_of(
-    comments: Sequence[Sequence[Reading]], outputs: Outputs, spec: Spec, topics_of: TopicReader | None
-) -> list[list[Opinion]]:
+    rows: Rows, owners: Indices, outputs: Outputs, spec: Spec, topics_of: TopicReader | None
+) -> list[tuple[Opinion, ...]]:
+    """For each comment. `owners` has each reading's."""
     kept, meant = _kept(outputs, spec)
     tuples, confidences = outputs.tuples[kept], outputs.scores[kept, 0].astype(np.float64)
     if weights := spec.calibration.confidence:
         confidences = 1 / (1 + np.exp(-signs_of_trust(outputs, spec) @ weights))
-    owners = [(number, reading) for number, readings in enumerate(comments) for reading in readings]
-    rows, named = tuples.tolist(), "about" in spec.outputs
-    unknown: Sequence[tuple[str | None, str | None]] = [(None, None)] * len(rows)
-    names, places = name_positions(outputs, spec), []
-    for row in rows:
-        reading = owners[row[0]][1]
-        about = reading.name(row[8], row[9]) if named and row[8] else None
-        places.append(Place(reading, row[2:4], row[4:6], about, names[row[0]]))
-    topics = topics_of(places) if topics_of else unknown
-    opinions: list[list[Opinion]] = [[] for _ in comments]
-    for row, place, intended, confidence, (topic, code) in zip(
-        rows, places, meant.argmax(1).tolist(), confidences.round(DIGITS).tolist(), topics, strict=True
-    ):
-        (number, reading), about = owners[row[0]], place.about
-        other = reading.name(row[10], row[11]) if named and row[10] else None
-        opinion = Opinion(
-            expression=reading.own.span(row[2], row[3]),
-            polarity=POLARITIES[row[1]],
-            meant=POLARITIES[intended],
-            target=reading.own.span(row[4], row[5]) if row[4] else None,
-            holder=reading.own.span(row[6], row[7]) if row[6] else None,
-            about=about,
-            compared_to=None if other and about and other.casefold() == about.casefold() else other,
-            confidence=confidence,
-            # The thing itself is no topic.
-            topic=None if topic and about and name_key(topic) == name_key(about) else topic,
-            topic_code=code,
-        )
-        opinions[number].append(opinion)
-    return opinions
+    if "about" not in spec.outputs:
+        tuples[:, 8:] = 0
+    expressions, targets, holders = (rows.spans(tuples[:, (0, first, first + 1)]) for first in (2, 4, 6))
+    abouts, others = (rows.names(tuples[:, (0, first, first + 1)]) for first in (8, 10))
+    topics: Sequence[tuple[str | None, str | None]] = [(None, None)] * len(tuples)
+    if topics_of:
+        topics = topics_of(rows, tuples[:, (0, 2, 3, 4, 5)], abouts, proper_names(outputs, spec))
+    columns = (
+        expressions,
+        map(POLARITIES.__getitem__, tuples[:, 1].tolist()),
+        map(POLARITIES.__getitem__, meant.argmax(1).tolist()),
+        targets,
+        holders,
+        abouts,
+        map(_unless_same, others, abouts, repeat(str.casefold)),
+        confidences.round(DIGITS).tolist(),
+        # The thing itself is no topic.
+        map(_unless_same, (topic for topic, _ in topics), abouts, repeat(name_key)),
+        (code for _, code in topics),
+    )
+    return by_owner(starmap(Opinion, zip(*columns, strict=True)), owners[tuples[:, 0]], owners[-1] + 1)
+
+
+def _unless_same(name: str | None, about: str | None, key: Callable[[str], str]) -> str | None:
+    return None if name and about and key(name) == key(about) else name
 
 
 def signs_of_trust(outputs: Outputs, spec: Spec) -> NDArray[np.float64]:

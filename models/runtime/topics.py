@@ -5,8 +5,7 @@ tokens around an opinion are pooled by those weights and by where they stand, an
 of each topic's name. The encoder's last layer would not do: it is tuned to find opinions, and forgets what they are on.
 """
 
-import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Final, NamedTuple
@@ -16,7 +15,9 @@ from numpy.typing import NDArray
 
 from ...core.topics import TOPIC_SIZE, topic_codes, topic_vectors
 from ..spec import TOPIC_TOKENS, TOPIC_ZONES, Arrays, Topics
-from ..text.windows import Reading, Window
+from ..text.ragged import Indices, bounds_of, ranges, slices
+from ..text.rows import Rows
+from ..text.windows import WINDOW_TOKENS, Reading, Window
 from .engine import softmax
 
 POOLS: Final = 2
@@ -29,7 +30,10 @@ _REACHES: Final = (2, 5, 10, 24)
 """In words from the expression. Each is the edge of a zone."""
 EXPRESSION, TARGET, _NEAREST = 0, 1, 2
 ANYWHERE, PARENT, TITLE, ZONES = range(_NEAREST + len(_REACHES) + 1, _NEAREST + len(_REACHES) + 5)
+_ZONE_AT: Final = _NEAREST + np.searchsorted(_REACHES, np.arange(WINDOW_TOKENS))
+_OWN_PARENT_TITLE: Final = (0, 2, 3)
 _CONTEXT_TOKENS: Final = 24
+_NO_NAMES: Final = np.zeros((0, 3), np.intp)
 _GAIN: Final = 2
 _NONE_OUTWEIGHS: Final = 3
 """An opinion has no topic if none is this many times as likely as the best, which shares its chance with its kin."""
@@ -47,44 +51,76 @@ class Place(NamedTuple):
     reading: Reading
     expression: Sequence[int]
     target: Sequence[int]
-    about: str | None = None
-    names: Sequence[int] = ()
-    """The positions of the proper names in the reading's row. A name's words say nothing of a topic."""
 
 
-def bag_around(place: Place, *, with_thing: bool = True) -> Bag:
-    reading, expression, target, about, names = place
-    own, words = reading.own, _words(reading.own)
-    apart = np.maximum(expression[0] - words, words - expression[1])
-    zones = _NEAREST + np.searchsorted(_REACHES, apart)
-    zones[(words >= target[0]) & (words <= target[1]) & (words > 0)] = TARGET
-    zones[apart <= 0] = EXPRESSION
-    mentions = re.finditer(re.escape(about), own.text, re.IGNORECASE) if about and not with_thing else ()
-    hidden = [*names, *(word for each in mentions for word in own.positions(*each.span()))]
-    kept = (apart <= 0) | ~np.isin(words, hidden)
-    return _with_context(reading, own.ids[1:-1][kept], zones[kept], names)
+class _Bags(NamedTuple):
+    """The bags of several opinions, end to end."""
+
+    owners: Indices
+    ids: NDArray[np.int32]
+    zones: Indices
+    positions: Indices
+
+    def only(self, kept: NDArray[np.bool_]) -> "_Bags":
+        at = kept.nonzero()[0]
+        return _Bags._make(column[at] for column in self)
 
 
-def _words(window: Window) -> NDArray[np.intp]:
-    """The position of each token between the opening and the closing one."""
-    return window.firsts.searchsorted(np.arange(1, len(window.ids) - 1), "right") - 1
+def _bags(rows: Rows, places: Indices, names: Indices) -> _Bags:
+    """`places` is [k, 5]: a reading, then the expression's and the target's positions. `names` is [n, 3], the places
+    of proper names, whose words say nothing of a topic."""
+    readings, slots = np.repeat(places[:, 0], len(_OWN_PARENT_TITLE)), np.tile(_OWN_PARENT_TITLE, len(places))
+    ids, positions, counts = rows.tokens(readings, slots)
+    owners, is_own = np.repeat(np.arange(len(slots)) // len(_OWN_PARENT_TITLE), counts), np.repeat(slots == 0, counts)
 
-
-def whole_bag(readings: Sequence[Reading]) -> Bag:
-    """For a comment in which no opinion is marked."""
-    ids = np.concatenate([reading.own.ids[1:-1] for reading in readings])
-    return _with_context(readings[0], ids, np.full(len(ids), ANYWHERE))
-
-
-def _with_context(reading: Reading, ids: NDArray[np.int32], zones: NDArray[np.intp], names: Sequence[int] = ()) -> Bag:
-    context, offset = {}, len(reading.own) + len(reading.before or ())
     # A top-level comment has its title in the parent's place.
-    for zone, window in ((PARENT if reading.title else TITLE, reading.parent), (TITLE, reading.title)):
-        if window:
-            context[zone] = window.ids[1:-1][~np.isin(offset + _words(window), names)][:_CONTEXT_TOKENS]
-            offset += len(window)
-    more = (np.full(len(each), zone) for zone, each in context.items())
-    return Bag(np.concatenate([ids, *context.values()]), np.concatenate([zones, *more]))
+    zones = np.repeat(np.where((slots == 2) & (rows.lengths[readings, 3] > 0), PARENT, TITLE), counts)
+    words, (first, last, target_first, target_last) = positions[is_own], np.repeat(places[:, 1:].T, counts[::3], 1)
+    apart = np.maximum(first - words, words - last)
+    around = np.where((words >= target_first) & (words <= target_last), TARGET, _ZONE_AT[apart.clip(0)])
+    zones[is_own] = np.where(apart <= 0, EXPRESSION, around)
+
+    row_starts = bounds_of(rows.lengths.sum(1))
+    unnamed = np.ones(row_starts[-1], np.bool_)
+    unnamed[ranges(row_starts[names[:, 0]] + names[:, 1], names[:, 2] - names[:, 1] + 1)] = False
+    kept = unnamed[np.repeat(row_starts[readings], counts) + positions] | (zones == EXPRESSION)
+    so_far = bounds_of(kept)
+    kept &= is_own | (so_far[1:] <= np.repeat(so_far[bounds_of(counts)[:-1]] + _CONTEXT_TOKENS, counts))
+    return _Bags(owners, ids, zones, positions).only(kept)
+
+
+def laid_out(places: Sequence[Place]) -> tuple[Rows, Indices]:
+    table = [(number, *place.expression, *place.target) for number, place in enumerate(places)]
+    return Rows([place.reading for place in places]), np.array(table)
+
+
+def bags_around(places: Sequence[Place]) -> list[Bag]:
+    if not places:
+        return []
+    bags = _bags(*laid_out(places), _NO_NAMES)
+    return [Bag(bags.ids[part], bags.zones[part]) for part in slices(bounds_of(np.bincount(bags.owners)))]
+
+
+def whole_bags(comments: Sequence[Sequence[Reading]]) -> Iterator[Bag]:
+    """For comments in which no opinion is marked."""
+    for readings, bag in zip(comments, bags_around([Place(each[0], (0, 0), (0, 0)) for each in comments]), strict=True):
+        ids, context = np.concatenate([reading.own.ids[1:-1] for reading in readings]), bag.zones >= PARENT
+        yield Bag(np.append(ids, bag.ids[context]), np.append(np.full(len(ids), ANYWHERE), bag.zones[context]))
+
+
+def _mentions(window: Window, name: str) -> Iterator[range]:
+    """The positions of each occurrence of the name, in any case."""
+    low = max(0, window.starts.item(0) - len(name) + 1)
+    text, name = _folded(window.text[low : window.ends.item(-1) + len(name) - 1]), _folded(name)
+    at = text.find(name)
+    while at >= 0:
+        yield window.positions(low + at, low + at + len(name))
+        at = text.find(name, at + len(name))
+
+
+def _folded(text: str) -> str:
+    """In small letters, with every offset where it was."""
+    return text.replace("İ", "i").lower().replace("ς", "σ").replace("ı", "i")
 
 
 def classifier(topics: Topics) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
@@ -105,35 +141,60 @@ class TopicReader:
     def _classifier(self) -> tuple[list[str], NDArray[np.float32], NDArray[np.float32]]:
         return list(self.topics), *classifier(self.topics)
 
-    def __call__(self, places: Sequence[Place]) -> list[tuple[str | None, str]]:
-        """Each opinion's topic, and the code for it."""
-        if not places:
+    def __call__(
+        self, rows: Rows, places: Indices, abouts: Sequence[str | None] = (), names: Indices = _NO_NAMES
+    ) -> list[tuple[str | None, str]]:
+        """Each opinion's topic, and the code for it. The arrays are those of `_bags`."""
+        if not len(places):
             return []
-        bags = list(map(bag_around, places))
-        pooled = np.array([self._pooled(bag) for bag in bags])
-        # One at a time, since the last bits of a matrix product depend on its size.
-        topics = [self._topic(*each) for each in zip(places, bags, pooled, strict=True)]
+        bags = _bags(rows, places, names)
+        pooled = self._pooled(bags)
+        chances = self._chances(pooled)
+        # The words for the thing cannot give it a topic, or mere praise of an editor would be on editing.
+        bare, (others, without) = chances.copy(), _without_things(bags, rows, places[:, 0], abouts)
+        bare[others] = self._chances(self._pooled(without))
+        has_topic = bare[:, 0] < np.minimum(0.5, _NONE_OUTWEIGHS * bare[:, 1:].max(1))
+        known = self._classifier[0]
+        topics = [known[best] if has else None for best, has in zip(chances[:, 1:].argmax(1), has_topic, strict=True)]
+        unsure = has_topic & (chances[:, 1:].max(1) < _UNSURE_BELOW) & (places[:, 4] - places[:, 3] < _LONGEST_TARGET)
+        own = (unsure & self._names_a_topic(bags, len(places))).nonzero()[0]
+        for number, target in zip(own.tolist(), rows.names(places[own][:, (0, 3, 4)]), strict=True):
+            topics[number] = " ".join(str(target).lower().split())
         return list(zip(topics, topic_codes(pooled[:, 1:]), strict=True))
 
-    def _topic(self, place: Place, bag: Bag, pooled: NDArray[np.float32]) -> str | None:
-        names, weights, biases = self._classifier
-        chances = bare = softmax(pooled @ weights + biases)
-        # The words for the thing cannot give it a topic, or mere praise of an editor would be on editing.
-        if place.about and 0 < len((without := bag_around(place, with_thing=False)).ids) < len(bag.ids):
-            bare = softmax(self._pooled(without) @ weights + biases)
-        if bare[0] >= min(0.5, _NONE_OUTWEIGHS * bare[1:].max()):
-            return None
-        best, (first, last) = int(chances[1:].argmax()), place.target
-        if chances[1 + best] < _UNSURE_BELOW and last - first < _LONGEST_TARGET and self._names_a_topic(bag):
-            return " ".join(place.reading.own.span(first, last).text.lower().split())
-        return names[best]
+    def _chances(self, pooled: NDArray[np.float32]) -> NDArray[np.float64]:
+        _, weights, biases = self._classifier
+        # A product for each row, since the last bits of a matrix product depend on its size.
+        return softmax((pooled[:, None] @ weights)[:, 0] + biases)
 
-    def _pooled(self, bag: Bag) -> NDArray[np.float32]:
-        rows = self.arrays[TOPIC_TOKENS][bag.ids]
-        weights = softmax((rows[:, -POOLS:] + self.arrays[TOPIC_ZONES][bag.zones]).T)
-        return weights.sum(0).astype(np.float32) @ rows[:, :NAMING]
+    def _pooled(self, bags: _Bags) -> NDArray[np.float32]:
+        """[bags that have tokens, NAMING]"""
+        table, counts = self.arrays[TOPIC_TOKENS], np.bincount(bags.owners)
+        counts = counts[counts > 0]
+        bounds, weights = bounds_of(counts), np.zeros(len(bags.ids))
+        for pool, of_zones in enumerate(self.arrays[TOPIC_ZONES].T):
+            logits = table[bags.ids, pool - POOLS] + of_zones[bags.zones]
+            odds = np.exp(logits - np.repeat(np.maximum.reduceat(logits, bounds[:-1]), counts), dtype=np.float64)
+            weights += odds / np.repeat(np.add.reduceat(odds, bounds[:-1]), counts)
+        shares = weights.astype(np.float32)
+        pooled = [shares[part] @ table.take(bags.ids[part], 0)[:, :NAMING] for part in slices(bounds)]
+        return np.array(pooled, np.float32).reshape(-1, NAMING)
 
-    def _names_a_topic(self, bag: Bag) -> bool:
-        """Whether the target is a word for an attribute, as `resolution` is and `phone` is not."""
-        logits = self.arrays[TOPIC_TOKENS][bag.ids[bag.zones == TARGET], NAMING]
-        return len(logits) > 0 and bool(logits.mean() >= _NAMING_FROM)
+    def _names_a_topic(self, bags: _Bags, count: int) -> NDArray[np.bool_]:
+        """Whether each target is a word for an attribute, as `resolution` is and `phone` is not."""
+        targets = bags.only(bags.zones == TARGET)
+        sizes = np.bincount(targets.owners, minlength=count)
+        sums = np.bincount(targets.owners, self.arrays[TOPIC_TOKENS][targets.ids, NAMING], count)
+        return (sizes > 0) & (sums >= _NAMING_FROM * sizes)
+
+
+def _without_things(bags: _Bags, rows: Rows, readings: Indices, abouts: Sequence[str | None]) -> tuple[Indices, _Bags]:
+    """The opinions whose bags hold words for the thing that they are about, and what else is in those bags."""
+    is_thing = np.zeros((len(readings), WINDOW_TOKENS), np.bool_)
+    for number, (reading, about) in enumerate(zip(readings.tolist(), abouts, strict=False)):
+        for words in _mentions(rows.readings[reading].own, about) if about else ():
+            is_thing[number, words.start : words.stop] = True
+    around = (bags.zones != EXPRESSION) & (bags.zones < PARENT)
+    hidden = around & is_thing[bags.owners, bags.positions * around]
+    changed = np.bincount(bags.owners[hidden], minlength=len(readings)) > 0
+    return changed.nonzero()[0], bags.only(changed[bags.owners] & ~hidden)

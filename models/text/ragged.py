@@ -1,12 +1,13 @@
 """Many short sequences as one array, since a call to numpy costs more than a short text does."""
 
 from collections.abc import Iterable, Sized
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 Indices = NDArray[np.intp]
+T = TypeVar("T")
 
 
 def lengths_of(items: Iterable[Sized]) -> Indices:
@@ -29,3 +30,8 @@ def ranges(starts: NDArray[Any], lengths: NDArray[Any]) -> Indices:
 def slices(bounds: NDArray[Any]) -> list[slice]:
     edges = bounds.tolist()
     return list(map(slice, edges, edges[1:]))
+
+
+def by_owner(items: Iterable[T], owners: NDArray[Any], count: int) -> list[tuple[T, ...]]:
+    """The items of each of so many owners. `owners` has each item's, and does not fall."""
+    return list(map(tuple(items).__getitem__, slices(owners.searchsorted(np.arange(count + 1)))))

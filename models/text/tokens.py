@@ -2,22 +2,22 @@
 
 import hashlib
 import re
-from array import array
-from bisect import bisect_right
 from collections.abc import Sequence
-from itertools import chain, pairwise, repeat
+from itertools import chain, filterfalse
+from operator import attrgetter, itemgetter
 from pathlib import Path
 from typing import Final, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from tokenizers import Encoding, Tokenizer, normalizers
+from tokenizers import Tokenizer, normalizers
 
 from ...core.errors import ModelError
 from .cleaning import Cleaned, clean
+from .ragged import Indices, bounds_of, lengths_of, ranges, slices
 
 MAX_WORD_TOKENS: Final = 24
-_REMEMBERED_CHUNKS, _LONGEST_REMEMBERED = 200_000, 40
+_REMEMBERED_BYTES, _ENTRY_BYTES, _ROW_BYTES = 20_000_000, 150, 16
 
 # A chunk is a run of text with the white space before it. \x1c to \x1f are controls, though Python calls them spaces.
 _CHUNK = re.compile(r"[^\S\x1c-\x1f]*[\S\x1c-\x1f]+")
@@ -63,6 +63,7 @@ class WordTokenizer:
         self.blank = next((token for token in masks if token is not None), self.closing)
         """What training puts in place of a token that it hides."""
         self._known: dict[str, bytes] = {}
+        self._known_bytes = 0
 
     @property
     def size(self) -> int:
@@ -72,69 +73,93 @@ class WordTokenizer:
         """Texts in `done` are taken from there, and the others are added to it."""
         done = {} if done is None else done
         new = [text for text in dict.fromkeys(texts) if text not in done]
-        done.update(zip(new, self._tokenise(new), strict=True))
+        if new:
+            done.update(zip(new, self._tokenise(new), strict=True))
         return [done[text] for text in texts]
 
     def _tokenise(self, texts: Sequence[str]) -> list[Tokens]:
         chunked = [_CHUNK.findall(text.rstrip()) for text in texts]
-        known, distinct = self._known, set(chain.from_iterable(chunked))
-        tables = dict(zip(distinct, map(known.get, distinct, repeat(b"")), strict=True))
-        new = [chunk for chunk, table in tables.items() if not table]
-        cleaned = [_clean_chunk(chunk.lstrip()) for chunk in new]
-        encodings = self._tokenizer.encode_batch([f" {each.text}" for each in cleaned], add_special_tokens=False)
-        if len(known) > _REMEMBERED_CHUNKS:
-            known.clear()
-        for chunk, view, encoding in zip(new, cleaned, encodings, strict=True):
-            tables[chunk] = self._table(chunk, view, encoding)
-            if len(chunk) <= _LONGEST_REMEMBERED:
-                known[chunk] = tables[chunk]
-        return _split([b"".join(map(tables.__getitem__, chunks)) for chunks in chunked])
+        known = self._known
+        if new := list(dict.fromkeys(filterfalse(known.__contains__, chain.from_iterable(chunked)))):
+            tables = self._tables(new)
+            known.update(zip(new, tables, strict=True))
+            self._known_bytes += sum(map(len, chain(new, tables))) + _ENTRY_BYTES * len(new)
+        if self._known_bytes > _REMEMBERED_BYTES:
+            # Not emptied, since another thread may be reading it.
+            self._known, self._known_bytes = {}, 0
+        return _split([b"".join(map(known.__getitem__, chunks)) for chunks in chunked])
 
-    def _table(self, chunk: str, view: Cleaned, encoding: Encoding) -> bytes:
-        """Rows of (token, its word's start, its word's end, how far the text moves on), as 32-bit integers."""
-        lead, ids = len(chunk) - len(chunk.lstrip()), encoding.ids
-        words = _words(view, [start - 1 for start, _ in encoding.offsets]) if ids else []
-        rows = [self.closing, _NONE, _NONE, 0] if words and "\n" in chunk[:lead] else []
-        for (first, start, end), following in zip(words, [*words[1:], [len(ids)]], strict=False):
-            rows += (ids[first], lead + start, lead + end, 0)
-            for token in ids[first + 1 : min(following[0], first + MAX_WORD_TOKENS)]:
-                rows += (token, _NONE, _NONE, 0)
-        rows = rows or [_NONE, _NONE, _NONE, 0]
-        rows[-1] = len(chunk)
-        return array("i", rows).tobytes()
+    def _tables(self, chunks: Sequence[str]) -> list[bytes]:
+        """For each, rows of (token, its word's start, its word's end, how far the text moves on) as 32-bit integers."""
+        bodies = list(map(str.lstrip, chunks))
+        # An address would cost dozens of tokens, and say nothing.
+        shown = ["link" if "://" in body and _LINK.fullmatch(body) else body for body in bodies]
+        sizes, body_sizes, shown_sizes = map(lengths_of, (chunks, bodies, shown))
+        ids, words = self._words(clean(shown))
+        origins = bounds_of(shown_sizes + 1)[:-1] + 1 - (sizes - body_sizes)
+
+        rows = np.full((words.sizes.sum(), 4), _NONE, np.int32)
+        rows[:, 0], rows[:, 3] = ids[ranges(words.firsts, words.sizes)], 0
+        first_rows = bounds_of(words.sizes)
+        rows[first_rows[:-1], 1] = words.starts - origins[words.owners]
+        rows[first_rows[:-1], 2] = words.ends + (body_sizes - shown_sizes - origins)[words.owners]
+
+        # One more row stands for a line break before a chunk, or carries the step of a chunk that has no words.
+        bounds = first_rows[words.owners.searchsorted(np.arange(len(chunks) + 1))]
+        is_empty = np.diff(bounds) == 0
+        has_extra = is_empty | ["\n" in chunk and "\n" in chunk.removesuffix(chunk.lstrip()) for chunk in chunks]
+        extras = [(_NONE if empty else self.closing, _NONE, _NONE, 0) for empty in is_empty[has_extra].tolist()]
+        rows = np.insert(rows, bounds[:-1][has_extra], np.reshape(extras, (-1, 4)), axis=0)
+        bounds += bounds_of(has_extra)
+        rows[bounds[1:] - 1, 3] = sizes
+        return list(map(rows.tobytes().__getitem__, slices(_ROW_BYTES * bounds)))
+
+    def _words(self, view: Cleaned) -> tuple[Ints, "_Words"]:
+        """The tokens of cleaned chunks, and their words. Words that share a token or a grapheme become one."""
+        texts = view.text.replace("\n", "\n ").split("\n")[1:]
+        encodings = self._tokenizer.encode_batch(texts, add_special_tokens=False)
+        counts, places = lengths_of(encodings), bounds_of(lengths_of(texts))[:-1]
+        ids = np.fromiter(chain.from_iterable(map(attrgetter("ids"), encodings)), np.int32)
+        offsets = chain.from_iterable(map(attrgetter("offsets"), encodings))
+        token_starts = np.fromiter(map(itemgetter(0), offsets), np.intp) + np.repeat(places, counts)
+
+        starts, ends = view.words()
+        owners, bounds = places.searchsorted(starts, "right") - 1, bounds_of(counts)
+        starts, ends, owners = (each[counts[owners] > 0] for each in (starts, ends, owners))
+        tokens = np.maximum(token_starts.searchsorted(starts, "right") - 1, bounds[owners])
+        apart = np.ones(len(starts) + 1, np.bool_)
+        apart[1:-1] = (owners[1:] != owners[:-1]) | (
+            (token_starts[tokens[1:]] >= ends[:-1])
+            & (view.starts[starts[1:]] >= view.ends[ends[:-1] - 1])
+            & (tokens[1:] != tokens[:-1])
+        )
+        owners, tokens, starts, ends = owners[apart[:-1]], tokens[apart[:-1]], starts[apart[:-1]], ends[apart[1:]]
+        stops = np.minimum(np.append(tokens, len(ids))[1:], bounds[owners + 1])
+        sizes = np.minimum(stops - tokens, MAX_WORD_TOKENS)
+        return ids, _Words(owners, tokens, sizes, view.starts[starts], view.ends[ends - 1])
 
 
-def _clean_chunk(chunk: str) -> Cleaned:
-    # An address would cost dozens of tokens, and say nothing.
-    if _LINK.fullmatch(chunk):
-        return Cleaned("link", [0] * 4, [len(chunk)] * 4)
-    return clean(chunk)
+class _Words(NamedTuple):
+    """For each: its chunk, its first token, how many tokens it keeps, and its place in the text before cleaning."""
 
-
-def _words(view: Cleaned, token_starts: list[int]) -> list[list[int]]:
-    """Each word's first token and its place in the original. Words that share a token or a grapheme become one."""
-    words: list[list[int]] = []
-    previous_end = 0
-    for start, end in view.words():
-        token = max(0, bisect_right(token_starts, start) - 1)
-        if words and (token_starts[token] < previous_end or view.starts[start] < words[-1][2] or token == words[-1][0]):
-            words[-1][2] = view.ends[end - 1]
-        else:
-            words.append([token, view.starts[start], view.ends[end - 1]])
-        previous_end = end
-    return words
+    owners: Indices
+    firsts: Indices
+    sizes: Indices
+    starts: Indices
+    ends: Indices
 
 
 def _split(tables: Sequence[bytes]) -> list[Tokens]:
-    """Each text's rows as its tokens. All are done at once, since a call to numpy costs more than a short text."""
+    """Each text's rows as its tokens."""
     ids, starts, ends, steps = np.frombuffer(b"".join(tables), dtype=np.int32).reshape(-1, 4).T
-    rows = np.array([0, *map(len, tables)]).cumsum() // (4 * ids.itemsize)
+    rows = bounds_of(lengths_of(tables)) // _ROW_BYTES
     present, is_word = ids != _NONE, starts != _NONE
     # Before each row: the characters, the tokens and the words of all the texts so far.
-    passed, tokens, words = (np.pad(each.cumsum(dtype=np.int32), (1, 0)) for each in (steps, present, is_word))
+    passed, tokens, words = map(bounds_of, (steps, present, is_word))
     at = is_word.nonzero()[0]
     first_rows = np.repeat(rows[:-1], np.diff(words[rows]))
     offsets = passed[at] - passed[first_rows]
-    ids, firsts, starts, ends = ids[present], tokens[at] - tokens[first_rows], starts[at] + offsets, ends[at] + offsets
-    bounds = zip(pairwise(tokens[rows].tolist()), pairwise(words[rows].tolist()), strict=True)
-    return [Tokens(ids[low:high], firsts[a:b], starts[a:b], ends[a:b]) for (low, high), (a, b) in bounds]
+    columns = tokens[at] - tokens[first_rows], starts[at] + offsets, ends[at] + offsets
+    of_words = slices(words[rows])
+    by_word = (map(column.astype(np.int32).__getitem__, of_words) for column in columns)
+    return list(map(Tokens, map(ids[present].__getitem__, slices(tokens[rows])), *by_word))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Final, NamedTuple
 
 import numpy as np
@@ -9,13 +10,16 @@ from numpy.typing import NDArray
 
 from ...core.analysis import CONTEXT_LENGTH, Passage, Span
 from ...core.skipped import skipped_ranges
+from .ragged import bounds_of, lengths_of, ranges, slices
 from .tokens import Ints, Tokens, WordTokenizer
 
 WINDOW_TOKENS: Final = 128
+_ROOM: Final = WINDOW_TOKENS - 2
 _SENTENCE_ENDS, _CLAUSE_ENDS = ".!?。！？．…", ",;:，；：、"
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+# Not frozen, which would make each three times as slow to build.
+@dataclass(slots=True, eq=False)
 class Window:
     """What the encoder reads at once. Its words count from 1: position 0 stands for the whole window."""
 
@@ -65,53 +69,70 @@ def readings_of(
     passages: Sequence[Passage], tokenizer: WordTokenizer, done: dict[str, Tokens] | None = None
 ) -> list[list[Reading]]:
     """For each passage, a reading for each window that has words of the writer's own, or else for its first."""
-    contexts = [_context(passage) for passage in passages]
-    texts = list({*(passage.text for passage in passages), *(text for pair in contexts for text in pair)})
-    tokenised = zip(texts, tokenizer(texts, done), strict=True)
-    windows = {text: _windows(text, tokens, tokenizer) for text, tokens in tokenised}
+    contexts = list(map(_context, passages))
+    texts = list(dict.fromkeys(chain((passage.text for passage in passages), *contexts)))
+    windows = dict(zip(texts, _windows(texts, tokenizer(texts, done), tokenizer), strict=True)) if texts else {}
+    openings = {text: each[0] for text, each in windows.items() if each}
     readings = []
     for passage, context in zip(passages, contexts, strict=True):
-        parent, title = (next(iter(windows[text]), None) for text in context)
-        own = windows[passage.text]
+        own, parent, title = windows[passage.text], openings.get(context[0]), openings.get(context[1])
+        if len(own) == 1:
+            readings.append([Reading(own[0], None, parent, title)])
+            continue
         every = [Reading(window, before, parent, title) for window, before in zip(own, [None, *own], strict=False)]
-        readings.append(every if len(every) < 2 else [each for each in every if each.own.usable.any()] or every[:1])
+        readings.append([each for each in every if each.own.usable.any()] or every[:1])
     return readings
 
 
 def _context(passage: Passage) -> tuple[str, str]:
     """The parent and the title. The title is a top-level comment's parent."""
-    parent, title = ((text or "")[:CONTEXT_LENGTH] for text in (passage.parent, passage.title))
+    parent, title = (passage.parent or "")[:CONTEXT_LENGTH], (passage.title or "")[:CONTEXT_LENGTH]
     return (title, "") if parent.strip() in ("", title.strip()) else (parent, title)
 
 
-def _windows(text: str, tokens: Tokens, tokenizer: WordTokenizer) -> list[Window]:
-    words = len(tokens.firsts)
-    usable = np.ones(words + 1, dtype=np.bool_)
-    for start, end in skipped_ranges(text):
-        usable[tokens.ends.searchsorted(start, "right") + 1 : tokens.starts.searchsorted(end) + 1] = False
-    windows = []
-    for first, stop in _cuts(text, tokens):
-        low, high = tokens.firsts[first], tokens.firsts[stop] if stop < words else len(tokens.ids)
-        ids = np.empty(high - low + 2, dtype=np.int32)
-        ids[0], ids[1:-1], ids[-1] = tokenizer.opening, tokens.ids[low:high], tokenizer.closing
-        firsts = np.zeros(stop - first + 1, dtype=np.int32)
-        firsts[1:] = tokens.firsts[first:stop] - (low - 1)
-        own = usable[first : stop + 1].copy()
-        own[0] = False
-        key = ids.tobytes() + firsts.tobytes()
-        windows.append(Window(text, ids, firsts, tokens.starts[first:stop], tokens.ends[first:stop], own, key))
+def _windows(texts: Sequence[str], tokens: Sequence[Tokens], tokenizer: WordTokenizer) -> list[list[Window]]:
+    """For each text. The words and the tokens of all of them are numbered through."""
+    all_ids, all_firsts, all_starts, all_ends = zip(*tokens, strict=True)
+    token_counts, word_counts = lengths_of(all_ids), lengths_of(all_firsts)
+    token_bounds, word_bounds = bounds_of(token_counts), bounds_of(word_counts)
+    usable, opens = np.ones(word_bounds[-1], np.bool_), np.zeros(word_bounds[-1] + 1, np.bool_)
+    opens[word_bounds] = True
+    for text, each, offset in zip(texts, tokens, word_bounds.tolist(), strict=False):
+        for start, end in skipped_ranges(text):
+            usable[offset + each.ends.searchsorted(start, "right") : offset + each.starts.searchsorted(end)] = False
+        if len(each.ids) > _ROOM:
+            opens[[offset + first for first in _cuts(text, each)]] = True
+
+    cuts = opens.nonzero()[0]
+    owners, words = word_bounds.searchsorted(cuts[:-1], "right") - 1, np.diff(cuts)
+    firsts = np.concatenate(all_firsts) + np.repeat(token_bounds[:-1], word_counts)
+    lows = firsts[cuts[:-1]]
+    sizes = np.minimum(np.append(lows, token_bounds[-1])[1:], token_bounds[owners + 1]) - lows + 2
+    ids, id_bounds = np.concatenate(all_ids).take(ranges(lows - 1, sizes), mode="clip"), bounds_of(sizes)
+    ids[id_bounds[:-1]], ids[id_bounds[1:] - 1] = tokenizer.opening, tokenizer.closing
+    firsts = np.insert((firsts - np.repeat(lows - 1, words)).astype(np.int32), cuts[:-1], 0)
+    usable, starts, ends = np.insert(usable, cuts[:-1], False), np.concatenate(all_starts), np.concatenate(all_ends)
+
+    windows: list[list[Window]] = [[] for _ in texts]
+    parts = zip(owners.tolist(), slices(id_bounds), slices(bounds_of(words + 1)), slices(cuts), strict=True)
+    for owner, of_ids, of_positions, of_words in parts:
+        own_ids, own_firsts = ids[of_ids], firsts[of_positions]
+        key = own_ids.tobytes() + own_firsts.tobytes()
+        windows[owner].append(
+            Window(texts[owner], own_ids, own_firsts, starts[of_words], ends[of_words], usable[of_positions], key)
+        )
     return windows
 
 
-def _cuts(text: str, tokens: Tokens) -> Iterator[tuple[int, int]]:
-    """Ranges of words that fit a window. Each cut depends only on the text before it, and on the word after."""
-    first, words, room = 0, len(tokens.firsts), WINDOW_TOKENS - 2
+def _cuts(text: str, tokens: Tokens) -> Iterator[int]:
+    """The first word of each window. Each cut depends only on the text before it, and on the word after."""
+    first, words = 0, len(tokens.firsts)
     while first < words:
         stop = words
-        if len(tokens.ids) - tokens.firsts[first] > room:
-            latest = int(tokens.firsts.searchsorted(tokens.firsts[first] + room, "right")) - 1
+        if len(tokens.ids) - tokens.firsts[first] > _ROOM:
+            latest = int(tokens.firsts.searchsorted(tokens.firsts[first] + _ROOM, "right")) - 1
             stop = _best_break(text, tokens, first + (latest - first) // 4 + 1, latest)
-        yield first, stop
+        yield first
         first = stop
 
 

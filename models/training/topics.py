@@ -17,7 +17,7 @@ from ...core.batches import batched
 from ..corpora.examples import Example, LabelledOpinion
 from ..corpora.topics import usual_name
 from ..network.context import MASKED
-from ..runtime.topics import COLUMNS, NAMING, POOLS, TARGET, ZONES, Bag, Place, bag_around, classifier, whole_bag
+from ..runtime.topics import COLUMNS, NAMING, POOLS, TARGET, ZONES, Bag, Place, bags_around, classifier, whole_bags
 from ..spec import TOPIC_TOKENS, TOPIC_ZONES, Arrays, Topics
 from ..text.tokens import WordTokenizer
 from ..text.windows import WINDOW_TOKENS, readings_of
@@ -114,16 +114,21 @@ def _cases(examples: Sequence[Example], topics: Topics, tokenizer: WordTokenizer
         stems, wanted = ({word[:_STEM] for word in each.split()} for each in (target, opinion.topic or ""))
         return (bool(stems) and stems == wanted) or (target, class_of(opinion.topic)) in texts
 
+    found: list[tuple[bool, list[int], bool]] = []
+    places, wholes = [], []
     for example, readings in zip(examples, readings_of([each.passage for each in examples], tokenizer), strict=True):
         labelled = [each for each in example.opinions or () if example.topical or each.topic is not None]
         for reading, opinion in ((reading, opinion) for reading in readings for opinion in labelled):
             if (words := word_tuple(opinion, reading.own)).expression:
-                bag = bag_around(Place(reading, edges(words.expression), edges(words.target)))
-                yield _Case(bag, [class_of(opinion.topic)], is_named(opinion, example.passage.text))
+                places.append(Place(reading, edges(words.expression), edges(words.target)))
+                found.append((False, [class_of(opinion.topic)], is_named(opinion, example.passage.text)))
         reasons = {class_of(topic) for stance in example.stances or () for _, topic in stance.topics or ()} - {_ANY}
         if reasons and readings and not labelled:
-            ids, zones = whole_bag(readings)
-            yield _Case(Bag(ids[: 2 * WINDOW_TOKENS], zones[: 2 * WINDOW_TOKENS]), sorted(reasons))
+            wholes.append(readings)
+            found.append((True, sorted(reasons), False))
+    around = iter(bags_around(places))
+    whole = (Bag(ids[: 2 * WINDOW_TOKENS], zones[: 2 * WINDOW_TOKENS]) for ids, zones in whole_bags(wholes))
+    return (_Case(next(whole if is_whole else around), classes, named) for is_whole, classes, named in found)
 
 
 def _tensors(cases: Sequence[_Case], classes: int) -> tuple[Tensor, ...]:

@@ -11,7 +11,7 @@ from threadtone.core.topics import topic_codes, topic_vectors
 from threadtone.models.corpora.examples import Example, LabelledOpinion, LabelledStance
 from threadtone.models.corpora.threads import composed_threads
 from threadtone.models.corpora.topics import topic_phrases, topics_for, usual_name
-from threadtone.models.runtime.topics import Place, TopicReader
+from threadtone.models.runtime.topics import Place, TopicReader, laid_out
 from threadtone.models.text.windows import readings_of
 from threadtone.models.training.stance_targets import stance_targets
 from threadtone.models.training.topics import _cases, fit_topics
@@ -71,7 +71,7 @@ def learnt(tokenizer, examples, start=None):
 
     def topic_of(text, expression, target=(0, 0)):
         [[reading]] = readings_of([Passage(text)], tokenizer)
-        return TopicReader(topics, arrays)([Place(reading, expression, target)])[0][0]
+        return TopicReader(topics, arrays)(*laid_out([Place(reading, expression, target)]))[0][0]
 
     return topic_of, arrays
 
