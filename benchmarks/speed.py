@@ -19,7 +19,7 @@ from threadtone import Comment, Passage
 from threadtone.models.analyzer import load_analyzer
 from threadtone.models.hub import TOKENIZER
 from threadtone.models.manifest import read_manifest
-from threadtone.models.runtime.onnx_engine import OnnxEncoder, built_folder, on_all_cores
+from threadtone.models.runtime.onnx_engine import OnnxEncoder, built_folder
 from threadtone.models.text.tokens import WordTokenizer
 from threadtone.models.text.windows import readings_of
 from threadtone.sources.files.reader import read_comments
@@ -42,7 +42,7 @@ def bare_encoder_rate(texts: Sequence[str]) -> float:
     folder = built_folder(read_manifest("default").networks[0], None)
     encoder, tokenizer = OnnxEncoder(folder), WordTokenizer(folder / TOKENIZER)
     windows = [each.own for readings in readings_of(list(map(Passage, texts)), tokenizer) for each in readings]
-    return len(texts) / seconds(lambda: on_all_cores(lambda window: len(encoder(window)), windows))
+    return len(texts) / seconds(lambda: list(map(len, encoder.each(windows))))
 
 
 def growth(texts: Sequence[str]) -> dict[str, float]:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Final
 
 from ..core.analysis import MAX_TEXT_LENGTH, Analysis, Passage
-from ..core.batches import batched
+from ..core.batches import BATCH_BYTES, batched
 from ..core.errors import ModelError, ThreadtoneError, UnavailableNetworkError
 from ..core.extras import need_extra
 from ..core.timing import stage
@@ -24,6 +24,7 @@ from .text.routing import in_language, main_script
 from .text.tokens import Tokens, WordTokenizer
 
 _CPU_BATCH, _GPU_BATCH = 256, 4_096
+_LONG_TEXT: Final = 500
 _ROUTED_BY: Final = 1_000
 """How many code points of a comment choose its network."""
 
@@ -119,7 +120,11 @@ class Analyzer:
         if isinstance(passages, str):
             raise ThreadtoneError("pipe takes several texts. For one, call analyzer(text).")
         size = _CPU_BATCH if self.device == "cpu" else _GPU_BATCH
-        yield from _overlapped(map(self._tokenised, batched(map(_checked, passages), size)))
+        # Each word of a batch has a vector in memory, so long texts make a batch end sooner.
+        batches = batched(
+            map(_checked, passages), size, lambda each: len(each.text) * BATCH_BYTES // (size * _LONG_TEXT)
+        )
+        yield from _overlapped(map(self._tokenised, batches))
 
     def _tokenised(self, passages: Sequence[Passage]) -> _Batch:
         done = defaultdict[_Route, dict[str, Tokens]](dict)

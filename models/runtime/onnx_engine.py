@@ -5,18 +5,17 @@ which come from the input, cannot make a result depend on its batch. An encoder 
 in torch, also a window at a time.
 """
 
-from collections import OrderedDict
+import mmap
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from itertools import chain
 from pathlib import Path
-from threading import Lock
 from typing import Final, TypeVar
 from zlib import crc32
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...core.timing import stage
 from ..hub import encoder_folder
@@ -26,14 +25,13 @@ from ..text.windows import WINDOW_TOKENS, Reading, Window
 from .cache import cached_folder
 from .engine import Outputs, gathered
 from .onnx_files import ENCODER, HEADS, TOKEN_TABLE, WEIGHTLESS_HEADS, open_graph
+from .recent_windows import RECENT, Vectors
 from .torch_encoder import NETWORK, open_torch_encoder
 
 BUILD: Final = 6
 """Raise it when the encoder's graph changes, so that cached ones are built again."""
-_CACHED_POSITIONS: Final = 60_000
 _KINDS: Final = [np.minimum(np.arange(WINDOW_TOKENS), 1) + 2 * slot + 1 for slot in range(len(Reading._fields))]
 
-Vectors = NDArray[np.float32]
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -41,24 +39,31 @@ R = TypeVar("R")
 class OnnxEncoder:
     def __init__(self, folder: Path) -> None:
         self._session = open_graph(folder / ENCODER)
-        # Mapped, so that only the tokens in use take memory, and processes share it.
-        self._table = np.asarray(np.load(folder / TOKEN_TABLE, mmap_mode="r"))
-
-    def __call__(self, window: Window) -> Vectors:
-        """[1, len(window), width]"""
-        return self._session.run(None, {"tokens": self._table[window.ids][None], "firsts": window.firsts})[0]
+        self._table = np.load(folder / TOKEN_TABLE, mmap_mode="r")
 
     def each(self, windows: Sequence[Window]) -> Iterable[Vectors]:
-        # Copies, so that a cache does not hold on to pieces of ONNX Runtime's arena.
-        return started_on_all_cores(lambda window: self(window).copy(), windows)
+        """[1, len(window), width] for each."""
+        # The last batch's pages are let go, or in time the whole table would count as this process's memory.
+        if sys.platform != "win32":
+            self._table.base.madvise(mmap.MADV_DONTNEED)
+        table = np.asarray(self._table)
+
+        def encode(window: Window) -> Vectors:
+            # A copy, so that a cache does not hold on to pieces of ONNX Runtime's arena.
+            return self._session.run(None, {"tokens": table[window.ids][None], "firsts": window.firsts})[0].copy()
+
+        return started_on_all_cores(encode, windows)
+
+
+def open_encoder(folder: Path) -> Callable[[Sequence[Window]], Iterable[Vectors]]:
+    network = folder / NETWORK
+    return open_torch_encoder(network, folder) if network.exists() else OnnxEncoder(folder).each
 
 
 class OnnxEngine:
     def __init__(self, folder: Path) -> None:
-        network, self._heads = folder / NETWORK, open_graph(folder / HEADS)
-        self._encode = open_torch_encoder(network, folder) if network.exists() else OnnxEncoder(folder).each
-        self._recent: OrderedDict[bytes, Vectors] = OrderedDict()
-        self._positions, self._lock = 0, Lock()
+        self._encode, self._heads = open_encoder(folder), open_graph(folder / HEADS)
+        self._owner = object()
 
     def start(self, readings: Sequence[Reading]) -> Callable[[], Outputs]:
         with stage("encode"):
@@ -66,25 +71,15 @@ class OnnxEngine:
 
     def _finish(self, readings: Sequence[Reading], encoded: Iterable[tuple[bytes, Vectors]]) -> Outputs:
         with stage("encode"):
-            self._remember(vectors := dict(encoded))
+            RECENT.remember(self._owner, vectors := dict(encoded))
         with stage("heads"):
             return self._answer(readings, vectors)
 
     def encode(self, readings: Sequence[Reading]) -> Iterable[tuple[bytes, Vectors]]:
-        """Recent windows are remembered, so a parent is encoded once for itself and all its replies."""
         windows = {window.key: window for reading in readings for window in reading if window is not None}
-        with self._lock:
-            vectors = {key: self._recent[key] for key in windows if key in self._recent}
+        vectors = RECENT.known(self._owner, windows)
         new = [window for key, window in windows.items() if key not in vectors]
         return chain(vectors.items(), zip((window.key for window in new), self._encode(new), strict=True))
-
-    def _remember(self, vectors: dict[bytes, Vectors]) -> None:
-        with self._lock:
-            for key, each in vectors.items():
-                self._positions += 0 if self._recent.pop(key, None) is not None else each.shape[1]
-                self._recent[key] = each
-            while self._positions > _CACHED_POSITIONS:
-                self._positions -= self._recent.popitem(last=False)[1].shape[1]
 
     def _answer(self, readings: Sequence[Reading], vectors: dict[bytes, Vectors]) -> Outputs:
         def answer(reading: Reading) -> Outputs:

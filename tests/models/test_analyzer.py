@@ -204,14 +204,15 @@ def test_a_fault_in_the_input_does_not_lose_the_batches_before_it(tiny_analyzer,
 @pytest.mark.parametrize(("part", "rows"), [("encoder", 3), ("heads", 20)])
 def test_a_batch_halves_itself_when_memory_runs_out(tiny_model, part, rows):
     reader = torch_reader(tiny_model / "tiny.safetensors", "cpu", None)
-    wanted, budget = reader(PASSAGES * 3), reader.engine.token_budget
+    passages = [*PASSAGES * 3, *(Passage("Thanks " * count) for count in range(40, 48))]
+    wanted, budget = reader(passages), reader.engine.token_budget
 
     def short_of_memory(_, inputs):
         if len(inputs[0]) > rows:
             raise torch.OutOfMemoryError
 
     getattr(reader.engine.network, part).register_forward_pre_hook(short_of_memory)
-    assert list(map(spans, reader(PASSAGES * 3))) == list(map(spans, wanted))
+    assert list(map(spans, reader(passages))) == list(map(spans, wanted))
     assert reader.engine.token_budget < budget
 
 

@@ -7,9 +7,11 @@ from hashlib import sha256
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
+import numpy as np
 import pytest
 
 from threadtone.models.analyzer import load_analyzer
+from threadtone.models.runtime.recent_windows import RecentWindows
 
 FETCH = """
 from threadtone.models import hub, spec
@@ -83,3 +85,12 @@ def test_a_hub_cache_that_cannot_be_written_is_not_blamed_on_the_connection(hub,
     (tmp_path / "hf").touch()
     assert "Set HF_HOME to a folder" in (said := hub().stderr)
     assert "Check the connection" not in said
+
+
+def test_networks_share_the_room_for_recent_windows_and_not_the_windows():
+    recent, vectors = RecentWindows(250), np.zeros(25, np.float32)
+    recent.remember("one", {b"a": vectors, b"b": vectors})
+    recent.remember("one", {b"a": vectors})
+    recent.remember("other", {b"c": vectors})
+    keys = [b"a", b"b", b"c"]
+    assert (list(recent.known("one", keys)), list(recent.known("other", keys))) == ([b"a"], [b"c"])

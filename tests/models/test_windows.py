@@ -1,8 +1,10 @@
+import numpy as np
 import regex
 from hypothesis import given
 from hypothesis import strategies as st
 
 from threadtone.core.analysis import CONTEXT_LENGTH, Passage
+from threadtone.models.text.rows import Rows
 from threadtone.models.text.tokens import WordTokenizer
 from threadtone.models.text.windows import WINDOW_TOKENS, readings_of
 
@@ -106,3 +108,25 @@ def test_a_texts_tokens_depend_neither_on_its_batch_nor_on_what_is_done_already(
     alone = [WordTokenizer(tiny_model / "encoder" / "tokenizer.json")([text])[0] for text in texts]
     tokenizer([*others, *texts[::2]], done := {})
     assert listed(tokenizer([*texts, *texts], done)) == listed(alone) * 2
+
+
+def test_remembered_words_are_bounded_and_forgetting_them_changes_nothing(tiny_model, monkeypatch):
+    monkeypatch.setattr("threadtone.models.text.tokens._REMEMBERED_BYTES", 5_000)
+    tokenizer = WordTokenizer(tiny_model / "encoder" / "tokenizer.json")
+    keys = set()
+    for number in range(200):
+        keys.add(windows(tokenizer, f"word{number}") and windows(tokenizer, "good kettle")[0].key)
+        assert len(tokenizer._known) < 40
+    assert len(keys) == 1
+
+
+@given(st.lists(TEXTS, min_size=1, max_size=3))
+def test_rows_give_each_windows_own_words_and_tokens(tokenizer, texts):
+    passages = [Passage(f"ok {text}", parent, texts[0]) for text, parent in zip(texts, texts[::-1], strict=True)]
+    rows = Rows(readings := [reading for each in readings_of(passages, tokenizer) for reading in each])
+    for number, reading in enumerate(readings):
+        for slot, window in enumerate(reading):
+            ids, positions, _ = rows.tokens(np.array([number]), np.array([slot]))
+            assert ids.tolist() == (window.ids[1:-1].tolist() if window else [])
+            places = [(number, position, position) for position in sorted(set(positions.tolist()))]
+            assert not window or rows.spans(np.array(places)) == words(window)
