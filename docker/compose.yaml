@@ -90,8 +90,6 @@ services:
     environment:
       <<: *settings
       THREADTONE_DEVICE: cuda
-      THREADTONE_WORKER_BATCH_SIZE: 2048
-      THREADTONE_WORKER_BATCH_SECONDS: 0.5
     deploy:
       resources:
         reservations:

@@ -20,9 +20,9 @@ from ..storage.comments.unreadable import save_unreadable
 from ..storage.counts.recount import finish_recount
 from ..storage.db.database import Database
 from .isolation import analyze_each
+from .pace import LARGEST_MODEL_BATCH, Pace
 
 STORE_BATCH: Final = 2_000
-SMALLEST_MODEL_BATCH, LARGEST_MODEL_BATCH = 256, 8_192
 LIVE_DEPENDANTS: Final = 16
 """A small CPU analyses so many in under a second."""
 
@@ -51,7 +51,7 @@ class BatchStep:
         self.db = db
         self._load_model = load_model
         self._members_read_by: str | None = None
-        self._size = SMALLEST_MODEL_BATCH
+        self.pace = Pace()
         self._waiting, self._reported, self._retry_at = set[int](), set[str](), time.monotonic()
 
     @cached_property
@@ -87,20 +87,27 @@ class BatchStep:
             yield self._store(batch, restating=True)[0]
 
     def catch_up(self) -> Iterator[Tally]:
-        """Analyse all that awaits it, whoever stored it, with a commit for each batch, made as the next one runs."""
-        last = 0
+        """Analyse all that awaits it, whoever stored it."""
+
+        def queued() -> Iterator[list[int]]:
+            last = 0
+            while pks := next_pending(self.db, after=last, size=self.pace.size):
+                yield (pks := next(in_batches(self.db, pks, len(pks)), pks))
+                last = pks[-1]
+
+        yield from self.analyze_in_turn(queued())
+        finish_recount(self.db)
+
+    def analyze_in_turn(self, batches: Iterable[Sequence[int]]) -> Iterator[Tally]:
+        """With a commit for each batch, made as the next one runs. Each should be of `pace.size` when it is drawn."""
         saving: list[Future[Tally]] = []
         with ThreadPoolExecutor(1, "threadtone-save") as writer:
-            while pks := next_pending(self.db, after=last, size=self._size):
-                started, pks = time.monotonic(), next(in_batches(self.db, pks, self._size), pks)
-                save = self._run_model(pks)
-                # A GPU wants thousands at once. On a CPU they would stall the progress bar, and be lost to Ctrl-C.
-                if time.monotonic() - started < 1:
-                    self._size = min(2 * self._size, LARGEST_MODEL_BATCH)
-                earlier, saving, last = saving, [writer.submit(save)], pks[-1]
+            for pks in batches:
+                started, save = time.monotonic(), self._run_model(pks)
+                self.pace.note(len(pks), time.monotonic() - started)
+                earlier, saving = saving, [writer.submit(save)]
                 yield from map(Future.result, earlier)
             yield from map(Future.result, saving)
-        finish_recount(self.db)
 
     def analyze(self, pks: Collection[int]) -> Tally:
         """Run the model on these stored comments, outside any transaction."""

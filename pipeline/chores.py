@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import Final
 
 from ..core.logs import log
-from .batch import LARGEST_MODEL_BATCH, BatchStep
+from .batch import BatchStep
+from .pace import LARGEST_MODEL_BATCH
 
 SLICE_SECONDS: Final = 0.25
 """About how long a new comment waits for work in the background."""

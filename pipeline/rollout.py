@@ -11,8 +11,9 @@ from ..core.logs import log
 from ..core.settings import Settings
 from ..learning.versions import current_place, load, working
 from ..storage.comments.backfill import next_stale
+from ..storage.comments.pending import in_batches
 from ..storage.versions.registry import promoted_versions
-from .batch import SMALLEST_MODEL_BATCH, BatchStep, Tally
+from .batch import BatchStep, Tally
 
 _RETRY_SECONDS: Final = 60
 
@@ -65,10 +66,14 @@ def backfill(step: BatchStep, limit: int | None = None, promoted: list[str] | No
     `promoted` is what `promoted_versions` gave before the model was chosen.
     """
     promoted, version = promoted_versions(step.db) if promoted is None else promoted, step.model.version
-    before, done = None, 0
-    while promoted_versions(step.db) == promoted:
-        size = SMALLEST_MODEL_BATCH if limit is None else min(SMALLEST_MODEL_BATCH, limit - done)
-        if not (pks := next_stale(step.db, version, before, size)):
-            return
-        yield step.analyze(pks)
-        before, done = pks[-1], done + len(pks)
+
+    def stale() -> Iterator[list[int]]:
+        before, done = None, 0
+        while promoted_versions(step.db) == promoted:
+            size = step.pace.size if limit is None else min(step.pace.size, limit - done)
+            if not (pks := next_stale(step.db, version, before, size)):
+                return
+            yield from in_batches(step.db, pks, size)
+            before, done = pks[-1], done + len(pks)
+
+    yield from step.analyze_in_turn(stale())

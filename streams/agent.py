@@ -13,6 +13,7 @@ from ..core.logs import log
 from ..storage.comments.offsets import Place, Progress
 from .consumer import PatchedConsumer
 from .resuming import resume
+from .taking import batches
 from .worker import PASSING_FAULTS, Message, Worker
 
 _TICK_SECONDS: Final = 0.5
@@ -45,9 +46,8 @@ class Agent:
             await self._patiently(self._worker.open)
             self._worker.monitor.watch_lag(self._worker.broker, app.conf.id, self._topics, self._is_mine)
             tasks = [asyncio.create_task(self._tick()), asyncio.create_task(self._heed_stop())]
-            # take() acknowledges a batch even when it fails.
-            stream = stream.noack()
-            async for events in stream.noack_take(settings.worker_batch_size, within=settings.worker_batch_seconds):
+            stream, take = stream.noack(), self._worker.batch_size()
+            async for events in batches(stream, take, settings.worker_batch_seconds, self._worker.batch_size):
                 messages: list[Message] = [event.message for event in events]
                 await self._patiently(self._process, messages, self._progress, self._consumer.reached(messages))
                 for event in events:

@@ -15,6 +15,7 @@ from ..core.settings import Settings
 from ..pipeline.assembly import step_from
 from ..pipeline.batch import BatchStep, Tally
 from ..pipeline.chores import Chore, Chores
+from ..pipeline.pace import Pace
 from ..storage.comments.outbox import Change, drain_outbox, start_output
 from ..storage.db.database import DatabaseUnavailableError
 from ..storage.opening import database_from
@@ -51,7 +52,7 @@ class Worker:
     def __init__(self, settings: Settings, broker: Broker, read: MessageReader) -> None:
         self.settings, self.broker = settings, broker
         self.monitor = Monitor(settings.worker_stall_seconds)
-        self._read = read
+        self._read, self._pace = read, Pace()
         self.chores, self._after_batch = Chores(), Chores()
         self._opened: ExitStack | None = None
         self._output_due = -math.inf
@@ -63,6 +64,10 @@ class Worker:
     def every(self, seconds: float, chore: Chore) -> None:
         """Call `chore(step)` before the first batch, then this often, busy or idle, but never during a batch."""
         self.chores.every(seconds, chore)
+
+    def batch_size(self) -> int:
+        """The most messages that the next batch should hold."""
+        return self.settings.worker_batch_size or self._pace.size
 
     def open(self) -> None:
         """Connect, and load the model, so that a fault shows before any message is taken. Safe to repeat."""
@@ -105,7 +110,10 @@ class Worker:
         for letter in letters:
             # The reason may quote the message.
             log("dead letter", logging.WARNING, source=letter.source)
-        self._count(messages, tally, time.monotonic() - started)
+        seconds = time.monotonic() - started
+        self._count(messages, tally, seconds)
+        # Messages that need no model say nothing of its pace.
+        self._pace.note(tally.analyzed, seconds)
         self._after_batch.run_due(self.step)
         self._between_batches()
 
@@ -119,7 +127,7 @@ class Worker:
         self._show_model()
         if not self.settings.kafka_output_topic or time.monotonic() < self._output_due:
             return False
-        size = max(_OUTPUT_BATCH, 4 * self.settings.worker_batch_size)
+        size = max(_OUTPUT_BATCH, 4 * self.batch_size())
         try:
             return drain_outbox(self.step.db, self._send_changes, size)
         except PASSING_FAULTS as error:

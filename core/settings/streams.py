@@ -56,7 +56,7 @@ class StreamSettings(BaseModel):
     kafka_filter: str | None = None
     kafka_mapping: dict[str, str] = {}
 
-    worker_batch_size: Annotated[int, Field(gt=0, le=8_192)] = 256
+    worker_batch_size: Annotated[int, Field(gt=0, le=8_192)] | None = None
     worker_batch_seconds: _Seconds = 0.03
     worker_host: str = "127.0.0.1"
     worker_port: Annotated[int, Field(ge=0, le=65_535)] | None = None

@@ -113,7 +113,8 @@ def test_a_backfill_resumes_beside_live_traffic_and_counts_nothing_twice(db, row
     for number, _ in enumerate(backfill(newer)):
         newer.process([Comment(id=f"c{number + 2}", text="edit is fine", edited_at="2026-01-01")])
         assert rows("SELECT COUNT(*), COUNT(DISTINCT comment_id) FROM opinion_facts") == [(599, 599)]
-    assert (count_stale(db, "fake-2"), len(newer.model.seen)) == (0, 601)
+    # Each comment once, and the two edits.
+    assert (count_stale(db, "fake-2"), len(newer.model.seen)) == (0, 602)
     assert sorted(rows(MAKERS)) == [("fake-2",), ("someone",)]
 
 
@@ -125,6 +126,7 @@ def test_a_comment_that_the_newer_model_fails_on_keeps_its_result(db, step, rows
 
 
 def test_a_backfill_ends_when_another_model_is_promoted(db, newer):
-    for _ in backfill(newer):
-        promote(db, "fake-3", "")
+    pipe = newer.model.pipe
+    newer.model.pipe = lambda passages: promote(db, "fake-3", "") and pipe(passages)
+    assert [tally.analyzed for tally in backfill(newer)] == [256]
     assert count_stale(db, "fake-2") == 600 - 256

@@ -1,0 +1,30 @@
+"""Batches of Faust's events, which grow with the worker's pace while there is a backlog."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from typing import Any, Final
+
+_MOST_GAP_SECONDS: Final = 0.5
+
+
+async def batches(stream: Any, take: int, within: float, size: Callable[[], int]) -> AsyncIterator[list[Any]]:
+    """A batch ends at `take` events or after `within` seconds. While more wait, it takes again, up to `size()`.
+
+    The caller acknowledges the events, since Faust's `take()` would do so even for a batch that fails.
+    """
+    takes = stream.noack_take(take, within=within)
+    following: asyncio.Future[list[Any] | None] | None = None
+    try:
+        while events := await (following or anext(takes, None)):
+            following = None
+            while len(events) + take <= size() and not stream.channel.queue.empty():
+                following = asyncio.ensure_future(anext(takes, None))
+                # In a rebalance Faust drops what waits, and then waits for these events to be acknowledged.
+                await asyncio.wait([following], timeout=within + _MOST_GAP_SECONDS)
+                if not following.done() or not (more := following.result()):
+                    break
+                events, following = events + more, None
+            yield events
+    finally:
+        if following:
+            following.cancel()
