@@ -66,9 +66,11 @@ reproduce: install
 heads: install
 	$(BIN)/python -m threadtone.models.runtime.heads_export
 
-gpu: install
+# FILES names a feed. The last line times a worker from Kafka to PostgreSQL, whose server must be installed.
+gpu: install broker
 	$(PYTEST) tests/models -k gpu
-	$(BIN)/python benchmarks/gpu.py
+	$(BIN)/python benchmarks/gpu.py $(FILES)
+	$(BIN)/python benchmarks/doors.py --feed gpu $(FILES) --device cuda --postgres --sizes 100000 --doors pipe worker
 
 test: lint broker
 	$(BIN)/python tests/servers.py $(MAKE) --keep-going --jobs 4 $(SYNC) $(CHECKS)

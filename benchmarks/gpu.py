@@ -1,8 +1,8 @@
 """Check a GPU's results against the CPU's, and time it from text to tuples beside the usual stack.
 
-    python benchmarks/gpu.py [PASSAGES.jsonl]
+    python benchmarks/gpu.py [FILE...] [--comments N]
 
-The file has the shape that `threadtone predict` reads. Without one, the package's own comments are used.
+The files are any that `analyze` reads. Without one, the package's own comments are used.
 Each measurement is printed as a line of JSON as soon as it is made.
 """
 
@@ -19,17 +19,16 @@ from statistics import median
 from threading import Barrier
 
 import torch
+from feeds import passages_of, read_feed, sized
 
 from threadtone.core.analysis import Passage
-from threadtone.core.batches import batched
 from threadtone.core.timing import timed
 from threadtone.models.analyzer import Analyzer, load_analyzer
 from threadtone.models.corpora.examples import example_from
-from threadtone.models.corpora.written import written
 from threadtone.models.metrics.evaluation import evaluate
 
 LEAST_AGREEMENT = 97
-_WARM_PASSES, _WORKER_BATCH, _SAMPLE = 3, 256, 1_000
+_WARM_PASSES, _SAMPLE = 3, 1_000
 
 Load = Callable[..., Analyzer]
 
@@ -43,10 +42,9 @@ def agreement(passages: Sequence[Passage], load: Load) -> dict[str, float]:
     return {"comments": len(passages), **agreed, "largest_sarcasm_gap": round(gap, 4)}
 
 
-def seconds_for(analyzer: Analyzer, *batches: Sequence[Passage]) -> float:
+def seconds_for(analyzer: Analyzer, passages: Sequence[Passage]) -> float:
     started = time.perf_counter()
-    for batch in batches:
-        deque(analyzer.pipe(batch), maxlen=0)
+    deque(analyzer.pipe(passages), maxlen=0)
     return time.perf_counter() - started
 
 
@@ -63,7 +61,6 @@ def one_process(passages: Sequence[Passage], load: Load) -> dict[str, object]:
         "first_pass_per_second": first,
         "later_passes_per_second": later,
         "shares": {stage: round(seconds / whole, 2) for stage, seconds in stages.items()},
-        "in_worker_batches_per_second": round(count / seconds_for(analyzer, *batched(passages, _WORKER_BATCH))),
         "one_comment_ms": round(1000 * median(seconds_for(analyzer, [passage]) for passage in middling), 1),
         "peak_gpu_gb": round(torch.cuda.max_memory_allocated() / 1e9, 1),
     }
@@ -87,17 +84,14 @@ def several_processes(passages: Sequence[Passage], load: Load, count: int) -> di
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("file", nargs="?", type=Path)
+    parser.add_argument("files", nargs="*", type=Path)
+    parser.add_argument("--comments", type=int, default=12_000, help="a shorter feed is repeated")
     parser.add_argument("--model", default="default")
     parser.add_argument("--encoders", type=Path)
     parser.add_argument("--processes", type=int, default=4, help="how many share the GPU in one of the timings")
     parser.add_argument("--random-weights", type=Path, help="a folder with XLM-R's config and tokenizer alone")
     options = parser.parse_args()
-    if options.file:
-        rows = map(json.loads, options.file.read_bytes().splitlines())
-        passages = [Passage(row["text"], row.get("parent"), row.get("title")) for row in rows]
-    else:
-        passages = [example.passage for example in written("natural", "train")]
+    passages = passages_of(sized(read_feed(options.files), options.comments))
     load = partial(load_analyzer, options.model, encoders=options.encoders)
     sample = [passage for passage in passages[:: max(1, len(passages) // _SAMPLE)] if passage.text]
 

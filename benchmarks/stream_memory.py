@@ -3,22 +3,21 @@
     python benchmarks/stream_memory.py [FILE...] [--messages N] [--model MODEL | --no-model]
 
 It starts Apache Kafka and PostgreSQL. With no model named, it trains the tests' tiny one. Files give it real
-comments, one from each in turn. Linux only.
+comments, and are repeated if they hold too few. Linux only.
 """
 
 import argparse
 import os
 import time
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice, zip_longest
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from feeds import read_feed, sized
 from stream_rig import metric, report, running_worker, servers, use_stand_in
 
 from threadtone import Comment
 from threadtone.core.settings import load_settings
-from threadtone.sources.files.reader import read_comments
 from threadtone.streams.publishing import publish
 
 
@@ -28,11 +27,6 @@ def threads(count: int) -> Iterator[Comment]:
         post = n - n % 50
         text = f"The battery is {('great', 'awful')[n % 2]}. What time is the update {n} out?"
         yield Comment(id=str(n), thread_id=str(post), parent_id=str(max(n - 3, post)), text=text)
-
-
-def from_files(paths: Sequence[Path], count: int) -> list[Comment]:
-    rows = chain.from_iterable(zip_longest(*map(read_comments, paths)))
-    return list(islice((row for row in rows if isinstance(row, Comment)), count))
 
 
 def measure(comments: Sequence[Comment]) -> dict[str, object]:
@@ -63,5 +57,7 @@ if __name__ == "__main__":
 
             options.model = tiny.build(Path(scratch))
         os.environ["THREADTONE_MODEL"] = str(options.model or "default")
-        comments = from_files(options.files, options.messages) if options.files else list(threads(options.messages))
+        comments = sized(
+            read_feed(options.files) if options.files else list(threads(options.messages)), options.messages
+        )
         report(measure(comments))
