@@ -132,6 +132,10 @@ class Model(Protocol):
         """One analysis for each passage, in order. None depends on the other passages."""
         ...
 
+    def warm_up(self) -> None:
+        """Load all that it needs now, so that no comment waits for it and a fault shows at once."""
+        ...
+
     def prepare(self) -> None:
-        """Fetch and build all that it needs now, so that no comment waits long for it and a fault shows at once."""
+        """As `warm_up`, but what a feed may never need is only fetched and built, and takes no memory."""
         ...

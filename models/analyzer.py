@@ -163,7 +163,7 @@ class Analyzer:
         self._try(1)
 
     def _try(self, to_run: int) -> None:
-        faults = []
+        faults: list[str] = []
         for number, route in enumerate(self._routes):
             try:
                 route.run_once() if number - len(faults) < to_run else route.fetch()
