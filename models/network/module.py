@@ -13,7 +13,7 @@ from ..spec import HEADS_PREFIX, LANGUAGE_ODDS, MISFIT, TOPIC_TOKENS, TOPIC_ZONE
 from .encoder import Encoder
 from .heads import Heads
 
-_BESIDE: Final = (LANGUAGE_ODDS, TOPIC_TOKENS, TOPIC_ZONES)
+BESIDE: Final = (LANGUAGE_ODDS, TOPIC_TOKENS, TOPIC_ZONES)
 """In a network's file, but no part of the module."""
 
 
@@ -46,7 +46,7 @@ class Network(nn.Module):
             if name in weights or not name.startswith(HEADS_PREFIX)
         }
         wanted = {name: tuple(parameter.shape) for name, parameter in trained.items()}
-        if wanted != {name: values.shape for name, values in weights.items() if name not in _BESIDE}:
+        if wanted != {name: values.shape for name, values in weights.items() if name not in BESIDE}:
             raise ModelError(MISFIT)
         with torch.no_grad():
             for name, parameter in trained.items():

@@ -18,6 +18,7 @@ from ..spec import Arrays, Spec
 from ..text.tokens import WordTokenizer
 from .calibration import calibrate
 from .feed import Corpus
+from .imitation import Teacher
 from .loop import Report, Trainer
 from .recipe import Stage
 from .topics import fit_topics
@@ -41,6 +42,7 @@ def fit(
     material: Material,
     *,
     start: Arrays | None = None,
+    teacher: Teacher | None = None,
     blend: float = 1,
     seed: int = 1,
     device: str = "cpu",
@@ -58,9 +60,12 @@ def fit(
     if start:
         network.set_weights(start)
     examples = [example for corpus in material.corpora.values() for example in corpus.examples]
-    outputs = tuple(sorted({*spec.outputs, *_outputs(examples)}))
-    spec = replace(spec, outputs=outputs, topics=topics_for(examples, spec.topics))
-    if not start:
+    if teacher:
+        teacher.hand_down(network, spec := teacher.spec_for(spec))
+    else:
+        outputs = tuple(sorted({*spec.outputs, *_outputs(examples)}))
+        spec = replace(spec, outputs=outputs, topics=topics_for(examples, spec.topics))
+    if not start and not teacher:
         spec = replace(spec, calibration=replace(spec.calibration, threshold=_CHECKING_THRESHOLD))
     reader = Reader(spec, tokenizer, TorchEngine(network, mixed=True))
 
@@ -68,13 +73,15 @@ def fit(
         analyses = reader([example.passage for example in material.dev])
         return evaluate(material.dev, analyses).figures() | stance_figures(material.dev, analyses)
 
-    Trainer(network, tokenizer, material.corpora, score_dev, seed, checkpoint, report).train(stages)
+    Trainer(network, tokenizer, material.corpora, score_dev, seed, checkpoint, report, teacher).train(stages)
     if start and blend < 1:
         learnt = network.weights()
         network.set_weights(
             {name: blend * learnt[name] + (1 - blend) * start.get(name, learnt[name]) for name in learnt}
         )
-    calibration = calibrate(reader, material.dev, material.natural_dev)
+    calibration = calibrate(reader, () if teacher else material.dev, material.natural_dev)
+    if teacher:
+        return replace(spec, calibration=calibration), {**teacher.beside, **network.weights()}
     embeddings = network.encoder.transformer.get_input_embeddings().weight.detach().cpu()
     topical = [*examples, *material.topical] if spec.topics else []
     topics = fit_topics(topical, spec.topics, tokenizer, embeddings, start or {})

@@ -18,6 +18,7 @@ from ..text.tokens import WordTokenizer
 from ..text.windows import Reading, Window
 from .checkpoint import load_checkpoint, save_checkpoint
 from .feed import Corpus, Feed, StepTensors
+from .imitation import Teacher
 from .losses import loss_of
 from .optimizers import Moments, Optimizers
 from .recipe import Stage
@@ -47,6 +48,7 @@ class Trainer:
     seed: int = 1
     checkpoint: Path | None = None
     report: Callable[[Report], None] = lambda _: None
+    teacher: Teacher | None = None
     _best: dict[str, Tensor] = field(default_factory=dict)
     _best_score: float = -1.0
     _vectors: dict[bytes, Tensor] = field(default_factory=dict)
@@ -97,9 +99,17 @@ class Trainer:
             self.report(Report(first + step + 1, total, figures))
 
     def _loss(self, batch: StepTensors, stage: Stage) -> Tensor:
+        vectors = self._remembered(batch.distinct) if stage.frozen_encoder else self._encoded(batch.windows)
+        if not (self.teacher and stage.imitation):
+            return self._loss_on_labels(batch, vectors)
+        imitated = stage.imitation * self.teacher.loss(batch.distinct, vectors)
+        if stage.imitation == 1:
+            return imitated
+        return imitated + (1 - stage.imitation) * self._loss_on_labels(batch, vectors)
+
+    def _loss_on_labels(self, batch: StepTensors, vectors: Tensor) -> Tensor:
         network, device = self.network, self.network.device
         places, kinds, usable, conventions = moved([*batch.layout, batch.conventions], device)
-        vectors = self._remembered(batch.distinct) if stage.frozen_encoder else self._encoded(batch.windows)
         row = nn.functional.embedding(places, vectors.float()) + self._conventions(conventions)[:, None]
         targets, stances = Targets(*moved(batch.targets, device)), StanceTargets(*moved(batch.stances, device))
         return loss_of(network.heads, row, kinds, usable, targets, stances)

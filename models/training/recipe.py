@@ -37,10 +37,14 @@ class Stage(_Strict):
     """Only the heads learn, on vectors that are computed once. A pass is then several times quicker."""
     muon: bool = False
     """Matrices are stepped by Muon (Jordan et al., 2024), and only the rest by AdamW."""
+    imitation: float = 0.0
+    """For a student, the share of the loss that its teacher's vectors have. At 1 no label is read and no head runs."""
 
     def __post_init__(self) -> None:
         if not self.corpora or min(self.steps, self.batch_size, self.checks, *self.corpora.values()) <= 0:
             raise ValueError("steps, batch_size, checks and each corpus's share must be above 0")
+        if not 0 <= self.imitation <= 1 or (self.imitation and self.frozen_encoder):
+            raise ValueError("imitation runs from 0 to 1, and needs an encoder that is not frozen")
 
 
 @dataclass(frozen=True)
@@ -66,10 +70,14 @@ class Plan(_Strict):
     """Corpora from which to learn to tell `languages` from others of the same script."""
     teachers: Mapping[str, str] = field(default_factory=dict)
     """For a language, the earlier network that labels its `taught/` texts."""
+    student_of: str | None = None
+    """An earlier network, whose heads, topics, gate and thresholds this one starts from."""
 
     def __post_init__(self) -> None:
         if not self.stages or not self.dev or self.rank < 0 or self.width <= 0 or self.width % 12:
             raise ValueError("a network needs stages, dev, a rank of 0 or more, and a width that 12 divides")
+        if not self.student_of and any(stage.imitation for stage in self.stages):
+            raise ValueError("imitation needs student_of")
 
     @property
     def spec(self) -> Spec:
@@ -90,7 +98,7 @@ class Recipe(_Strict):
         if unknown := {name for networks in self.models.values() for name in networks} - set(names):
             raise ValueError(f"there is no network called {min(unknown)}")
         for number, plan in enumerate(self.networks.values()):
-            if late := set(plan.teachers.values()) - set(names[:number]):
+            if late := {*plan.teachers.values(), *filter(None, [plan.student_of])} - set(names[:number]):
                 raise ValueError(f"the teacher {min(late)} must be a network that comes before its student")
 
 

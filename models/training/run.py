@@ -21,6 +21,7 @@ from ..text.routing import fit_language_odds, main_script
 from ..text.tokens import WordTokenizer
 from .feed import Corpus
 from .fitting import Material, fit
+from .imitation import Teacher
 from .loop import Report
 from .recipe import TAUGHT, Plan, Recipe
 from .teaching import taught
@@ -57,6 +58,11 @@ class Run:
     def _file(self, name: str) -> Path:
         return self.folder / f"{name}.safetensors"
 
+    def _trained(self, teacher: str) -> Path:
+        if not self._file(teacher).exists():
+            raise ThreadtoneError(f"The teacher {teacher} is not in {self.folder} yet. Train it first.")
+        return self._file(teacher)
+
     def _claim(self, name: str, plan: Plan) -> None:
         """Refuse to resume, or to pass off as done, what another recipe, seed or CSV file began."""
         stamp = hashlib.sha256(json.dumps([asdict(plan), self.recipe.seed]).encode()).hexdigest()
@@ -79,6 +85,7 @@ class Run:
             plan.spec,
             plan.stages,
             self.material(plan),
+            teacher=Teacher(self._trained(plan.student_of), self.encoders) if plan.student_of else None,
             seed=self.recipe.seed,
             device=self.device,
             encoders=self.encoders,
@@ -110,9 +117,7 @@ class Run:
         labelled: list[Example] = []
         for language, teacher in plan.teachers.items():
             if texts := [example for example in examples if example.language == language]:
-                if not self._file(teacher).exists():
-                    raise ThreadtoneError(f"The teacher {teacher} is not in {self.folder} yet. Train it first.")
-                labelled += taught(torch_reader(self._file(teacher), self.device, self.encoders), texts)
+                labelled += taught(torch_reader(self._trained(teacher), self.device, self.encoders), texts)
         return labelled
 
     def language_odds(self, plan: Plan) -> dict[str, NDArray[np.float32]]:
