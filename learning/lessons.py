@@ -18,7 +18,7 @@ FEW, MANY = 100, 1_000
 """Up to so few labels training is at its most careful, and from so many at its boldest."""
 SEED: Final = 1
 
-_REPLAY_SHARES, _BLENDS = (0.5, 0.2), (0.6, 1.0)
+_MOST_REPLAY, _LEAST_REPLAY = 0.5, 0.2
 _NEW_WEIGHT: Final = 2
 _HEAD_RATE: Final = 1.3
 _TOKEN_DROPOUT: Final = 0.03
@@ -62,7 +62,7 @@ class Lesson:
 def lesson_for(own: Own, shipped: Sequence[Example], steps: int, settings: Settings) -> Lesson:
     count = len(own.new) + len(own.earlier)
     boldness = min(max(math.log(count / FEW, MANY / FEW), 0), 1)
-    share, blend = (round(few + boldness * (many - few), 2) for few, many in (_REPLAY_SHARES, _BLENDS))
+    share = round(_MOST_REPLAY + boldness * (_LEAST_REPLAY - _MOST_REPLAY), 2)
     held = _held_back([*own.new, *own.earlier])
     new, earlier = ([each for each in examples if each.passage not in held] for examples in own)
     corpora = {"new": new, "earlier": earlier, "replay": replayed(shipped, steps * BATCH_SIZE * share, count)}
@@ -73,7 +73,7 @@ def lesson_for(own: Own, shipped: Sequence[Example], steps: int, settings: Setti
     stage = Stage(drawn, steps, BATCH_SIZE, *rates, _TOKEN_DROPOUT, encoder_dropout=False, checks=1, muon=True)
     calibrating = _without_rare_flags(list(held.values()))
     used, topical = {name: corpora[name] for name in drawn}, replayed_for_topics(shipped, count)
-    return Lesson(stage, used, settings.retrain_blend or blend, calibrating, topical)
+    return Lesson(stage, used, settings.retrain_blend, calibrating, topical)
 
 
 def _held_back(examples: Sequence[Example]) -> dict[object, Example]:

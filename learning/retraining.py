@@ -93,7 +93,8 @@ def _own_labels(db: Database, analyzer: "Analyzer", model: Manifest, labels: Lab
 def _unused(count: int) -> str:
     return bool(count) * (
         f" {count:,} labels were left out, since they hold only stances and their network gives none. "
-        "If this model comes from an older release, `threadtone models import default` makes today's the candidate."
+        "The shipped model gives them in English and Chinese. If yours comes from an older release, "
+        "`threadtone models import default` makes today's the candidate."
     )
 
 

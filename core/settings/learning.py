@@ -10,7 +10,7 @@ class LearningSettings(BaseModel):
     retrain_steps: int = Field(default=400, ge=1)
     """The most steps of 32 comments, for all networks together."""
     retrain_learning_rate: float = Field(default=7e-4, gt=0, le=1)
-    retrain_blend: float | None = Field(default=None, gt=0, le=1)
+    retrain_blend: float = Field(default=0.5, gt=0, le=1)
     """The share of training's change to each weight that is kept. None leaves it to the number of labels."""
     gate_min_labels: int = Field(default=20, ge=10)
     gate_tolerance: float = Field(default=2.0, ge=0, le=100)

@@ -22,10 +22,10 @@ def lesson(new, earlier=0, **settings):
     return lesson_for(own, SHIPPED, round(own.steps), load_settings(**settings))
 
 
-@pytest.mark.parametrize(("count", "steps", "replay", "blend"), [(40, 14, 0.5, 0.6), (3_000, 365, 0.2, 1)])
-def test_few_labels_are_learnt_with_care_and_many_in_full(count, steps, replay, blend):
+@pytest.mark.parametrize(("count", "steps", "replay"), [(40, 14, 0.5), (3_000, 365, 0.2)])
+def test_few_labels_are_learnt_with_care_and_many_with_less_replay(count, steps, replay):
     found = lesson(count)
-    assert (found.stage.steps, found.stage.corpora["replay"], found.blend) == (steps, replay, blend)
+    assert (found.stage.steps, found.stage.corpora["replay"], found.blend) == (steps, replay, 0.5)
     assert lesson(count, retrain_blend=0.3).blend == 0.3
 
 
