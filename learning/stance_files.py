@@ -17,7 +17,7 @@ from ..storage.audits.picks import unanswered
 from ..storage.comments.pending import load_tasks
 from ..storage.db.database import Database
 from ..storage.labels.splits import splits_of, threads_of
-from ..storage.labels.stances import Reading, load_readings, save_readings
+from ..storage.labels.stances import Reading, load_readings, save_readings, take_back_answers
 from ..storage.labels.stored import comments_named
 from ..storage.labels.surroundings import sampled_comments
 from .importing import note_draws, store_comments_of
@@ -104,6 +104,8 @@ def import_stances(
         for asked in (True, False):
             for some in batched([each for each in readings if (each.comment_pk in answers) == asked], _BATCH):
                 counts.update(save_readings(db, some, asked=asked))
+        for some in batched([each for each in readings if each.comment_pk in picked], _BATCH):
+            take_back_answers(db, key, some)
     return counts, unknown
 
 

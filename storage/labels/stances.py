@@ -91,9 +91,23 @@ def add_readings(connection: Connection, readings: Collection[Reading], *, asked
         _apply(connection, {pk for pk, *_ in rows})
     for subject_key in {each.label.key for each in readings} if asked else ():
         answered = [each.comment_pk for each in readings if each.label.key == subject_key]
-        picks = update(audit_picks).filter_by(subject_key=subject_key).where(among(audit_picks.c.comment_pk, "pks"))
-        connection.execute(picks.values(asked=True), {"pks": answered})
+        _mark_asked(connection, subject_key, answered, asked=True)
     return outcomes
+
+
+def take_back_answers(db: Database, subject_key: str, readings: Collection[Reading]) -> None:
+    """These were picked, and so answer no draw. A comment that another reader has labelled stays answered."""
+    theirs = {(each.comment_pk, each.source, each.made_by) for each in readings}
+    pks = {each.comment_pk for each in readings}
+    with db.write() as connection:
+        stored = (each for each in load_readings(connection, pks) if each.label.key == subject_key)
+        others = {each.comment_pk for each in stored if (each.comment_pk, each.source, each.made_by) not in theirs}
+        _mark_asked(connection, subject_key, pks - others, asked=False)
+
+
+def _mark_asked(connection: Connection, subject_key: str, pks: Collection[int], *, asked: bool) -> None:
+    picks = update(audit_picks).filter_by(subject_key=subject_key).where(among(audit_picks.c.comment_pk, "pks"))
+    connection.execute(picks.values(asked=asked), {"pks": pks})
 
 
 def withdraw_reading(db: Database, comment_pk: int, subject: str, source: Reader, made_by: str) -> bool:

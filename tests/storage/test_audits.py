@@ -109,6 +109,16 @@ def test_picked_labels_answer_no_draw_even_if_it_holds_them(estimate, db, cli, j
     assert rows("SELECT COUNT(*) FROM audit_picks WHERE asked") == [(1,)]
 
 
+@pytest.mark.parametrize("new_db_url", ["sqlite"], indirect=True)
+def test_a_second_import_as_not_random_takes_back_only_that_readers_answers(estimate, db, cli, jsonl, db_url, rows):
+    lines = [{"id": pick.id, "stances": {"Foldo": "negative"}} for pick in draw(db, "foldo", 20, seed=2)]
+    cli("labels", "import", jsonl(*lines), "--db", db_url)
+    cli("labels", "import", jsonl(*lines[:3]), "--person", "second", "--db", db_url)
+    assert rows("SELECT COUNT(*) FROM audit_picks WHERE asked") == [(20,)]
+    cli("labels", "import", jsonl(*lines), "--not-random", "--db", db_url)
+    assert rows("SELECT COUNT(*) FROM audit_picks WHERE asked") == [(3,)]
+
+
 def test_labels_that_were_not_drawn_correct_only_their_own_rows(estimate, db, cli, jsonl, db_url, rows):
     picks = pks_of(draw(db, "foldo", 200, seed=2))
     blame = [{"id": f"a{n}", "stances": {"Foldo": "negative"}} for n in range(SIZE) if KINDS[n % 10][1] == "negative"]
