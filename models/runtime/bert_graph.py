@@ -15,12 +15,10 @@ from onnx import TensorProto, helper, numpy_helper
 from ..spec import Arrays
 from ..text.windows import WINDOW_TOKENS
 from .encoder_weights import EncoderWeights
+from .int8 import FUSED, LINEAR, quantised
 from .onnx_files import OPSET, open_graph
 
 TOKENS: Final = "embeddings.word_embeddings.weight"
-_FUSED: Final = "com.microsoft"
-# With larger weights, products overflow on x86 processors without VNNI. ONNX Runtime's own guard halves the speed.
-_LARGEST_WEIGHT: Final = 64
 _TORCH_EPSILON: Final = 1e-5
 
 
@@ -43,16 +41,20 @@ class _Graph:
         self.nodes.append(helper.make_node(operator, names, [f"n{len(self.nodes)}"], **attributes))
         return self.nodes[-1].output[0]
 
-    def linear(self, x: str, layer: str) -> str:
-        """In int8, with a scale for each output. The input's one scale is found as it runs."""
-        (weight, bias), self.read_by[layer] = self._arrays(layer), x
+    def linear(self, x: str, *layers: str) -> str:
+        """Several layers give their outputs side by side, from one product."""
+        weight, bias = map(np.concatenate, zip(*map(self._arrays, layers), strict=True))
+        self.read_by[layer := layers[0]] = x
         if self.damping is None:
-            return self.add("Add", self.add("FusedMatMul", x, weight, transB=1, domain=_FUSED), bias)
+            return self.add("Add", self.add("FusedMatMul", x, weight, transB=1, domain=FUSED), bias)
         if layer in self.damping:
             x, weight = self.add("Mul", x, 1 / self.damping[layer]), weight * self.damping[layer]
-        scale = np.maximum(np.abs(weight).max(1), 1e-12) / _LARGEST_WEIGHT
-        quantised = np.rint(weight.T / scale).astype(np.int8)
-        return self.add("DynamicQuantizeMatMul", x, quantised, scale.astype(np.float32), "", bias, domain=_FUSED)
+        return self.add(LINEAR, x, *quantised(weight), "", bias, domain=FUSED)
+
+    def attention(self, x: str, layer: str) -> str:
+        self.add("Split", self.linear(x, *(f"{layer}.{part}" for part in ("query", "key", "value"))), axis=2)
+        (parts := self.nodes[-1].output).extend([f"{layer}.key", f"{layer}.value"])
+        return self.add("MultiHeadAttention", *parts, num_heads=self.encoder.attention_heads, domain=FUSED)
 
     def norm(self, x: str, layer: str, skip: str | None = None, epsilon: float | None = None) -> str:
         x = self.add("Add", x, skip) if skip else x
@@ -65,11 +67,10 @@ class _Graph:
         x = self.add("Slice", positions, np.array([0], np.int64), self.add("Shape", tokens, start=1, end=2))
         x = self.norm(tokens, "embeddings.LayerNorm", skip=x)
         for layer in (f"encoder.layer.{number}" for number in range(encoder.layers)):
-            parts = [self.linear(x, f"{layer}.attention.self.{part}") for part in ("query", "key", "value")]
-            attended = self.add("MultiHeadAttention", *parts, num_heads=encoder.attention_heads, domain=_FUSED)
-            attended = self.linear(attended, f"{layer}.attention.output.dense")
+            attended = self.linear(self.attention(x, f"{layer}.attention.self"), f"{layer}.attention.output.dense")
             x = self.norm(attended, f"{layer}.attention.output.LayerNorm", skip=x)
-            inner = self.add("Gelu", self.linear(x, f"{layer}.intermediate.dense"), domain=_FUSED)
+            # By tanh, which is quicker, and is off by far less than int8 is.
+            inner = self.add("FastGelu", self.linear(x, f"{layer}.intermediate.dense"), domain=FUSED)
             x = self.norm(self.linear(inner, f"{layer}.output.dense"), f"{layer}.output.LayerNorm", skip=x)
         return x
 
@@ -81,7 +82,7 @@ class _Graph:
         constants = [numpy_helper.from_array(values, name) for name, values in stored.items()]
         return helper.make_model(
             helper.make_graph(self.nodes, "encoder", [tokens, *inputs], results, constants),
-            opset_imports=[helper.make_opsetid("", OPSET), helper.make_opsetid(_FUSED, 1)],
+            opset_imports=[helper.make_opsetid("", OPSET), helper.make_opsetid(FUSED, 1)],
             ir_version=8,
         ).SerializeToString()
 

@@ -9,16 +9,19 @@ from typing import Any, Final
 import numpy as np
 import onnx
 from numpy.typing import NDArray
-from onnx import numpy_helper
+from onnx import helper, numpy_helper
 
 from ...core.errors import ModelError
 from ..spec import HEADS_PREFIX, Arrays
+from .int8 import FUSED, LINEAR, quantised
 from .onnx_files import WEIGHTLESS_HEADS
 
 INPUTS: Final = ("row", "kinds", "usable")
 _PARTS, _MARK = 12, 101
 EXPORTED_WIDTH: Final = _PARTS * _MARK
 """Each size in the heads is fixed, or a number of twelfths of the width. At this width, 101 divides only the latter."""
+_SMALLEST_INT8: Final = 10_000
+"""A layer with fewer weights gains nothing. The small ones give the scores, and so stay exact."""
 
 
 def heads_graph(weights: Arrays, width: int) -> bytes:
@@ -46,7 +49,37 @@ def heads_graph(weights: Arrays, width: int) -> bytes:
         raise ModelError(
             f"The model's heads do not fit this threadtone, at {unknown[0]}. Upgrade threadtone to use it."
         )
-    for name in [each.name for each in graph.input[len(INPUTS) :]]:
-        graph.initializer.append(numpy_helper.from_array(own.get(name, np.zeros(shapes[name], np.float32)), name))
+    arrays = {name: own.get(name, np.zeros(shape, np.float32)) for name, shape in shapes.items() if name not in INPUTS}
+    stored = arrays | _to_int8(graph, arrays)
+    read = {name for node in graph.node for name in node.input}
+    graph.initializer.extend(numpy_helper.from_array(values, name) for name, values in stored.items() if name in read)
     del graph.input[len(INPUTS) :]
+    model.opset_import.append(helper.make_opsetid(FUSED, 1))
     return model.SerializeToString()
+
+
+def _to_int8(graph: onnx.GraphProto, arrays: Arrays) -> dict[str, NDArray[Any]]:
+    """Rewrite the large linear layers, and give their new arrays.
+
+    torch exports one as a Gemm or, if its input has more than two axes, as a Transpose, a MatMul and an Add.
+    """
+    large = {name for name, values in arrays.items() if values.ndim == 2 and values.size >= _SMALLEST_INT8}
+    makers, made, dropped = {name: node for node in graph.node for name in node.output}, {}, set[str]()
+    for node in graph.node:
+        if node.op_type == "Gemm":
+            (x, weight, bias), parts = node.input, []
+        elif (
+            node.op_type == "Add" and node.input[0] in arrays and (product := makers[node.input[1]]).op_type == "MatMul"
+        ):
+            (x, turned), bias = product.input, node.input[0]
+            weight, parts = makers[turned].input[0], [turned, node.input[1]]
+        else:
+            continue
+        if weight in large:
+            names = (f"{weight}:int8", f"{weight}:scale")
+            made.update(zip(names, quantised(arrays[weight]), strict=True))
+            node.CopyFrom(helper.make_node(LINEAR, [x, *names, "", bias], node.output, node.name, domain=FUSED))
+            dropped.update(parts)
+    for node in [node for node in graph.node if node.output[0] in dropped]:
+        graph.node.remove(node)
+    return made

@@ -28,8 +28,8 @@ from .onnx_files import ENCODER, HEADS, TOKEN_TABLE, WEIGHTLESS_HEADS, open_grap
 from .recent_windows import RECENT, Vectors
 from .torch_encoder import NETWORK, open_torch_encoder
 
-BUILD: Final = 6
-"""Raise it when the encoder's graph changes, so that cached ones are built again."""
+BUILD: Final = 7
+"""Raise it when a graph changes, so that cached ones are built again."""
 _KINDS: Final = [np.minimum(np.arange(WINDOW_TOKENS), 1) + 2 * slot + 1 for slot in range(len(Reading._fields))]
 
 T = TypeVar("T")
