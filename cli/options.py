@@ -20,7 +20,7 @@ DbOption = Annotated[
 ]
 ModelOption = Annotated[
     str | None,
-    typer.Option("--model", help="A model's folder, or default for the shipped one.", show_default="default"),
+    typer.Option("--model", help="A model's folder, or a shipped one: default or fast.", show_default="default"),
 ]
 DeviceOption = Annotated[
     str | None, typer.Option("--device", help="auto, or a torch device such as cpu or cuda:1.", show_default="auto")

@@ -139,7 +139,7 @@ def export_model(
 
 @commands.command("import")
 def import_model(
-    folder: Annotated[str, typer.Argument(help="A model's folder, or default for the shipped one.")],
+    folder: Annotated[str, typer.Argument(help="A model's folder, or a shipped one: default or fast.")],
     db: DbOption = None,
     device: DeviceOption = None,
     encoders: EncodersOption = None,

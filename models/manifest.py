@@ -45,12 +45,12 @@ def write_manifest(path: Path, networks: Sequence[Path]) -> Manifest:
 
 
 def read_manifest(model: str | PathLike[str]) -> Manifest:
-    """`model` is `default`, a model's folder, or a manifest in one. Every checksum is checked."""
-    path = SHIPPED if model == "default" else Path(model)
+    """`model` is `default` or `fast`, a model's folder, or a manifest in one. Every checksum is checked."""
+    path = SHIPPED / f"{model}.json" if model in ("default", "fast") else Path(model)
     path = path / MANIFEST if path.is_dir() else path
     if not path.is_file():
         raise ModelError(
-            f"There is no model at {fspath(model)}. Give default, or a folder that `threadtone train` wrote."
+            f"There is no model at {fspath(model)}. Give default, fast, or a folder that `threadtone train` wrote."
         )
     try:
         content = json.loads(path.read_bytes())

@@ -35,7 +35,7 @@ class Teacher:
         theirs, own = (shared_tokenizer(folder / TOKENIZER).get_vocab() for folder in folders)
         if own != theirs or student.width != self._spec.width:
             raise ThreadtoneError(
-                f"A student needs the vocabulary of {self._spec.encoder}, and its teacher's width of {self._spec.width}."
+                f"A student needs the vocabulary of {self._spec.encoder}, and its teacher's width, {self._spec.width}."
             )
         return replace(self._spec, **{key: getattr(student, key) for key in ("encoder", "revision", "rank", "layers")})
 

@@ -1,3 +1,4 @@
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -129,6 +130,27 @@ def test_a_student_learns_from_a_teachers_labels_and_each_gets_its_script(tiny_m
     assert load_analyzer(tmp_path).routed([Passage("good"), Passage("很好"), Passage("хорошо")]) == [[1], [0, 2]]
 
 
+def test_a_student_that_reads_no_label_comes_to_answer_as_its_teacher_does(tiny_model, tmp_path):
+    def said(model):
+        found = load_analyzer(model, device="cpu").pipe(example.passage for example in tiny.examples())
+        return [[(each.expression, each.meant, each.about, each.topic) for each in one.opinions] for one in found]
+
+    # Another folder and another seed, so that it starts with nothing of the teacher's encoder.
+    base = replace(tiny.recipe(shutil.copytree(tiny_model / "encoder", tmp_path / "another")), seed=2)
+    shutil.copy(tiny_model / "tiny.safetensors", tmp_path)
+    wanted, shares = said(tiny_model), []
+    for name, steps in (("untaught", 1), ("taught", 150)):
+        stage = Stage({"natural": 1}, steps, 16, 1e-2, 1e-2, encoder_dropout=False, checks=1, imitation=1)
+        student = replace(base.networks["tiny"], stages=(stage,), student_of="tiny")
+        recipe = replace(base, networks=base.networks | {name: student}, models={name: (name,)})
+        [model] = Run(recipe, tmp_path, tiny.corpora).train([name])
+        shares.append(np.mean([one == other for one, other in zip(said(model), wanted, strict=True)]))
+    assert shares[0] < 0.3 < 0.8 < shares[1]
+    narrow = replace(base, networks=base.networks | {"narrow": replace(student, width=24)})
+    with pytest.raises(ThreadtoneError, match="width, 48"):
+        Run(narrow, tmp_path, tiny.corpora).train(["narrow"])
+
+
 def test_a_teacher_gives_soft_labels(tiny_model):
     teacher = torch_reader(tiny_model / "tiny.safetensors", "cpu", None)
     [example] = taught(teacher, [Example(Passage("I love the kettle")), Example(Passage(""))])
@@ -198,6 +220,8 @@ def test_the_packages_recipes_load_and_pin_their_encoders(path):
         (("steps = 400", "steps = 0"), "above 0"),
         (("[networks.english]", "[networks.english"), "Cannot use the recipe"),
         (("rank = 16", 'teachers = { en = "later" }'), "comes before"),
+        (("rank = 16", 'student_of = "later"'), "comes before"),
+        (("steps = 400", "steps = 400\nimitation = 1"), "needs student_of"),
     ],
 )
 def test_a_wrong_recipe_names_its_fault(cli, tmp_path, change, message):
