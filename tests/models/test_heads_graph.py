@@ -11,6 +11,7 @@ from threadtone.core.errors import ModelError
 from threadtone.models.analyzer import load_analyzer
 from threadtone.models.manifest import write_manifest
 from threadtone.models.network.heads import Heads
+from threadtone.models.runtime.engine import Outputs
 from threadtone.models.runtime.heads_export import weightless_heads
 from threadtone.models.runtime.heads_graph import INPUTS, heads_graph
 from threadtone.models.runtime.onnx_files import WEIGHTLESS_HEADS, open_graph
@@ -27,7 +28,8 @@ def test_the_graph_was_written_from_todays_module():
 
 @pytest.mark.parametrize("width", [12, 192, 240])
 @torch.no_grad()
-def test_the_graph_gives_what_the_module_gives_at_any_width(width):
+def test_the_graph_gives_what_the_module_gives_at_any_width(width, monkeypatch):
+    monkeypatch.setattr("threadtone.models.runtime.heads_graph._SMALLEST_INT8", np.inf)
     torch.manual_seed(width)
     heads = Heads(width).eval()
     for parameter in heads.parameters():
@@ -45,6 +47,19 @@ def test_the_graph_gives_what_the_module_gives_at_any_width(width):
             np.testing.assert_allclose(one, other.numpy(), atol=1e-3, rtol=1e-3, err_msg="Run `make heads`.")
         opinions += len(found[0])
     assert opinions > 10
+
+
+@torch.no_grad()
+def test_the_large_layers_run_in_int8_and_change_little():
+    torch.manual_seed(0)
+    heads, kinds = Heads(192).eval(), torch.tensor([[1] + [2] * 30 + [5] + [6] * 11])
+    graph = heads_graph({f"heads.{n}": v.numpy() for n, v in heads.state_dict().items()}, 192)
+    assert len(graph) < 0.5 * sum(each.nbytes for each in heads.parameters())
+    inputs = (torch.randn(1, kinds.shape[1], 192), kinds, kinds[:, :31] == 2)
+    found = Outputs(*open_graph(graph).run(None, dict(zip(INPUTS, map(np.asarray, inputs), strict=True))))
+    exact = Outputs(*map(np.asarray, heads(*inputs)))
+    for name in ("logits", "intents", "sides"):
+        np.testing.assert_allclose(getattr(found, name), getattr(exact, name), atol=0.04)
 
 
 @pytest.mark.parametrize("float32", [False, True])
