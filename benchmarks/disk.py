@@ -33,7 +33,7 @@ from threadtone.storage.erasure.sqlite_files import clean_files
 BATCH = 2_000
 SIZES = {
     "sqlite": """
-        SELECT CASE WHEN name LIKE 'word_index%' THEN 'comments' ELSE tbl_name END, name, SUM(pgsize)
+        SELECT CASE WHEN name = 'word_index' THEN 'comments' ELSE tbl_name END, name, SUM(pgsize)
         FROM dbstat JOIN sqlite_master USING (name) GROUP BY name
     """,
     "postgresql": """

@@ -24,7 +24,7 @@ from ...core.names import name_key
 from ...core.search import parse_search
 from ...core.subjects import Rules
 from ...core.times import EARLIEST_CREDIBLE
-from ...storage.comments.word_index import matching
+from ...storage.comments.word_index import Hits
 from ...storage.counts.recount import load_rules, time_zone
 from ...storage.counts.stances import SIGNS
 from ...storage.db.database import Database
@@ -41,7 +41,7 @@ _LATEST: Final = datetime(9000, 1, 1, tzinfo=UTC)
 _OF_COMMENTS: Final = (*PLACES, "subtext", "intent", "thread", "q")
 _OF_JUDGEMENTS: Final = ("polarity", "confidence")
 _OF_SUBJECTS: Final = ("theme", "spelling", "rival", "voicing", "mentioning")
-_LISTED: Final = {"intent", "thread", "q", *_OF_SUBJECTS}
+_LISTED: Final = {"intent", "thread", *_OF_SUBJECTS}
 """These ask for the comments in some list, which an index of its own gives."""
 _NEWEST = (
     select(stances.c.created_at)
@@ -110,6 +110,13 @@ class Selection:
         fields = (*_OF_COMMENTS, *_OF_JUDGEMENTS, *(_OF_SUBJECTS if self.key != WHOLE else ()))
         return {name for name in fields if getattr(self.scope, name)}
 
+    @property
+    def hits(self) -> Hits | None:
+        if (asked := (Hits, self.scope.q)) not in self.known:
+            search = parse_search(self.scope.q)
+            self.known[asked] = search and Hits(self.connection, search)
+        return self.known[asked]
+
     def pks(self) -> Select[int]:
         """The comments, as a query."""
         return select(stances.c.comment_pk).where(*self.rows())
@@ -164,8 +171,8 @@ class Selection:
         if scope.thread:
             inside = select(comments.c.pk).filter_by(thread=scope.thread, **{"platform": scope.on} if scope.on else {})
             found.append(row.comment_pk.in_(inside))
-        if search := parse_search(scope.q):
-            found.append(matching(self.connection, search, row.comment_pk))
+        if hits := self.hits:
+            found.append(hits.hold(row.comment_pk))
         return found
 
     def judged(self, table: FromClause) -> Conditions:
@@ -206,7 +213,7 @@ class Selection:
 
     def _on(self, keys: Collection[str] | None, *, listed: bool = False) -> Conditions:
         key: ColumnElement[str] = stances.c.subject_key
-        if listed or self.given & _LISTED:
+        if listed or self.given & _LISTED or (self.hits and self.hits.are_few):
             # This makes a planner start from the list. It would sooner walk a whole subject, to save itself a sort.
             key = key.concat("")
         if keys is not None:

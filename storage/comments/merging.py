@@ -20,7 +20,7 @@ from .deletions import Arrived, aim_deletions, deleted_ids, deletion_of
 from .outdating import Change, outdate
 from .rows import NAMED, row_of, stored_copies
 from .unreadable import erase_copies, keep_rivals
-from .word_index import index, reindex_if_small, unindex
+from .word_index import index, unindex
 
 _BATCH: Final = 10_000
 
@@ -110,8 +110,6 @@ class _Merger:
                 unindex(self.connection, reworded)
                 self.connection.execute(_UPDATE, rows)
                 index(self.connection, reworded)
-                if any(each.differs("deleted") for each in changes):
-                    reindex_if_small(self.connection)
                 outdate(self.connection, self.platform, pks, changes)
         if changes := self._changes((None, copies) for id_, copies in arrived.items() if id_ not in pks):
             rows = [_row(new) | {"thread": new["thread_id"] or new["id"]} for _, new in changes]

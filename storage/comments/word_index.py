@@ -1,101 +1,74 @@
 """The index of the words in the comments, and the condition that searches it.
 
-On PostgreSQL it is a GIN index on `comments`, which the server keeps up. On SQLite it is the FTS5 table `word_index`,
-which holds no text, and must be told of each change.
+On PostgreSQL it is a GIN index on `comments`, which the server keeps up. SQLite's is in `postings`, and must be told
+of each change.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from typing import Any, Final
 
-from sqlalchemy import (
-    ColumnElement,
-    Connection,
-    Select,
-    Text,
-    and_,
-    case,
-    cast,
-    column,
-    func,
-    literal,
-    or_,
-    select,
-    table,
-)
+import numpy as np
+from sqlalchemy import ColumnElement, Connection, Text, and_, case, cast, func, literal, or_, select
 from sqlalchemy.dialects.postgresql import TSQUERY
 
 from ...core.search import Search, Term
-from ...core.words import plain_words
 from ..db.sql import among
 from ..db.tables import comments
+from . import postings
 
-SMALL_INDEX = 10_000
-"""Up to this many comments, making SQLite's index anew is quick enough to do at each deletion."""
-_FETCHED: Final = 200
-_FTS = table("word_index", column("rowid"), column("words"))
-# FTS5 takes rows fastest in this order.
-_TEXTS = select(*comments.c["pk", "text", "words"]).where(comments.c.text != "").order_by(comments.c.pk)
-_CHOSEN = _TEXTS.where(among(comments.c.pk, "pks"))
+MOST_LISTED = 20_000
+_TEXTS: Final = (
+    select(*comments.c["pk", "text", "words"]).where(among(comments.c.pk, "pks"), comments.c.text != "").order_by("pk")
+)
+
+
+class Hits:
+    """The comments that a search finds, for one transaction."""
+
+    def __init__(self, connection: Connection, search: Search) -> None:
+        self._search = search
+        self._fits = postings.fitting(connection, search) if connection.dialect.name == "sqlite" else None
+        self.are_few = self._fits is not None and np.count_nonzero(self._fits) <= MOST_LISTED
+        """Whether a query had best start from them. PostgreSQL's planner can tell for itself."""
+        if self._fits is None:
+            # With less room, the server notes only the page of a match, and must then read the words of all on it.
+            connection.exec_driver_sql("SET LOCAL work_mem = '128MB'")
+
+    def hold(self, pk: ColumnElement[Any]) -> ColumnElement[bool]:
+        """True of a column of comments' `pk`s where it is among them, and of a tombstone's if no word is wanted."""
+        if self._fits is None:
+            return self._on_postgresql(pk)
+        if self.are_few:
+            return among(pk, np.flatnonzero(self._fits).tolist())
+        return func.substr(literal(self._fits.data), pk + 1, 1) == b"\1"
+
+    def _on_postgresql(self, pk: ColumnElement[Any]) -> ColumnElement[bool]:
+        search, other, conditions = self._search, comments.alias(), []
+        if search.wanted:
+            fits = and_(*(or_(*(_has(other, term) for term in group)) for group in search.wanted))
+            conditions.append(pk.in_(select(other.c.pk).where(fits)))
+        if search.unwanted:
+            spoilt = or_(*(_has(other, term) for term in search.unwanted))
+            conditions.append(~select(other.c.pk).where(other.c.pk == pk, spoilt).exists())
+        return and_(*conditions)
 
 
 def matching(connection: Connection, search: Search, pk: ColumnElement[Any] = comments.c.pk) -> ColumnElement[bool]:
     """True of the comments that fit, for this transaction. Give `pk` if the query does not read `comments` itself."""
-    fits: ColumnElement[bool]
-    if connection.dialect.name == "sqlite":
-        if search.wanted:
-            query = " AND ".join(map(_fts_any, search.wanted))
-            return pk.in_(_fts_rows(f"({query}) NOT {_fts_any(search.unwanted)}" if search.unwanted else query))
-        fits = ~comments.c.deleted & comments.c.pk.not_in(_fts_rows(_fts_any(search.unwanted)))
-    else:
-        # With less room, the server notes only the page of a match, and must then read the words of all on that page.
-        connection.exec_driver_sql("SET LOCAL work_mem = '128MB'")
-        wanted = (or_(*(_has(comments, term) for term in group)) for group in search.wanted)
-        fits = and_(*wanted) if search.wanted else ~comments.c.deleted
-        if search.unwanted:
-            other = comments.alias()
-            spoilt = or_(*(_has(other, term) for term in search.unwanted))
-            fits &= ~select(other.c.pk).where(other.c.pk == comments.c.pk, spoilt).exists()
-    return fits if pk is comments.c.pk else pk.in_(select(comments.c.pk).where(fits).correlate(None))
+    fits = Hits(connection, search).hold(pk)
+    return fits & ~comments.c.deleted if pk is comments.c.pk else fits
 
 
 def index(connection: Connection, pks: Collection[int]) -> None:
     """Call once these comments have their new texts."""
-    _feed(connection, "INSERT INTO word_index (rowid, words) VALUES (?, ?)", pks)
+    if pks and connection.dialect.name == "sqlite":
+        postings.add(connection, connection.execute(_TEXTS, {"pks": pks}))
 
 
 def unindex(connection: Connection, pks: Collection[int]) -> None:
     """Call while these comments still have their old texts."""
-    _feed(connection, "INSERT INTO word_index (word_index, rowid, words) VALUES ('delete', ?, ?)", pks)
-
-
-def reindex(connection: Connection) -> None:
-    """Make SQLite's index anew. Until then it keeps the words of erased texts, with a note that they are gone.
-
-    FTS5's `optimize` does not always drop those, and its `secure-delete` needs SQLite 3.42.
-    """
-    connection.exec_driver_sql("INSERT INTO word_index (word_index) VALUES ('delete-all')")
-    _feed(connection, "INSERT INTO word_index (rowid, words) VALUES (?, ?)", None)
-
-
-def reindex_if_small(connection: Connection) -> None:
-    if connection.dialect.name == "sqlite" and connection.scalars(select(func.max(comments.c.pk))).one() <= SMALL_INDEX:
-        reindex(connection)
-
-
-def _feed(connection: Connection, statement: str, pks: Collection[int] | None) -> None:
-    if connection.dialect.name == "sqlite" and (pks is None or pks):
-        for rows in connection.execute(_TEXTS if pks is None else _CHOSEN, {"pks": pks}).partitions(_FETCHED):
-            # The tokenizer splits ASCII just as `plain_words` does, and faster.
-            fed = [(pk, words or (text if text.isascii() else plain_words(text))) for pk, text, words in rows]
-            connection.exec_driver_sql(statement, fed)
-
-
-def _fts_any(terms: Iterable[Term]) -> str:
-    return "({})".format(" OR ".join(f'"{" ".join(term.words)}"{"*" * term.is_prefix}' for term in terms))
-
-
-def _fts_rows(query: str) -> Select[Any]:
-    return select(_FTS.c.rowid).where(_FTS.c.words.bool_op("MATCH")(query))
+    if pks and connection.dialect.name == "sqlite":
+        postings.remove(connection, connection.execute(_TEXTS, {"pks": pks}))
 
 
 def _has(source: Any, term: Term) -> ColumnElement[bool]:

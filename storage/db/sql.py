@@ -30,9 +30,13 @@ class Time(TypeDecorator[datetime]):
         return value and value.replace(tzinfo=UTC)
 
 
-def among(column: ColumnElement[Any], parameter: str) -> ColumnElement[bool]:
-    """`column IN (...)`, with the values in one parameter: the statement compiles once, and takes any number."""
-    return _Among(column, bindparam(parameter, type_=_Values())).as_comparison(1, 2)
+def among(column: ColumnElement[Any], values: str | list[Any]) -> ColumnElement[bool]:
+    """`column IN (...)`, with the values in one parameter: the statement compiles once, and takes any number.
+
+    Give them, or the parameter's name.
+    """
+    bound = bindparam(values, type_=_Values()) if isinstance(values, str) else bindparam(None, values, _Values())
+    return _Among(column, bound).as_comparison(1, 2)
 
 
 class _Values(TypeDecorator[Iterable[Any]]):

@@ -1,11 +1,10 @@
-"""Clearing erased text out of SQLite's files: out of its log, its index of words and the gaps in its pages."""
+"""Clearing erased text out of SQLite's files: out of its log and the gaps in its pages."""
 
 import time
 from collections.abc import Callable
 from typing import Final
 
 from ...core.errors import ThreadtoneError
-from ..comments.word_index import reindex
 from ..db.database import Database
 
 PATIENCE_SECONDS = 30.0
@@ -20,8 +19,6 @@ def clean_files(db: Database, on_wait: Callable[[], None]) -> None:
         return
     # Behind a reader that never ends, the rewrite would only fill the log.
     _empty_log(db, on_wait)
-    with db.write() as connection:
-        reindex(connection)
     with db.read() as connection:
         # `secure_delete` misses the copies that a row leaves behind when pages are split or merged.
         connection.exec_driver_sql("VACUUM")

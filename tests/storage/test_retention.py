@@ -5,7 +5,6 @@ import pytest
 from sqlalchemy import event
 
 from threadtone import Comment
-from threadtone.storage.comments import word_index
 from threadtone.storage.comments.merging import save_comments
 from threadtone.storage.erasure import choosing, forgetting
 from threadtone.storage.erasure.choosing import Selection
@@ -69,7 +68,7 @@ def old_thread(step, name):
 
 
 @pytest.mark.parametrize("new_db_url", ["sqlite"], indirect=True)
-def test_its_work_grows_with_neither_the_comments_that_stay_nor_the_tombstones(db, step, monkeypatch):
+def test_its_work_grows_with_neither_the_comments_that_stay_nor_the_tombstones(db, step):
     def steps_to_erase(name):
         old_thread(step, name)
         steps.clear()
@@ -77,7 +76,6 @@ def test_its_work_grows_with_neither_the_comments_that_stay_nor_the_tombstones(d
         return len(steps)
 
     steps = []
-    monkeypatch.setattr(word_index, "SMALL_INDEX", 0)
     event.listen(db.engine, "checkout", lambda raw, *_: raw.set_progress_handler(lambda: steps.append(1), 10))
     step.process([Comment(id="first", text="Tea is fine", created_at="2024-01-01")])
     few = steps_to_erase("a")

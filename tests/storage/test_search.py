@@ -1,6 +1,7 @@
 import re
 from pathlib import Path
 from random import Random
+from string import ascii_lowercase
 
 import pytest
 from hypothesis import given
@@ -8,9 +9,10 @@ from hypothesis import strategies as st
 from sqlalchemy import select
 
 from threadtone import Comment, ThreadtoneError
+from threadtone.core.batches import batched
 from threadtone.core.search import parse_search
 from threadtone.core.words import plain_words, stored_words, words_of
-from threadtone.storage.comments import word_index
+from threadtone.storage.comments import postings, word_index
 from threadtone.storage.comments.merging import save_comments
 from threadtone.storage.db.tables import comments
 
@@ -31,6 +33,7 @@ TEXTS = {
 FOUND = {
     "arm": "arm",
     "ar*": "arm",
+    "f*": "karma lines long",
     "isn't": "arm karma",
     "isn’t -chip": "karma",
     '"battery life"': "lines",
@@ -60,15 +63,9 @@ FOUND = {
 @pytest.fixture
 def find(db):
     def ids(typed):
-        other = comments.alias()
         with db.read() as connection:
-            found, by_key = (
-                set(connection.scalars(select(each.c.id).where(word_index.matching(connection, search, each.c.pk))))
-                for each in (comments, other)
-                for search in [parse_search(typed)]
-            )
-        assert found == by_key
-        return found
+            fits = word_index.matching(connection, parse_search(typed))
+            return set(connection.scalars(select(comments.c.id).where(fits)))
 
     return ids
 
@@ -98,7 +95,9 @@ def random_term(rng):
 
 
 def test_through_edits_removals_and_deletions_it_agrees_with_a_plain_matcher(db, find, monkeypatch):
-    monkeypatch.setattr(word_index, "SMALL_INDEX", 0)
+    monkeypatch.setattr(word_index, "MOST_LISTED", 10)
+    monkeypatch.setattr(postings, "_BLOCK", 16)
+    monkeypatch.setattr(postings, "_BLOCKS_AT_ONCE", 2)
     rng, shown, deleted, sizes = Random(19), {}, set(), set()
     for turn in range(1, 7):
         batch = []
@@ -159,14 +158,29 @@ def test_a_search_that_means_nothing_or_too_much_is_refused(typed, message):
 
 
 @pytest.mark.parametrize("new_db_url", ["sqlite"], indirect=True)
-def test_forget_leaves_no_word_in_a_large_index_even_of_earlier_edits(db, db_url, find, cli, monkeypatch):
-    def traces():
-        files = b"".join(path.read_bytes() for path in Path().glob("*.db*"))
-        return {word for word in ("qwzyxt", "jvorpal", "𠮷") if word.encode()[1:] in files.lower()}
+def test_an_edit_or_a_deletion_leaves_no_word_of_the_index_in_the_file(db, find):
+    def on_disk():
+        db.engine.dispose()
+        return set(re.findall(rb"[a-z]\d+qz", b"".join(path.read_bytes() for path in Path().glob("*.db*"))))
 
-    monkeypatch.setattr(word_index, "SMALL_INDEX", 0)
-    save_comments(db, [Comment(id="1", text="Qwzyxt tea", author="u"), Comment(id="2", text="tea")])
-    save_comments(db, [Comment(id="1", text="Jvorpal 𠮷 tea", edited_at=60)])
-    assert len(traces()) == 3
-    cli("forget", "--author", "u", "--db", db_url)
-    assert (traces(), find("tea")) == (set(), {"2"})
+    # The texts are in capitals, so that what is found in small letters is the index's.
+    rng, size = Random(1), 5_000
+    words = [f"{rng.choice(ascii_lowercase)}{number}qz" for number in range(size)]
+    for first in range(0, size, 1_000):
+        save_comments(db, [Comment(id=n, text=f"Tea {words[n].upper()}") for n in range(first, first + 1_000)])
+    assert len(on_disk()) > 0.99 * size
+    gone = rng.sample(range(size), 400)
+    for numbers in batched(gone, 100):
+        edits = (Comment(id=n, text="Tea", edited_at=60) for n in numbers[::2])
+        save_comments(db, [*edits, *(Comment(id=n, deleted=True) for n in numbers[1::2])])
+    assert not on_disk() & {words[number].encode() for number in gone}
+    assert len(find("tea")) == size - 200
+
+
+@pytest.mark.parametrize("new_db_url", ["sqlite"], indirect=True)
+def test_a_deleted_text_is_nowhere_in_the_file_once_it_is_closed(db, step):
+    step.process([Comment(id="1", text="Qwzyxt is bad 𠮷"), Comment(id="2", text="Tea is good")])
+    step.process([Comment(id="1", deleted=True)])
+    db.engine.dispose()
+    stored = b"".join(path.read_bytes() for path in Path().glob("*.db*")).lower()
+    assert [word.encode() in stored for word in ("tea", "wzyxt", "𠮷")] == [True, False, False]

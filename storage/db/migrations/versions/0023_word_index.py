@@ -1,9 +1,9 @@
-"""An index of the words in the comments."""
+"""The words of the comments, and PostgreSQL's index of them."""
 
 import sqlalchemy as sa
 from alembic import op
 
-from threadtone.core.words import plain_words, stored_words
+from threadtone.core.words import stored_words
 
 revision = "0023"
 down_revision = "0022"
@@ -25,17 +25,12 @@ _FUNCTION = """
 def upgrade() -> None:
     connection, after = op.get_bind(), 0
     op.add_column("comments", sa.Column("words", sa.Text))
-    if is_sqlite := connection.dialect.name == "sqlite":
-        op.execute("CREATE VIRTUAL TABLE word_index USING fts5(words, content='', tokenize='ascii')")
     while rows := connection.execute(_NEXT, {"after": after}).all():
         found = [(pk, text, stored_words(text)) for pk, text in rows]
         if stored := [{"pk": pk, "words": words} for pk, _, words in found if words is not None]:
             connection.execute(sa.text("UPDATE comments SET words = :words WHERE pk = :pk"), stored)
-        if is_sqlite:
-            fed = [(pk, plain_words(text) if words is None else words) for pk, text, words in found]
-            connection.exec_driver_sql("INSERT INTO word_index (rowid, words) VALUES (?, ?)", fed)
         after = rows[-1].pk
-    if not is_sqlite:
+    if connection.dialect.name == "postgresql":
         op.execute(_FUNCTION)
         # Every search reads the list of new entries, and the writer that fills it waits until it is sorted in.
         op.execute(
