@@ -4,13 +4,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from ..core.comments import platform_key
 from ..core.errors import ThreadtoneError
 from ..core.search import parse_search
 from ..storage.db.database import Database
 from .cards import load_cards
 from .counting.listing import newest
-from .counting.scope import Scope
+from .counting.scope import scope_from
 from .counting.selection import selecting
 from .counting.totals import count_comments
 from .subjects import find_subject
@@ -39,7 +38,7 @@ def search_comments(
         raise ThreadtoneError("Say what to search for, such as: kettle leak*")
     if not 0 <= limit < 2**31:
         raise ThreadtoneError(f"The limit is {limit:,}. Give how many comments to list, or 0 for only their number.")
-    scope = Scope(q=words, subject=subject, platform=platform and platform_key(platform), since=since, until=until)
+    scope = scope_from(q=words, subject=subject, platform=platform, since=since, until=until)
     with selecting(db, scope) as selection:
         if subject:
             find_subject(selection.connection, subject)

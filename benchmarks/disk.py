@@ -1,6 +1,6 @@
-"""The disk that a comment takes, by table and index, and what search and retention cost.
+"""The disk that a comment takes, by table and index, and what retention costs.
 
-    python benchmarks/disk.py ANALYSED --db EMPTY [--copies 1] [--search WORDS]... [--forget]
+    python benchmarks/disk.py ANALYSED --db EMPTY [--copies 1] [--forget]
 
 ANALYSED is a database that `threadtone analyze` has filled. Its comments go through the batch step into EMPTY, with
 its stored results in place of the model, so the rows are as real ones. Each copy goes under another platform's name.
@@ -20,10 +20,8 @@ from sqlalchemy import func, select
 from threadtone import Analysis, Comment, Passage
 from threadtone.core.batches import batched
 from threadtone.core.messages import FIELDS
-from threadtone.core.search import parse_search
 from threadtone.pipeline.batch import BatchStep
 from threadtone.storage.comments.analyses import current_analyses
-from threadtone.storage.comments.word_index import matching
 from threadtone.storage.db.database import Database
 from threadtone.storage.db.tables import comments, opinions, results
 from threadtone.storage.erasure.choosing import Selection
@@ -110,18 +108,6 @@ def print_sizes(db: Database, count: int) -> None:
     print(f"{sum(sum(sizes.values()) for sizes in parts.values()) / count:,.0f} bytes for each of {count:,} comments")
 
 
-def print_search(db: Database, typed: str) -> None:
-    if search := parse_search(typed):
-        with db.read() as connection:
-            query = select(func.count()).select_from(comments).where(matching(connection, search))
-
-        def count() -> int | None:
-            with db.read() as connection:
-                return connection.scalar(query)
-
-        print(f"{typed}: {count():,} found in {cpu_seconds(db, count) * 1e3:.0f} ms")
-
-
 def print_retention(db: Database, count: int) -> None:
     with db.read() as connection:
         times = select(comments.c.created_at).where(comments.c.created_at.is_not(None)).order_by("created_at")
@@ -137,7 +123,6 @@ if __name__ == "__main__":
     parser.add_argument("analysed")
     parser.add_argument("--db", required=True)
     parser.add_argument("--copies", type=int, default=1)
-    parser.add_argument("--search", action="append", default=[])
     parser.add_argument("--forget", action="store_true")
     options = parser.parse_args()
     stored, replay = load(options.analysed)
@@ -149,7 +134,5 @@ if __name__ == "__main__":
         seconds = cpu_seconds(target, partial(fill, target, stored, replay, options.copies))
         print(f"Writing: {seconds / size * 1e3:.2f} ms a comment")
         print_sizes(target, size)
-        for words in options.search:
-            print_search(target, words)
         if options.forget:
             print_retention(target, size)

@@ -1,11 +1,12 @@
 """Which comments a question is about."""
 
 from datetime import datetime, timedelta
-from typing import Annotated, Final, Literal
+from typing import Annotated, Any, Final, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from ...core.comments import storable
+from ...core.comments import explain, platform_key, storable
+from ...core.errors import ThreadtoneError
 
 PERIODS: Final = {
     "hour": timedelta(hours=1),
@@ -40,7 +41,7 @@ class Scope(BaseModel):
     since: _Time | None = None
     """A time with no offset is in the database's zone."""
     until: _Time | None = None
-    platform: Words | None = None
+    platform: Annotated[Words, AfterValidator(platform_key)] | None = None
     community: Words | None = None
     tag: Words | None = None
     polarity: Literal["positive", "negative", "neutral", "any"] | None = None
@@ -68,3 +69,13 @@ class Scope(BaseModel):
 
 
 ALL: Final = Scope()
+
+
+def scope_from(**given: Any) -> Scope:
+    """From a user's flags or keywords."""
+    if given.get("platform") == "":
+        raise ThreadtoneError("The platform is empty. Name one, or leave it out.")
+    try:
+        return Scope(**given)
+    except ValidationError as error:
+        raise ThreadtoneError(f"A filter is wrong: {explain(error)}.") from None

@@ -23,7 +23,7 @@ from sqlalchemy import (
 from ...core.names import name_key
 from ...core.search import parse_search
 from ...core.subjects import Rules
-from ...core.times import EARLIEST_CREDIBLE
+from ...core.times import EARLIEST_CREDIBLE, latest_credible
 from ...storage.comments.word_index import Hits
 from ...storage.counts.recount import load_rules, time_zone
 from ...storage.counts.stances import SIGNS
@@ -155,11 +155,10 @@ class Selection:
         return [*self._on(keys), *self.passing(stances), *self.judged(stances)]
 
     def passing(self, table: FromClause) -> Conditions:
-        """On `stances` or an alias of it: what is asked of the comment, whatever the subject."""
+        """On `stances`, or on a view that has the columns: what is asked of the comment, whatever the subject."""
         scope, row = self.scope, table.c
         found = [row[name] == value for name in PLACES if (value := getattr(scope, name))]
-        if self.is_timed:
-            found += [row.created_at >= self.period[0], row.created_at < self.period[1], row.hour.is_not(None)]
+        found += self._during(table) if self.is_timed else []
         if scope.subtext:
             found.append(
                 row.sarcastic == 1 if scope.subtext == "sarcasm" else row.subtext == int(scope.subtext == "yes")
@@ -207,6 +206,19 @@ class Selection:
         """The comments that name the subject in their own text, whatever else is asked."""
         uses = select(name_uses.c.comment_pk).join_from(families, name_uses, name_uses.c.key == families.c.key)
         return uses.where(families.c.subject_key.in_(self.inside), name_uses.c.own == 1)
+
+    def _during(self, table: FromClause) -> Conditions:
+        row, (since, until) = table.c, self.period
+        if "created_at" not in row:
+            if "hour" in row:
+                return [row.hour >= since, row.hour < until]
+            return [row.day >= since.astimezone(self.zone).date(), row.day < until.astimezone(self.zone).date()]
+        inside = [row.created_at >= since, row.created_at < until]
+        if "hour" in row:
+            return [*inside, row.hour.is_not(None)]
+        # A time that was in the future when it was counted is in no period. A view may also have uncounted comments.
+        whole = (_others.c.comment_pk == row.comment_pk, _others.c.subject_key == WHOLE)
+        return [*inside, row.created_at <= latest_credible(), ~exists().where(*whole, _others.c.hour.is_(None))]
 
     def _mentioning(self) -> CompoundSelect[int]:
         return union_all(select(_others.c.comment_pk).filter_by(subject_key=self.key), self.naming())

@@ -4,22 +4,19 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import UTC, date, datetime
+from datetime import datetime
 from functools import partial
 from typing import Any, Final, Literal
 
-from sqlalchemy import Connection, Date, Select, column, inspect, literal, select, table
+from sqlalchemy import Connection, Date, Select, column, inspect, select, table
 
 from ...core.analysis import FLAGS, INTENTS
-from ...core.comments import storable
 from ...core.errors import ThreadtoneError
-from ...core.search import parse_search
-from ...core.times import EARLIEST_CREDIBLE, latest_credible
-from ...storage.comments.word_index import matching
 from ...storage.db.database import Database
 from ...storage.db.sql import Time
 from ...storage.db.subject_tables import MEASURES, mentions
 from ...storage.db.views import VIEWS
+from ..counting.scope import scope_from
 from ..counting.selection import Selection
 from ..sql import FETCHED_ROWS
 from ..subjects import find_subject
@@ -49,13 +46,13 @@ _OWN_KINDS: Final[dict[str, dict[str, Kind]]] = {
     "attribution": {"declared": "integer"},
     "subject_estimates": {"comments": "real"},
 }
+_TIMES: Final[dict[str, Any]] = {"created_at": Time, "hour": Time, "day": Date}
 _READERS: Final[dict[Kind, Callable[[Any], object]]] = {
     "text": str,
     "integer": int,
     "real": float,
     "flag": bool,
-    "time": lambda value: datetime.fromisoformat(str(value)).replace(tzinfo=UTC),
-    "day": lambda value: date.fromisoformat(str(value)),
+    **dict.fromkeys(("time", "day"), lambda value: value),
     "json": lambda value: json.loads(value) if isinstance(value, str) else value,
 }
 
@@ -87,10 +84,10 @@ class Rows:
 
 @contextmanager
 def read_rows(db: Database, choice: Choice) -> Iterator[Rows]:
-    """One statement, so one moment's data, and a few rows at a time in memory."""
+    """One moment's data, and a few rows at a time in memory."""
     if choice.view not in VIEWS:
         raise ThreadtoneError(f"There is no view {choice.view}. The views are: {', '.join(VIEWS)}.")
-    with db.read() as connection:
+    with db.snapshot() as connection:
         query = _query(connection, choice)
         with connection.execute(query.execution_options(yield_per=FETCHED_ROWS)) as result:
             columns = {name: _kind(choice.view, name) for name in query.selected_columns.keys()}  # noqa: SIM118
@@ -109,7 +106,8 @@ def _read(readers: Sequence[Callable[[Any], object]], row: Sequence[Any]) -> lis
 
 
 def _query(connection: Connection, choice: Choice) -> Select[*tuple[Any, ...]]:
-    view = table(choice.view, *(column(each["name"]) for each in inspect(connection).get_columns(choice.view)))
+    names = (each["name"] for each in inspect(connection).get_columns(choice.view))
+    view = table(choice.view, *(column(name, _TIMES.get(name)) for name in names))
 
     def having(flag: str, *names: str) -> Any:
         for name in names:
@@ -122,6 +120,8 @@ def _query(connection: Connection, choice: Choice) -> Select[*tuple[Any, ...]]:
     if choice.view == OPINIONS:
         texts = table("comments", column("pk"), column("text"))
         query = select(view, texts.c.text).join(texts, texts.c.pk == view.c.comment_pk).order_by(view.c.opinion_pk)
+    scope = scope_from(platform=choice.platform, since=choice.since, until=choice.until, q=choice.search)
+    selection = Selection.of(connection, scope)
     if choice.subject is not None:
         key, name = find_subject(connection, choice.subject)
         if choice.view == OPINIONS:
@@ -130,18 +130,10 @@ def _query(connection: Connection, choice: Choice) -> Select[*tuple[Any, ...]]:
             query = query.where(view.c.comment_pk.in_(Selection.of(connection).about(key).pks()))
         else:
             query = query.where(having("--subject", "subject") == name)
-    if choice.platform is not None:
-        query = query.where(having("--platform", "platform") == storable(choice.platform))
-    if search := parse_search(choice.search):
-        query = query.where(matching(connection, search, having("--search", "comment_pk")))
-    for flag, limit, holds in (("--since", choice.since, ">="), ("--until", choice.until, "<")):
-        if limit:
-            time = having(flag, "created_at", "hour", "day")
-            bound = literal(limit.date(), Date) if time.name == "day" else literal(limit, Time)
-            query = query.where(time.bool_op(holds)(bound))
-    if (choice.since or choice.until) and "created_at" in view.c:
-        # As in every count, a time such as 1970 is in no period.
-        query = query.where(
-            view.c.created_at.between(literal(EARLIEST_CREDIBLE, Time), literal(latest_credible(), Time))
-        )
-    return query
+    if scope.platform:
+        having("--platform", "platform")
+    if selection.hits:
+        having("--search", "comment_pk")
+    if selection.is_timed:
+        having("--since" if choice.since else "--until", "created_at", "hour", "day")
+    return query.where(*selection.passing(view))

@@ -25,12 +25,10 @@ ALTER ROLE :"role" SET default_transaction_read_only = on;
 ALTER ROLE :"role" SET statement_timeout = '30s';
 GRANT CONNECT ON DATABASE :"database" TO :"role";
 GRANT USAGE ON SCHEMA :"schema" TO :"role";
-GRANT SELECT ON
-    comments, opinion_facts, comment_facts, names, failed_comments, subject_comments, subject_opinions, comparisons,
-    subject_totals, subject_history, subject_hours, subject_days, subject_platforms, subject_themes,
-    subject_intents, intent_comments, intent_topics, subject_topics, subject_mentions, subject_votes,
-    subject_spellings, thread_totals, subject_estimates, subject_topic_estimates, subject_checks, attribution
-TO :"role";
+GRANT SELECT ON comments TO :"role";
+-- threadtone marks its views with this comment. Views of your own are left out.
+SELECT format('GRANT SELECT ON %I TO %I', relname, :'role') FROM pg_class
+WHERE relnamespace = quote_ident(:'schema')::regnamespace AND obj_description(oid, 'pg_class') = 'Made by threadtone.' \gexec
 
 -- The row of a comment that a moderator removed still holds its text. Other roles keep the rights that they had.
 ALTER TABLE comments ENABLE ROW LEVEL SECURITY;

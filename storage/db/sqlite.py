@@ -13,6 +13,8 @@ from sqlalchemy.exc import OperationalError
 from ...core.projects import DEFAULT, NAME
 
 _BUSY_SECONDS: Final = 60
+# There is one writer at a time, but a dashboard has many readers, each with a cache of its own.
+_WRITERS_CACHE_KB, _READERS_CACHE_KB = 64_000, 2_000
 
 
 def make_engine(create: Callable[..., Engine], address: URL, project: str) -> Engine:
@@ -36,6 +38,7 @@ def projects(engine: Engine) -> dict[str, str]:
 
 def begin_writing(connection: Connection, seconds: float) -> bool:
     """False if the write lock was not free within `seconds`. No signal is handled meanwhile."""
+    connection.exec_driver_sql(f"PRAGMA cache_size = -{_WRITERS_CACHE_KB}")
     connection.exec_driver_sql(f"PRAGMA busy_timeout = {seconds * 1_000:.0f}")
     try:
         connection.exec_driver_sql("BEGIN IMMEDIATE")
@@ -50,6 +53,7 @@ def begin_writing(connection: Connection, seconds: float) -> bool:
 
 
 def begin_snapshot(connection: Connection) -> None:
+    connection.exec_driver_sql(f"PRAGMA cache_size = -{_READERS_CACHE_KB}")
     connection.exec_driver_sql("BEGIN")
 
 
@@ -79,5 +83,5 @@ def _set_up(connection: sqlite3.Connection, _: object) -> None:
             if not _is_busy(error) or time.monotonic() > deadline:
                 raise
             time.sleep(0.01)
-    for pragma in ("foreign_keys = ON", "secure_delete = ON", "cache_size = -64000"):
+    for pragma in ("foreign_keys = ON", "secure_delete = ON"):
         connection.execute(f"PRAGMA {pragma}")

@@ -263,3 +263,6 @@ def create_views(connection: Connection) -> None:
         create = "CREATE" if dialect == "sqlite" else "CREATE OR REPLACE"
         statement = f"{create} VIEW {name} AS {in_dialect(query, connection)}"
         connection.exec_driver_sql(statement, execution_options={"no_parameters": True})
+        if dialect == "postgresql":
+            # By this, docker/grafana/reader.sql knows which views to grant.
+            connection.exec_driver_sql(f"COMMENT ON VIEW {name} IS 'Made by threadtone.'")

@@ -173,7 +173,7 @@ def test_filters_narrow_the_rows_and_a_subject_includes_its_children(db, post, e
         return [row["about"] for row in export("a.jsonl", *flags)]
 
     assert abouts("--subject", "brewlark") == ["K2", "Brewlark"]
-    assert abouts("--platform", "blog") == abouts("--since", "2026-03-11T20:00+08:00") == ["Brewlark"]
+    assert abouts("--platform", "Blog") == abouts("--since", "2026-03-11T20:00+08:00") == ["Brewlark"]
     assert abouts("--until", "2026-03-11T12:00") == ["K2", "Tinwick"]
     days = export("a.parquet", "--view", "subject_days", "--subject", "Brewlark", "--since", "2026-03-11")
     assert [(row["day"], row["net"]) for row in days] == [(date(2026, 3, 11), 1)]
@@ -199,6 +199,15 @@ def test_dates_follow_the_databases_time_zone(post, export, cli, db_url):
     for since in ("2026-03-11", "2026-03-10T16:00Z"):
         assert [row["expression"] for row in export("a.jsonl", "--since", since)] == ["good"]
         assert [row["day"] for row in export("a.jsonl", "--view", "subject_days", "--since", since)] == ["2026-03-11"]
+
+
+def test_a_time_that_was_in_the_future_when_counted_is_in_no_period_here_either(post, export, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("threadtone.core.times.latest_credible", lambda: NOON)
+        post(NOON.replace(day=1), 1, "Tea is good")
+        post(NOON.replace(day=20), 1, "Tea is bad")
+    for view in ("opinion_facts", "comment_facts", "subject_comments", "subject_hours", "subject_days"):
+        assert len(export("a.parquet", "--view", view, "--since", "2026-01-01")) == 1
 
 
 def test_a_column_that_starts_empty_keeps_its_type(post, export, monkeypatch):
@@ -230,6 +239,8 @@ def test_every_view_is_exported_with_the_types_that_postgresql_gives_it(db, post
         (["absent/a.csv"], "Check that its folder exists"),
         (["a.csv", "--view", "meta"], "The views are: opinion_facts"),
         (["a.csv", "--view", "names", "--since", "2026-01-01"], "--since does not apply to names"),
+        (["a.csv", "--platform", ""], "The platform is empty"),
+        (["a.csv", "--search", "a" * 1_001], "at most 1000"),
         (["a.csv", "--since", "yesterday"], "is no date"),
         (["a.csv", "--subject", "Nothing"], "No opinion is about Nothing"),
     ],
