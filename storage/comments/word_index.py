@@ -12,9 +12,9 @@ from sqlalchemy import ColumnElement, Connection, Text, and_, case, cast, func, 
 from sqlalchemy.dialects.postgresql import TSQUERY
 
 from ...core.search import Search, Term
+from ..db import postings
 from ..db.sql import among
 from ..db.tables import comments
-from . import postings
 
 MOST_LISTED = 20_000
 _TEXTS: Final = (

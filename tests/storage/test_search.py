@@ -12,8 +12,9 @@ from threadtone import Comment, ThreadtoneError
 from threadtone.core.batches import batched
 from threadtone.core.search import parse_search
 from threadtone.core.words import plain_words, stored_words, words_of
-from threadtone.storage.comments import postings, word_index
+from threadtone.storage.comments import word_index
 from threadtone.storage.comments.merging import save_comments
+from threadtone.storage.db import postings
 from threadtone.storage.db.tables import comments
 
 TEXTS = {

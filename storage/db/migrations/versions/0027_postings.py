@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-from threadtone.storage.comments import postings
+from threadtone.storage.db import postings
 
 revision = "0027"
 down_revision = "0026"

@@ -19,8 +19,8 @@ from sqlalchemy import Connection, Row, column, func, select, table
 
 from ...core.search import Search, Term
 from ...core.words import plain_words
-from ..db.sql import among
-from ..db.tables import comments
+from .sql import among
+from .tables import comments
 
 Texts = Iterable[Row[int, str, str | None]]
 """The `pk`, `text` and `words` of some comments, in the order of `pk`."""
