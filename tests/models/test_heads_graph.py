@@ -58,7 +58,7 @@ def test_the_large_layers_run_in_int8_and_change_little():
     inputs = (torch.randn(1, kinds.shape[1], 192), kinds, kinds[:, :31] == 2)
     found = Outputs(*open_graph(graph).run(None, dict(zip(INPUTS, map(np.asarray, inputs), strict=True))))
     exact = Outputs(*map(np.asarray, heads(*inputs)))
-    for name in ("logits", "intents", "sides"):
+    for name in ("logits", "intents", "attention"):
         np.testing.assert_allclose(getattr(found, name), getattr(exact, name), atol=0.04)
 
 
