@@ -4,11 +4,12 @@ import re
 
 _SKIPPED = re.compile(
     r"""
+      (?=[>`]|[ ]{1,3}>|ht|ww) (?:              # what any match starts with, which spares most places the rest
       ^[ ]{0,3}>(?![.:_]?<|:[()]).*             # a quoted line, but not a face such as >_< or >:(
     | ```(?s:.*?)(?:```|\Z)                     # a block of code
     | ``[^\n]{1,500}?`` | (?<!\w)`[^`\n]+` | `[^`\s]+`  # code in a line; a lone ` inside a word is an apostrophe
     | (?:https?://|\bwww\.)[!-~]*[A-Za-z0-9/=_#-]  # a link, less the punctuation after it
-    """,
+    )""",
     re.MULTILINE | re.VERBOSE,
 )
 _SIGNS = (">", "`", "://", "www.")

@@ -16,7 +16,6 @@ from kafka.errors import CommitFailedError
 
 from ..core.errors import ThreadtoneError
 from ..core.logs import log
-from ..pipeline.pace import LARGEST_MODEL_BATCH
 from .agent import Agent
 from .broker import ACL_ADVICE, Broker
 from .partitions import survey
@@ -57,7 +56,7 @@ def faust_options(worker: Worker) -> dict[str, Any]:
         # Where an offset has expired, `latest` would skip the messages that are still there.
         "consumer_auto_offset_reset": "earliest",
         "broker_max_poll_records": worker.batch_size(),
-        "stream_buffer_maxsize": max(LARGEST_MODEL_BATCH, 4 * worker.batch_size()),
+        "stream_buffer_maxsize": max(4_096, 4 * worker.batch_size()),
         # Threads live in SQL, so Faust has no table to recover and needs no topic of its own.
         "table_standby_replicas": 0,
         "topic_allow_declare": False,

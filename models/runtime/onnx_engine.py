@@ -5,8 +5,6 @@ which come from the input, cannot make a result depend on its batch. An encoder 
 in torch, also a window at a time.
 """
 
-import mmap
-import sys
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
@@ -26,6 +24,7 @@ from .cache import cached_folder
 from .engine import Outputs, gathered
 from .onnx_files import ENCODER, HEADS, TOKEN_TABLE, WEIGHTLESS_HEADS, open_graph
 from .recent_windows import RECENT, Vectors
+from .token_table import TokenTable
 from .torch_encoder import NETWORK, open_torch_encoder
 
 BUILD: Final = 7
@@ -39,18 +38,16 @@ R = TypeVar("R")
 class OnnxEncoder:
     def __init__(self, folder: Path) -> None:
         self._session = open_graph(folder / ENCODER)
-        self._table = np.load(folder / TOKEN_TABLE, mmap_mode="r")
+        self._table = TokenTable(folder / TOKEN_TABLE)
 
     def each(self, windows: Sequence[Window]) -> Iterable[Vectors]:
         """[1, len(window), width] for each."""
-        # The last batch's pages are let go, or in time the whole table would count as this process's memory.
-        if sys.platform != "win32":
-            self._table.base.madvise(mmap.MADV_DONTNEED)
-        table = np.asarray(self._table)
+        ids, rows = self._table.rows_for(window.ids for window in windows)
 
         def encode(window: Window) -> Vectors:
-            # A copy, so that a cache does not hold on to pieces of ONNX Runtime's arena.
-            return self._session.run(None, {"tokens": table[window.ids][None], "firsts": window.firsts})[0].copy()
+            tokens = rows[ids.searchsorted(window.ids)]
+            # A copy, so that what is kept does not lie among the gaps that the run leaves.
+            return self._session.run(None, {"tokens": tokens[None], "firsts": window.firsts})[0].copy()
 
         return started_on_all_cores(encode, windows)
 

@@ -18,4 +18,6 @@ def open_graph(graph: Path | bytes) -> onnxruntime.InferenceSession:
     options.intra_op_num_threads, options.log_severity_level = 1, 3
     # A plan of memory is kept for each shape of input, and there are thousands of those.
     options.enable_mem_pattern = False
+    # An arena never shrinks, so one comment with a long list of names would keep its memory for good.
+    options.enable_cpu_mem_arena = False
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])

@@ -1,20 +1,18 @@
 """Texts to subword tokens, each knowing the word that it stands for."""
 
-import hashlib
 import re
 from collections.abc import Sequence
 from itertools import chain, filterfalse
-from operator import attrgetter, itemgetter
 from pathlib import Path
 from typing import Final, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from tokenizers import Tokenizer, normalizers
 
 from ...core.errors import ModelError
 from .cleaning import Cleaned, clean
 from .ragged import Indices, bounds_of, lengths_of, ranges, slices
+from .subwords import read_subwords
 
 MAX_WORD_TOKENS: Final = 24
 _REMEMBERED_BYTES, _ENTRY_BYTES, _ROW_BYTES = 20_000_000, 150, 16
@@ -23,7 +21,6 @@ _REMEMBERED_BYTES, _ENTRY_BYTES, _ROW_BYTES = 20_000_000, 150, 16
 _CHUNK = re.compile(r"[^\S\x1c-\x1f]*[\S\x1c-\x1f]+")
 _LINK = re.compile(r"https?://[!-~]+")
 _NONE: Final = -1
-_LOADED: Final[dict[bytes, Tokenizer]] = {}
 
 Ints = NDArray[np.int32]
 
@@ -37,29 +34,15 @@ class Tokens(NamedTuple):
     """For each word, its place in the text."""
 
 
-def shared_tokenizer(file: Path) -> Tokenizer:
-    """Equal files give one object, which nobody may change: a multilingual vocabulary takes hundreds of megabytes."""
-    digest = hashlib.sha256(file.read_bytes()).digest()
-    if digest not in _LOADED:
-        tokenizer = Tokenizer.from_file(str(file))
-        tokenizer.no_truncation()
-        tokenizer.no_padding()
-        if tokenizer.token_to_id("A") is None and tokenizer.normalizer:
-            # Chinese BERT has no capitals in its vocabulary, yet does not fold them, so "RTX" would be unknown.
-            tokenizer.normalizer = normalizers.Sequence([tokenizer.normalizer, normalizers.Lowercase()])
-        _LOADED[digest] = tokenizer
-    return _LOADED[digest]
-
-
 class WordTokenizer:
     """Tokenises each distinct chunk once. No encoder's tokenizer joins words across a space."""
 
     def __init__(self, file: Path) -> None:
-        self._tokenizer = shared_tokenizer(file)
-        if not (marks := self._tokenizer.encode("").ids):
+        self._subwords = read_subwords(file)
+        if not (marks := self._subwords.marks):
             raise ModelError(f"{file} marks neither end of a text, so its model is no encoder. Name one such as BERT.")
         self.opening, self.closing = marks[0], marks[-1]
-        masks = (self._tokenizer.token_to_id(name) for name in ("[MASK]", "<mask>"))
+        masks = map(self._subwords.id_of, ("[MASK]", "<mask>"))
         self.blank = next((token for token in masks if token is not None), self.closing)
         """What training puts in place of a token that it hides."""
         self._known: dict[str, bytes] = {}
@@ -67,7 +50,7 @@ class WordTokenizer:
 
     @property
     def size(self) -> int:
-        return self._tokenizer.get_vocab_size()
+        return self._subwords.size
 
     def __call__(self, texts: Sequence[str], done: dict[str, Tokens] | None = None) -> list[Tokens]:
         """Texts in `done` are taken from there, and the others are added to it."""
@@ -117,11 +100,8 @@ class WordTokenizer:
     def _words(self, view: Cleaned) -> tuple[Ints, "_Words"]:
         """The tokens of cleaned chunks, and their words. Words that share a token or a grapheme become one."""
         texts = view.text.replace("\n", "\n ").split("\n")[1:]
-        encodings = self._tokenizer.encode_batch(texts, add_special_tokens=False)
-        counts, places = lengths_of(encodings), bounds_of(lengths_of(texts))[:-1]
-        ids = np.fromiter(chain.from_iterable(map(attrgetter("ids"), encodings)), np.int32)
-        offsets = chain.from_iterable(map(attrgetter("offsets"), encodings))
-        token_starts = np.fromiter(map(itemgetter(0), offsets), np.intp) + np.repeat(places, counts)
+        (ids, offsets, counts), places = self._subwords(texts), bounds_of(lengths_of(texts))[:-1]
+        token_starts = offsets + np.repeat(places, counts)
 
         starts, ends = view.words()
         owners, bounds = places.searchsorted(starts, "right") - 1, bounds_of(counts)

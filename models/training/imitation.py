@@ -7,6 +7,7 @@ from typing import Final
 
 import numpy as np
 import torch
+from tokenizers import Tokenizer
 from torch import Tensor
 
 from ...core.errors import ThreadtoneError
@@ -15,7 +16,6 @@ from ..manifest import NetworkFile
 from ..network.module import BESIDE, Network
 from ..runtime.onnx_engine import built_folder, open_encoder
 from ..spec import Spec, read_spec, read_weights
-from ..text.tokens import shared_tokenizer
 from ..text.windows import Window
 
 _SUMMARY_WEIGHT: Final = 6
@@ -32,7 +32,7 @@ class Teacher:
 
     def spec_for(self, student: Spec) -> Spec:
         folders = (self._folder, encoder_folder(student, self._encoders))
-        theirs, own = (shared_tokenizer(folder / TOKENIZER).get_vocab() for folder in folders)
+        theirs, own = (Tokenizer.from_file(str(folder / TOKENIZER)).get_vocab() for folder in folders)
         if own != theirs or student.width != self._spec.width:
             raise ThreadtoneError(
                 f"A student needs the vocabulary of {self._spec.encoder}, and its teacher's width, {self._spec.width}."

@@ -1,0 +1,35 @@
+"""The table of token vectors, which stays on disk.
+
+It is read and not mapped: a mapping takes in up to 2 MB around each token, so a few comments would bring in all of it.
+"""
+
+from collections.abc import Iterable
+from pathlib import Path
+from threading import Lock
+from typing import Any
+from weakref import finalize
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...core.errors import ModelError
+from ..text.tokens import Ints
+
+
+class TokenTable:
+    def __init__(self, path: Path) -> None:
+        table = np.load(path, mmap_mode="r")
+        self._offset, self._width, self._type = table.offset, table.shape[1], table.dtype
+        self._file, self._lock = path.open("rb", buffering=0), Lock()
+        finalize(self, self._file.close)
+
+    def rows_for(self, texts: Iterable[Ints]) -> tuple[Ints, NDArray[Any]]:
+        """The distinct tokens of these texts in order, and the row of each."""
+        ids = np.unique(np.concatenate([np.zeros(0, np.int32), *texts]))
+        rows = np.empty((len(ids), self._width), self._type)
+        with self._lock:
+            for id_, row in zip(ids.tolist(), rows, strict=True):
+                self._file.seek(self._offset + id_ * row.nbytes)
+                if self._file.readinto(row) != row.nbytes:
+                    raise ModelError(f"{self._file.name} was cut short while in use. Start again, which rebuilds it.")
+        return ids, rows
