@@ -29,7 +29,7 @@ from .filters import SHARED, Filters, written
 
 Analyze = Callable[[Sequence[Passage]], Sequence[Analysis | Exception]]
 
-AUTHORS_UP_TO = 50_000
+AUTHORS_UP_TO = 20_000
 """No page waits for the authors of more comments than this to be counted one by one."""
 
 NAVIGATION: Final = {

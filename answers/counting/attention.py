@@ -7,7 +7,7 @@ from sqlalchemy import case, func, select
 from ...storage.db.family_tables import families, name_uses
 from ...storage.db.subject_tables import WHOLE, stances, subjects
 from ...storage.db.tables import comments
-from .selection import Selection
+from .selection import Selection, remembered
 from .totals import added, count_comments
 
 _VOTES = case((comments.c.score > 0, comments.c.score), else_=0)
@@ -32,6 +32,7 @@ def count_mentions(selection: Selection) -> int:
     return count_comments(selection.narrowed(mentioning=True))
 
 
+@remembered
 def also_named(selection: Selection) -> dict[str, int]:
     """The other subjects that the comments name in their own text, each with its comments, the commonest first."""
     naming = func.count(name_uses.c.comment_pk.distinct())

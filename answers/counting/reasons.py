@@ -1,7 +1,7 @@
 """Both sides of each topic, for a subject or in its comparisons with a rival."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlalchemy import ColumnElement, FromClause, func, select
 
@@ -9,7 +9,8 @@ from ...core.intervals import smoothed_net
 from ...storage.db.subject_tables import mentions
 from ...storage.db.theme_tables import themes
 from ..themes import SHOWN
-from .selection import Conditions, Selection
+from .scope import ALL
+from .selection import Conditions, Selection, remembered
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,9 +34,21 @@ class Sides:
 
 def opinions_in(selection: Selection) -> Conditions:
     """On `mentions`: the opinions on the subject in the selected comments."""
-    return [mentions.c.subject_key == selection.key, *selection.mentioned(), *selection.voiced(mentions.c.comment_pk)]
+    found = [mentions.c.subject_key == selection.key, *selection.mentioned(), *selection.voiced(mentions.c.comment_pk)]
+    if selection.is_timed:
+        # A period's opinions were mostly stored together, and the index on topics can pass over the others by itself.
+        found.append((mentions.c.opinion_pk + 0).between(*_first_and_last(replace(selection, scope=ALL))))
+    return found
 
 
+@remembered
+def _first_and_last(selection: Selection) -> list[int]:
+    pk = mentions.c.opinion_pk + 0
+    ends = select(func.min(pk), func.max(pk)).where(mentions.c.comment_pk.in_(selection.pks()))
+    return [each or 0 for each in selection.connection.execute(ends).one()]
+
+
+@remembered
 def sides_by_topic(selection: Selection) -> dict[int, Sides]:
     """By the topics' ids, the largest first."""
     return _by_topic(selection, mentions, *opinions_in(selection))

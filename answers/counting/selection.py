@@ -1,10 +1,11 @@
 """A scope as conditions in SQL. A number and the list behind it both come from here, so they agree."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
-from typing import Any, Final, Self
+from functools import wraps
+from typing import Any, Final, Self, TypeVar
 from zoneinfo import ZoneInfo
 
 from sqlalchemy import (
@@ -16,6 +17,7 @@ from sqlalchemy import (
     Subquery,
     case,
     exists,
+    func,
     select,
     union_all,
 )
@@ -30,10 +32,11 @@ from ...storage.counts.stances import SIGNS
 from ...storage.db.database import Database
 from ...storage.db.family_tables import families, name_uses
 from ...storage.db.subject_tables import UNATTRIBUTED, WHOLE, intents, mentions, stances, subjects
-from ...storage.db.tables import comments
+from ...storage.db.tables import comments, opinions
 from .scope import ALL, PERIODS, Scope
 
 Conditions = list[ColumnElement[bool]]
+_Answer = TypeVar("_Answer")
 
 PLACES: Final = ("platform", "community", "tag")
 
@@ -41,7 +44,7 @@ _LATEST: Final = datetime(9000, 1, 1, tzinfo=UTC)
 _OF_COMMENTS: Final = (*PLACES, "subtext", "intent", "thread", "q")
 _OF_JUDGEMENTS: Final = ("polarity", "confidence")
 _OF_SUBJECTS: Final = ("theme", "spelling", "rival", "voicing", "mentioning")
-_LISTED: Final = {"intent", "thread", *_OF_SUBJECTS}
+_LISTED: Final = {"thread", *_OF_SUBJECTS}
 """These ask for the comments in some list, which an index of its own gives."""
 _NEWEST = (
     select(stances.c.created_at)
@@ -134,8 +137,12 @@ class Selection:
                 against = against.where(duels.c.theme_pk == scope.theme)
             judged, key = [pk.in_(against)], WHOLE
         elif given & {"theme", "spelling"}:
-            wanted = {"theme_pk": scope.theme, "about_key": scope.spelling and name_key(scope.spelling)}
-            having = select(mentions.c.comment_pk).filter_by(subject_key=key, **{n: v for n, v in wanted.items() if v})
+            having = select(mentions.c.comment_pk).filter_by(**{"theme_pk": scope.theme} if scope.theme else {})
+            if scope.spelling:
+                spelt = select(opinions.c.pk).filter_by(about_key=name_key(scope.spelling))
+                having = having.where(mentions.c.opinion_pk.in_(spelt), mentions.c.subject_key.concat("") == key)
+            else:
+                having = having.filter_by(subject_key=key)
             judged = [pk.in_(having.where(*self.judged(mentions)))]
         elif given & {"voicing", "mentioning"} and not given & set(_OF_JUDGEMENTS):
             judged, key = [] if voiced else [pk.in_(self._mentioning())], WHOLE
@@ -148,7 +155,7 @@ class Selection:
     def voiced(self, pk: ColumnElement[int]) -> Conditions:
         """On any column of comments' `pk`s: what `voicing` asks."""
         having = select(intents.c.comment_pk).filter_by(subject_key=self.key, intent=self.scope.voicing)
-        return [pk.in_(having)] if "voicing" in self.given else []
+        return [pk.in_(having.where(*self._near(intents.c.comment_pk)))] if "voicing" in self.given else []
 
     def stances_on(self, keys: Collection[str] | None) -> Conditions:
         """On `stances`, for these subjects, or for all."""
@@ -164,8 +171,10 @@ class Selection:
                 row.sarcastic == 1 if scope.subtext == "sarcasm" else row.subtext == int(scope.subtext == "yes")
             )
         if scope.intent:
+            having = select(_intents.c.comment_pk).filter_by(subject_key=WHOLE, intent=scope.intent)
+            is_first = table is stances and self._starts_from_intent
             found.append(
-                row.comment_pk.in_(select(_intents.c.comment_pk).filter_by(subject_key=WHOLE, intent=scope.intent))
+                row.comment_pk.in_(having) if is_first else having.filter_by(comment_pk=row.comment_pk).exists()
             )
         if scope.thread:
             inside = select(comments.c.pk).filter_by(thread=scope.thread, **{"platform": scope.on} if scope.on else {})
@@ -183,7 +192,11 @@ class Selection:
         """On `mentions`, for a query that has its own way of finding a few of them."""
         passing = self.passing(_others)
         whole = (_others.c.comment_pk == mentions.c.comment_pk, _others.c.subject_key == WHOLE)
-        return [*self.judged(mentions), *([exists().where(*whole, *passing)] if passing else [])]
+        return [
+            *self.judged(mentions),
+            *self._near(mentions.c.comment_pk + 0),
+            *([exists().where(*whole, *passing)] if passing else []),
+        ]
 
     def duels(self) -> Subquery:
         """The subject's comparisons, from either side, each with its `rival` and a `sign` of 1 where it is preferred.
@@ -203,9 +216,11 @@ class Selection:
         return union_all(*sides).subquery()
 
     def naming(self) -> Select[int]:
-        """The comments that name the subject in their own text, whatever else is asked."""
+        """The comments that name the subject in their own text. It may leave out some that are not in the period."""
         uses = select(name_uses.c.comment_pk).join_from(families, name_uses, name_uses.c.key == families.c.key)
-        return uses.where(families.c.subject_key.in_(self.inside), name_uses.c.own == 1)
+        return uses.where(
+            families.c.subject_key.in_(self.inside), name_uses.c.own == 1, *self._near(name_uses.c.comment_pk)
+        )
 
     def _during(self, table: FromClause) -> Conditions:
         row, (since, until) = table.c, self.period
@@ -220,12 +235,24 @@ class Selection:
         whole = (_others.c.comment_pk == row.comment_pk, _others.c.subject_key == WHOLE)
         return [*inside, row.created_at <= latest_credible(), ~exists().where(*whole, _others.c.hour.is_(None))]
 
+    @property
+    def _starts_from_intent(self) -> bool:
+        """About a tenth of all comments have each, which is more than a subject or a period is likely to have."""
+        return bool(self.scope.intent) and self.key == WHOLE and not self.is_timed
+
     def _mentioning(self) -> CompoundSelect[int]:
-        return union_all(select(_others.c.comment_pk).filter_by(subject_key=self.key), self.naming())
+        judging = select(_others.c.comment_pk).filter_by(subject_key=self.key)
+        return union_all(judging.where(*self._during(_others)) if self.is_timed else judging, self.naming())
+
+    def _near(self, pk: ColumnElement[int]) -> Conditions:
+        """A period's comments were mostly stored together, so their range of `pk`s spares reading the others' rows."""
+        if self.period == (EARLIEST_CREDIBLE, _LATEST):
+            return []
+        return [pk.between(*_first_and_last(replace(self, scope=ALL, key=WHOLE)))]
 
     def _on(self, keys: Collection[str] | None, *, listed: bool = False) -> Conditions:
         key: ColumnElement[str] = stances.c.subject_key
-        if listed or self.given & _LISTED or (self.hits and self.hits.are_few):
+        if listed or self.given & _LISTED or self._starts_from_intent or (self.hits and self.hits.are_few):
             # This makes a planner start from the list. It would sooner walk a whole subject, to save itself a sort.
             key = key.concat("")
         if keys is not None:
@@ -235,6 +262,24 @@ class Selection:
         # No index has all subjects by time, but one has the whole comments.
         wholes = select(_others.c.comment_pk).where(_others.c.subject_key == WHOLE, *self.passing(_others))
         return [key != WHOLE, stances.c.comment_pk.in_(wholes)]
+
+
+def remembered(count: Callable[[Selection], _Answer]) -> Callable[[Selection], _Answer]:
+    """For a costly answer that one page or report asks for several times. Callers must not change it."""
+
+    @wraps(count)
+    def once(selection: Selection) -> _Answer:
+        if (asked := (count, selection.scope, selection.key, selection.since, selection.until)) not in selection.known:
+            selection.known[asked] = count(selection)
+        return selection.known[asked]
+
+    return once
+
+
+@remembered
+def _first_and_last(selection: Selection) -> list[int]:
+    ends = select(func.min(stances.c.comment_pk), func.max(stances.c.comment_pk)).where(*selection.rows())
+    return [each or 0 for each in selection.connection.execute(ends).one()]
 
 
 @contextmanager

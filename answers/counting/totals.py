@@ -4,14 +4,14 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Final, NamedTuple
 
-from sqlalchemy import BigInteger, ColumnElement, Connection, FromClause, Text, cast, func, select
+from sqlalchemy import BigInteger, ColumnElement, Connection, FromClause, Text, cast, exists, func, select, union
 
 from ...core.analysis import INTENTS
 from ...core.intervals import SUBJECT_ERROR, net_interval
-from ...storage.db.subject_tables import SUMS, WHOLE, intents, stances, tally_places
-from ...storage.db.tables import comments
+from ...storage.db.subject_tables import SUMS, WHOLE, intents, stale, stances, tally_places
+from ...storage.db.tables import comments, pending
 from .cells import cells, cells_by_subject, is_tallied
-from .selection import PLACES, Selection
+from .selection import PLACES, Selection, remembered
 
 AUTHOR: Final = func.coalesce(comments.c.platform + " " + comments.c.author, cast(comments.c.pk, Text))
 """A comment with no known author counts as by an author of its own. Within one subject, `voice` says the same."""
@@ -86,6 +86,7 @@ def totals_by_subject(selection: Selection, keys: Collection[str], *, authors: b
     return counts
 
 
+@remembered
 def count_comments(selection: Selection) -> int:
     """As `totals` counts them, but from a tally even under a polarity."""
     polarity, plain = selection.scope.polarity, selection.narrowed(polarity=None)
@@ -93,7 +94,12 @@ def count_comments(selection: Selection) -> int:
         count = totals(plain, authors=False)
         sides = {"positive": count.positive, "negative": count.negative, "any": count.judging}
         return sides.get(polarity, count.judging - count.positive - count.negative)
-    return totals(selection, authors=False).comments
+    if (hits := selection.hits) and hits.number and _is_a_search_alone(selection):
+        # A comment that is not counted is in one of these queues.
+        queued = union(select(pending.c.comment_pk), select(stale.c.comment_pk)).subquery().c.comment_pk
+        counted = exists().where(stances.c.comment_pk == queued, stances.c.subject_key == WHOLE)
+        return hits.number - selection.connection.scalars(select(func.count()).where(hits.hold(queued), ~counted)).one()
+    return selection.connection.scalars(select(added(cells(selection).c.comments))).one()
 
 
 def count_authors(selection: Selection, among_comments: int) -> int | None:
@@ -137,6 +143,10 @@ def count_intents(selection: Selection) -> dict[str, int]:
 def places(connection: Connection) -> dict[str, list[str]]:
     """The platforms, communities and tags that the counted comments have."""
     return {name: sorted(filter(None, connection.scalars(select(tally_places.c[name]).distinct()))) for name in PLACES}
+
+
+def _is_a_search_alone(selection: Selection) -> bool:
+    return selection.key == WHOLE and not selection.is_timed and selection.given <= {"q", "saved"}
 
 
 def _are_few(selection: Selection, number: int) -> bool:

@@ -15,7 +15,7 @@ from ...core.errors import ThreadtoneError
 from ...core.intervals import MOOD_ERROR, SUBJECT_ERROR
 from ...storage.db.subject_tables import SUMS, WHOLE
 from .cells import cells
-from .selection import Selection
+from .selection import Selection, remembered
 from .totals import Count, added
 
 Step = Literal["hour", "day", "week"]
@@ -98,12 +98,11 @@ def trend_like(selection: Selection, other: Trend) -> Trend:
     return _trend(selection, by_hour(selection), other.step, [datetime.fromtimestamp(at, UTC) for at in other.edges])
 
 
+@remembered
 def by_hour(selection: Selection) -> Hours:
-    if (asked := (by_hour, selection.scope, selection.key, selection.period)) not in selection.known:
-        rows = cells(selection, hourly=True)
-        query = select(rows.c.hour, *(added(rows.c[name]) for name in SUMS)).group_by(rows.c.hour).order_by(rows.c.hour)
-        selection.known[asked] = {hour: sums for hour, *sums in selection.connection.execute(query)}
-    return selection.known[asked]
+    rows = cells(selection, hourly=True)
+    query = select(rows.c.hour, *(added(rows.c[name]) for name in SUMS)).group_by(rows.c.hour).order_by(rows.c.hour)
+    return {hour: sums for hour, *sums in selection.connection.execute(query)}
 
 
 def main_span(sizes: Mapping[datetime, int]) -> tuple[datetime, datetime]:

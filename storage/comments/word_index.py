@@ -28,7 +28,9 @@ class Hits:
     def __init__(self, connection: Connection, search: Search) -> None:
         self._search = search
         self._fits = postings.fitting(connection, search) if connection.dialect.name == "sqlite" else None
-        self.are_few = self._fits is not None and np.count_nonzero(self._fits) <= MOST_LISTED
+        self.number = None if self._fits is None or not search.wanted else int(np.count_nonzero(self._fits))
+        """With those that are not analysed yet. None if the index cannot tell by itself."""
+        self.are_few = self.number is not None and self.number <= MOST_LISTED
         """Whether a query had best start from them. PostgreSQL's planner can tell for itself."""
         if self._fits is None:
             # With less room, the server notes only the page of a match, and must then read the words of all on it.

@@ -17,6 +17,7 @@ name_uses = Table(
     *required(Text, "spelling"),
     *required(BigInteger, "thread"),
     *required(Integer, "own", "noun"),
+    # On SQLite it also has `comment_pk` and `own`.
     Index("name_uses_by_name", "key"),
     sqlite_with_rowid=False,
 )

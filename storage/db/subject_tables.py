@@ -96,6 +96,7 @@ stances = Table(
     *(Column(name, Text) for name in ("community", "tag")),
     *(partial_index(f"stances_by_{name}", name, "subject_key", "created_at", on=0) for name in ("community", "tag")),
     Index("stances_by_voice", "voice"),
+    # On SQLite it also has all that `SUMS` and the common filters read, so that a count need not fetch the rows.
     Index("stances_by_subject", "subject_key", "created_at"),
 )
 
@@ -106,6 +107,7 @@ intents = Table(
     key("comment_pk", Pk),
     key("subject_key"),
     key("intent"),
+    # On SQLite it also has `comment_pk`.
     Index("intents_by_subject", "subject_key", "intent"),
 )
 

@@ -39,6 +39,8 @@ def _doubt(probability: ColumnElement[Any]) -> ColumnElement[Any]:
 
 _others = results.alias()
 _PRESENT: Final = STANDS & ~labels.c.outdated
+# With no more than the join, SQLite reads every result to find the few that are labels.
+_IS_LABEL: Final = results.c.pk.in_(select(labels.c.result_pk).correlate(None))
 _HAS_LABEL: Final = (
     exists()
     .where(_others.c.comment_pk == results.c.comment_pk, labels.c.result_pk == _others.c.pk, _PRESENT)
@@ -56,7 +58,7 @@ _UNLABELLED: Final = (
 _UNDECIDED: Final = (
     select(results.c.comment_pk)
     .join(labels)
-    .where(IS_VOTE, _PRESENT, ~_HAS_LABEL.where(_others.c.is_current))
+    .where(_IS_LABEL, IS_VOTE, _PRESENT, ~_HAS_LABEL.where(_others.c.is_current))
     .group_by(results.c.comment_pk)
     .order_by(func.count().desc(), func.min(results.c.pk))
 )
@@ -94,11 +96,15 @@ def undecided(connection: Connection, fewest: int = 1) -> list[Queued]:
 
 
 def voted(connection: Connection) -> Sequence[int]:
-    return connection.scalars(select(results.c.comment_pk).join(labels).where(IS_VOTE).distinct()).all()
+    return connection.scalars(select(results.c.comment_pk).join(labels).where(_IS_LABEL, IS_VOTE).distinct()).all()
 
 
 def count_votes(connection: Connection, person: str) -> int:
-    own = select(func.count()).select_from(labels.join(results)).where(STANDS, results.c.made_by == person + BLIND)
+    own = (
+        select(func.count())
+        .select_from(labels.join(results))
+        .where(_IS_LABEL, STANDS, results.c.made_by == person + BLIND)
+    )
     return connection.execute(own).scalar_one()
 
 

@@ -1,3 +1,4 @@
+import re
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from pkgutil import iter_modules
@@ -33,9 +34,13 @@ def test_the_migrations_build_exactly_the_tables(db):
     import_module("threadtone.storage.cursors")
     with db.read() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
-        # These two are another thing on each database, and only their migrations declare them.
+        # These are another thing on each database, and only their migrations declare them.
         differences = map(str, compare_metadata(context, metadata))
-        assert [each for each in differences if "word_index" not in each and "comments_by_age" not in each] == []
+        assert [
+            each
+            for each in differences
+            if not re.search("word_index|comments_by_age|(stances|intents)_by_subject|uses_by_name", each)
+        ] == []
 
 
 def test_opinion_facts_keeps_its_public_columns(db):

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from sqlalchemy import select
 
 from threadtone import Comment, ThreadtoneError
+from threadtone.answers.searching import search_comments
 from threadtone.core.batches import batched
 from threadtone.core.search import parse_search
 from threadtone.core.words import plain_words, stored_words, words_of
@@ -137,6 +138,15 @@ def test_the_stored_words_are_those_of_a_search_and_need_no_escaping(text):
 
 def test_english_is_not_stored_twice():
     assert stored_words("It isn’t “fine” — at 9°, #tea") is None
+
+
+def test_the_total_leaves_out_what_is_not_analysed_yet_but_not_what_is_queued_again(db, step, monkeypatch):
+    step.process([Comment(id=n, parent_id="post", text="Tea is good") for n in range(3)])
+    save_comments(db, [Comment(id="post", text="Tea"), Comment(id="1", text="More tea", edited_at=60)])
+    for most in (0, 10):
+        monkeypatch.setattr(word_index, "MOST_LISTED", most)
+        found = search_comments(db, "tea", 10)
+        assert (found.total, {each["id"] for each in found.comments}) == (2, {"0", "2"})
 
 
 def test_the_marks_are_where_the_wanted_terms_are():
