@@ -81,8 +81,8 @@ def with_engines(analyzer: Analyzer, engine_for: Callable[[int, Engine], Engine]
     return [route._reader.engine for route in analyzer._routes]
 
 
-def record(passages: Sequence[Passage], model: str, file: Path) -> None:
-    analyzer, arrays = load_analyzer(model), {}
+def record(passages: Sequence[Passage], model: str, file: Path, device: str = "auto") -> None:
+    analyzer, arrays = load_analyzer(model, device=device), {}
     recorders = with_engines(analyzer, lambda _, engine: Recorder(engine))
     list(analyzer.pipe(passages))
     for number, parts in enumerate(recorder.parts for recorder in recorders):

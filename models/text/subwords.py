@@ -37,6 +37,13 @@ class Subwords:
             self._tokenizer.normalizer = normalizers.Sequence([self._tokenizer.normalizer, normalizers.Lowercase()])
         self.marks: list[int] = self._tokenizer.encode("").ids
         """The tokens that are put around a text."""
+        normalizer, pre_tokenizer = content["normalizer"] or {}, content["pre_tokenizer"] or {}
+        self.is_berts = bool(
+            normalizer.get("handle_chinese_chars")
+            and pre_tokenizer.get("type") == "BertPreTokenizer"
+            and _adds_only_marks(content)
+        )
+        """Whether each Chinese character and each punctuation mark is sure to be tokenised alone."""
         self.size: int = self._tokenizer.get_vocab_size()
 
     def id_of(self, token: str) -> int | None:
@@ -64,14 +71,13 @@ class LeanUnigram(Subwords):
 
     @staticmethod
     def suits(content: dict[str, Any]) -> bool:
-        """Cleaning keeps an added token that begins with a bracket from ever matching."""
         model = content["model"]
         return (
             model.get("type") == "Unigram"
             and model["unk_id"] is not None
             and not model.get("byte_fallback")
             and all(content[part] for part in ("normalizer", "pre_tokenizer", "post_processor"))
-            and all(each["content"].startswith(("<", "[")) for each in content["added_tokens"])
+            and _adds_only_marks(content)
         )
 
     def id_of(self, token: str) -> int | None:
@@ -108,6 +114,11 @@ def read_subwords(file: Path) -> Subwords:
         content = json.loads(text)
         _LOADED[digest] = LeanUnigram(content) if LeanUnigram.suits(content) else Subwords(content)
     return _LOADED[digest]
+
+
+def _adds_only_marks(content: dict[str, Any]) -> bool:
+    """Cleaning keeps an added token that begins with a bracket from ever matching."""
+    return all(each["content"].startswith(("<", "[")) for each in content["added_tokens"])
 
 
 def _hashes_of(pieces: Sequence[str]) -> NDArray[np.int64]:

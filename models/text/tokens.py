@@ -19,6 +19,15 @@ _REMEMBERED_BYTES, _ENTRY_BYTES, _ROW_BYTES = 20_000_000, 150, 16
 
 # A chunk is a run of text with the white space before it. \x1c to \x1f are controls, though Python calls them spaces.
 _CHUNK = re.compile(r"[^\S\x1c-\x1f]*[\S\x1c-\x1f]+")
+# BERT also parts Chinese characters from each other, and a word from the marks after it. Such chunks recur far more.
+_LONE = r"\u4e00-\u9fff，。！？、"
+_BERT_CHUNK = re.compile(
+    rf"""[^\S\x1c-\x1f]*+(?=.)(?:
+      [A-Za-z]++(?=[.,!?):;"]*+(?![\S\x1c-\x1f]))
+    | (?:[^\s{_LONE}]++|[\x1c-\x1f]|[{_LONE}](?![{_LONE}]))*+[{_LONE}]?
+    )""",
+    re.VERBOSE,
+)
 _LINK = re.compile(r"https?://[!-~]+")
 _NONE: Final = -1
 
@@ -45,6 +54,7 @@ class WordTokenizer:
         masks = map(self._subwords.id_of, ("[MASK]", "<mask>"))
         self.blank = next((token for token in masks if token is not None), self.closing)
         """What training puts in place of a token that it hides."""
+        self._chunks_of = (_BERT_CHUNK if self._subwords.is_berts else _CHUNK).findall
         self._known: dict[str, bytes] = {}
         self._known_bytes = 0
 
@@ -61,7 +71,7 @@ class WordTokenizer:
         return [done[text] for text in texts]
 
     def _tokenise(self, texts: Sequence[str]) -> list[Tokens]:
-        chunked = [_CHUNK.findall(text.rstrip()) for text in texts]
+        chunked = [self._chunks_of(text.rstrip()) for text in texts]
         known = self._known
         if new := list(dict.fromkeys(filterfalse(known.__contains__, chain.from_iterable(chunked)))):
             tables = self._tables(new)

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from threadtone.core.analysis import CONTEXT_LENGTH, Passage
+from threadtone.models.text import tokens
 from threadtone.models.text.rows import Rows
 from threadtone.models.text.tokens import WordTokenizer
 from threadtone.models.text.windows import WINDOW_TOKENS, readings_of
@@ -108,6 +109,14 @@ def test_a_texts_tokens_depend_neither_on_its_batch_nor_on_what_is_done_already(
     alone = [WordTokenizer(tiny_model / "encoder" / "tokenizer.json")([text])[0] for text in texts]
     tokenizer([*others, *texts[::2]], done := {})
     assert listed(tokenizer([*texts, *texts], done)) == listed(alone) * 2
+
+
+@given(st.lists(st.sampled_from([*PIECES, "，", ",", "1", "\x1c", "http://a.b"]), max_size=30).map("".join))
+def test_berts_finer_chunks_give_the_tokens_of_whole_ones(tiny_model, text):
+    fine, whole = (WordTokenizer(tiny_model / "encoder" / "tokenizer.json") for _ in range(2))
+    whole._chunks_of = tokens._CHUNK.findall
+    assert fine._chunks_of("太卡 good.") == ["太", "卡", " good", "."]
+    assert [each.tolist() for each in fine([text])[0]] == [each.tolist() for each in whole([text])[0]]
 
 
 def test_remembered_words_are_bounded_and_forgetting_them_changes_nothing(tiny_model, monkeypatch):
