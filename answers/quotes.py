@@ -11,7 +11,7 @@ from ..core.sentences import is_borrowed, is_question, sentences, width
 from ..storage.counts.stances import SIGNS
 from ..storage.db.subject_tables import mentions
 from ..storage.db.tables import comments, results
-from ..storage.quotes import LEAST_MERIT, SOURCE, WHOLE_WIDTH, Quote, acclaim, best_quotes, one_each, quote_from
+from ..storage.quotes import LEAST_MERIT, SOURCE, WHOLE_WIDTH, Quote, Quoter, acclaim, one_each, quote_from
 from .counting.attention import most_voted
 from .counting.reasons import opinions_in
 from .counting.scope import Intent
@@ -26,7 +26,7 @@ _SURE: Final = 0.35
 
 def quotes_on(selection: Selection, meant: Polarity, topic: int | None = None) -> Iterator[Quote]:
     """Of praise or of blame, on one topic or on any."""
-    return best_quotes(selection.connection, *opinions_in(selection), mentions.c.sign == SIGNS[meant], topic=topic)
+    return _quoter(selection).best(*opinions_in(selection), mentions.c.sign == SIGNS[meant], topic=topic)
 
 
 def most_voted_quotes(selection: Selection) -> Iterator[Quote]:
@@ -42,8 +42,7 @@ def quotes_preferring(selection: Selection, rival: str, winner: int, topic: int 
     duels = selection.duels()
     chosen = select(duels.c.opinion_pk).filter_by(rival=rival, sign=winner)
     named = (func.replace(comments.c.text, name, "") != comments.c.text for name in mentions.c["about", "compared_to"])
-    return best_quotes(
-        selection.connection,
+    return _quoter(selection).best(
         mentions.c.opinion_pk.in_(chosen),
         mentions.c.step == 0,
         *named,
@@ -60,7 +59,7 @@ def quotes_voicing(selection: Selection) -> Iterator[Quote]:
     intent, topic = selection.scope.voicing or "question", selection.scope.theme
     if topic and intent == "problem":
         return quotes_on(selection, "negative", topic)
-    on_topic = best_quotes(selection.connection, *opinions_in(selection), topic=topic) if topic else ()
+    on_topic = _quoter(selection).best(*opinions_in(selection), topic=topic) if topic else ()
     query = (
         select(*SOURCE, results.c[intent].label("chance"), (results.c.source != "model").label("checked"))
         .add_columns(comments.c.pk.in_(selection.naming()).label("names_it"))
@@ -73,6 +72,10 @@ def quotes_voicing(selection: Selection) -> Iterator[Quote]:
     ranked = sorted(rows, key=lambda row: (not row.checked, -row.chance * acclaim(row.score) * (1 + row.names_it / 2)))
     shown = ((row, _shown(row.text, intent, parse_search(selection.scope.q))) for row in ranked)
     return one_each(quote_from(row, *at, checked=row.checked, marked=False) for row, at in shown if at)
+
+
+def _quoter(selection: Selection) -> Quoter:
+    return selection.known.setdefault(Quoter, Quoter(selection.connection))
 
 
 def _shown(text: str, intent: Intent, search: Search | None) -> tuple[int, int] | None:

@@ -1,17 +1,19 @@
 """Which comments can stand for a finding. Reports and pages show them, and the judge checks them first."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from math import log10
-from statistics import fmean
-from typing import Any, Final
+from typing import Any, Final, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Row, bindparam, exists, func, select
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, func, select
 
 from ..core.sentences import LINK, is_asserted, passage_round, sentence_round, width
 from ..core.topics import likeness
+from ..core.words import words_of
 from .counts.stances import SIGNS
 from .db.family_tables import families
 from .db.sql import among
@@ -22,13 +24,17 @@ WHOLE_WIDTH: Final = 320
 """A label's topic may point at no words. Its comment is then shown whole, if it is no wider than this."""
 _WEIGHED: Final = 200
 _BARE_BREAK: Final = re.compile(r"(?<![\s.!?:…。！？：])[ \t]*\n\s*")
-_BACKGROUND, _FEWEST_TO_TELL = 500, 20
-LEAST_MERIT: Final = 0.15
+_BACKGROUND: Final = 500
+LEAST_MERIT: Final = 0.18
 _LEAST_SURE: Final = 0.5
 _LEAST_TYPICAL: Final = 0.5
 """Under this cosine, an opinion is seldom on the topic that the model gave it."""
+_TELLING: Final = 20
+"""A word speaks fully for a topic if that topic's opinions have it this many times as often as others do."""
+_STEM: Final = 5
 
 SOURCE: Final = comments.c["pk", "text", "score", "author", "platform", "community", "created_at", "url"]
+_WORDING = opinions.c["topic_code", "expression", "target"]
 _named, _alike = subjects.alias("named"), mentions.alias("alike")
 _MENTIONS = mentions.outerjoin(opinions, opinions.c.pk == mentions.c.opinion_pk)
 _SUREST = (
@@ -38,7 +44,8 @@ _SUREST = (
 )
 _CANDIDATES = (
     select(*SOURCE, *mentions.c["subject_key", "sign", "confidence", "about"], results.c.sarcasm)
-    .add_columns(*opinions.c["expression_start", "expression_end", "polarity", "meant", "topic_code"])
+    .add_columns(*opinions.c["expression_start", "expression_end", "polarity", "meant"])
+    .add_columns(*_WORDING)
     .add_columns(stances.c.confidence.label("sure"), stances.c.labelled, _SUREST.label("surest"))
     .add_columns(mentions.c.step, _named.c.key.label("named"), _named.c.family.label("named_family"), subjects.c.family)
     .join_from(_MENTIONS, comments, comments.c.pk == mentions.c.comment_pk)
@@ -57,11 +64,11 @@ _SAMPLE = (
     .order_by(mentions.c.closeness.desc(), mentions.c.opinion_pk.desc())
     .limit(_WEIGHED)
 )
-_CODES = select(*opinions.c["topic_code", "target", "about"]).where(opinions.c.topic_code.is_not(None))
+_CODES = select(*_WORDING).where(opinions.c.topic_code.is_not(None))
 _MEMBERS = _CODES.where(opinions.c.pk.in_(_SAMPLE))
-_ON_TOPIC = exists().where(mentions.c.opinion_pk == opinions.c.pk, mentions.c.theme_pk + 0 == bindparam("topic"))
-_OTHERS = _CODES.where(~_ON_TOPIC).order_by(opinions.c.pk.desc()).limit(_BACKGROUND)
-_SPREAD = _OTHERS.where(among(opinions.c.pk, "pks"))
+_TOPIC = select(mentions.c.theme_pk).where(mentions.c.opinion_pk == opinions.c.pk, mentions.c.step == 0)
+_LATEST = _CODES.add_columns(_TOPIC.label("topic")).order_by(opinions.c.pk.desc()).limit(_BACKGROUND)
+_SPREAD = _LATEST.where(among(opinions.c.pk, "pks"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,17 +98,67 @@ def quote_from(row: Row[*tuple[Any, ...]], start: int, end: int, *, marked: bool
     return Quote(row.pk, parts, row.score, row.author, row.platform, row.community, row.created_at, row.url, **marks)
 
 
-def best_quotes(
-    connection: Connection, *conditions: ColumnElement[bool], topic: int | None = None, least: float = LEAST_MERIT
-) -> Iterator[Quote]:
-    """Of the `mentions` that meet the conditions, those fit to quote: the best first, and one for each author."""
-    query = _CANDIDATES.where(*conditions, *([mentions.c.theme_pk == topic] if topic else []))
-    surest = mentions.c.closeness if topic else mentions.c.confidence
-    rows = connection.execute(query.order_by(surest.desc(), mentions.c.opinion_pk.desc())).all()
-    merits = map(_merit, rows, _typicality(connection, rows, topic))
-    weighed = [(merit * acclaim(row.score), row) for merit, row in zip(merits, rows, strict=True) if merit > least]
-    weighed.sort(key=lambda pair: (-pair[1].labelled, -pair[0]))
-    return one_each(_quote(row) for _, row in weighed if _is_fit(row))
+class _Other(NamedTuple):
+    code: str
+    stems: set[str]
+    topic: int | None
+
+
+class Quoter:
+    """Chooses quotes. It remembers what all topics are held against, so make one for each page or report."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def best(
+        self, *conditions: ColumnElement[bool], topic: int | None = None, least: float = LEAST_MERIT
+    ) -> Iterator[Quote]:
+        """Of the `mentions` that meet the conditions, those fit to quote: the best first, and one for each author."""
+        query = _CANDIDATES.where(*conditions, *([mentions.c.theme_pk == topic] if topic else []))
+        surest = mentions.c.closeness if topic else mentions.c.confidence
+        rows = self._connection.execute(query.order_by(surest.desc(), mentions.c.opinion_pk.desc())).all()
+        merits = zip(map(_merit, rows, self._fits(rows, topic)), rows, strict=True)
+        weighed = [(merit * acclaim(row.score), row) for merit, row in merits if merit > least]
+        weighed.sort(key=lambda pair: (-pair[1].labelled, -pair[0]))
+        return one_each(_quote(row) for _, row in weighed if _is_fit(row))
+
+    def _fits(self, rows: Sequence[Row[Any]], topic: int | None) -> list[float]:
+        """How well each opinion's vector and words fit the topic, from 0 to 1. It is 1 where that cannot be told."""
+        own = [row.topic_code for row in rows if row.topic_code]
+        others = [each for each in self._background if each.topic != topic] if topic and own else []
+        if len(others) < _BACKGROUND // 5:
+            return [1] * len(rows)
+        # A small subject's few opinions would all be near their own middle.
+        keys = {*(row.subject_key for row in rows), *self._largest}
+        members = self._connection.execute(_MEMBERS, {"keys": keys, "topic": topic}).all()
+        codes = [row.topic_code for row in members] or own
+        cosines = dict(zip(own, likeness(own, codes, [each.code for each in others]), strict=True))
+        inside = Counter(stem for row in members for stem in _stems(row.expression, row.target))
+        outside = Counter(stem for each in others for stem in each.stems)
+
+        def fit(row: Row[Any]) -> float:
+            # Mere praise or blame can have a topic's vector from its neighbours, but a reader sees no topic in it.
+            stems = _stems(row.expression, row.target) - _stems(row.about)
+            odds = max((max(inside[each] - 1, 0) / (outside[each] + 1) for each in stems), default=0)
+            telling, cosine = min(1, odds * len(others) / len(codes) / _TELLING), cosines[row.topic_code]
+            return cosine**2 * (0.4 + 0.6 * telling) * (cosine >= _LEAST_TYPICAL)
+
+        return [fit(row) if row.topic_code else 1 for row in rows]
+
+    @cached_property
+    def _background(self) -> list[_Other]:
+        """Opinions from all over the database."""
+        connection = self._connection
+        first, last = (connection.execute(select(end(opinions.c.pk))).scalar_one() for end in (func.min, func.max))
+        rows = connection.execute(_SPREAD, {"pks": range(first, last + 1, (last - first) // _BACKGROUND + 1)}).all()
+        if len(rows) < _BACKGROUND // 2:
+            # Erasure and re-analysis leave gaps.
+            rows = connection.execute(_LATEST).all()
+        return [_Other(row.topic_code, _stems(row.expression, row.target), row.topic) for row in rows]
+
+    @cached_property
+    def _largest(self) -> Sequence[str]:
+        return self._connection.scalars(_LARGEST).all()
 
 
 def one_each(quotes: Iterable[Quote]) -> Iterator[Quote]:
@@ -119,50 +176,23 @@ def acclaim(score: int | None) -> float:
     return 1 + 0.1 * log10(1 + min(max(score or 0, 0), 1_000))
 
 
-def _typicality(connection: Connection, rows: Sequence[Row[Any]], topic: int | None) -> list[float]:
-    """How like its topic each opinion is. It is 1 where there is no vector or no topic, or too few to tell by."""
-    unknown = [1.0] * len(rows)
-    if not topic or not (own := [row.topic_code for row in rows if row.topic_code]):
-        return unknown
-    first, last = (connection.execute(select(end(opinions.c.pk))).scalar_one() for end in (func.min, func.max))
-    pks = range(first, last + 1, (last - first) // _BACKGROUND + 1)
-    background = connection.execute(_SPREAD, {"pks": pks, "topic": topic}).all()
-    if len(background) < _BACKGROUND // 2:
-        # Erasure and re-analysis leave gaps.
-        background = connection.execute(_OTHERS, {"topic": topic}).all()
-    if len(background) < _BACKGROUND // 5:
-        return unknown
-    keys = {row.subject_key for row in rows}
-    members = connection.execute(_MEMBERS, {"keys": keys, "topic": topic}).all()
-    # A name can read like a topic, as "OSS" does like software, and then draws in whatever is said of it.
-    usual = fmean(map(_is_of_a_name, background))
-    if len(members) >= _FEWEST_TO_TELL and fmean(map(_is_of_a_name, members)) > max(2 / 3, 2 * usual):
-        return [0.0] * len(rows)
-    # A small subject's few opinions would all be near their own middle.
-    members = connection.execute(_MEMBERS, {"keys": {*keys, *connection.scalars(_LARGEST)}, "topic": topic}).all()
-    alike, others = ([row.topic_code for row in each] for each in (members, background))
-    cosines = dict(zip(own, likeness(own, alike or own, others), strict=True))
-    return [cosines.get(row.topic_code, 1.0) for row in rows]
+def _stems(*texts: str | None) -> set[str]:
+    return {word.folded[:_STEM] for text in texts for word in words_of(text or "")}
 
 
-def _is_of_a_name(row: Row[*tuple[Any, ...]]) -> bool:
-    """Whether the opinion's target is the thing's own name, and no part or quality of it."""
-    target, about = ((each or "").casefold() for each in (row.target, row.about))
-    return bool(target and about) and (target in about or about in target)
-
-
-def _merit(row: Row[Any], typicality: float) -> float:
+def _merit(row: Row[Any], fit: float) -> float:
     """It grows with the chance that the words are on this topic, of this subject, and on this side. 0 is unfit."""
     if row.labelled:
-        return 2 + typicality
+        return 2 + fit
     is_own = row.named and (row.step == 0 or row.named_family == row.family)
-    if SIGNS[row.meant] != row.sign or typicality < _LEAST_TYPICAL or (row.named and not is_own):
+    if SIGNS[row.meant] != row.sign or (row.named and not is_own):
         return 0
-    naming = (1 if _is_named_near(row) else 0.75) if is_own else 0.5
+    # Where the sentence does not name the subject, it is about something else as often as not.
+    naming = (1 if _is_named_near(row) else 0.6) if is_own else 0.4
     # Where the model took no side, the stance has the confidence of an opinion, which promises far less.
     sure = _LEAST_SURE if row.sure == row.surest else row.sure
     sincere = 1 - (row.sarcasm or 0) * (row.sign > 0)
-    return float(sure * row.confidence * typicality**2 * naming * sincere)
+    return float(sure * row.confidence * fit * naming * sincere)
 
 
 def _is_named_near(row: Row[Any]) -> bool:

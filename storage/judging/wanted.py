@@ -7,11 +7,12 @@ from typing import Final, Literal
 from sqlalchemy import Connection, bindparam, exists, func, select
 
 from ..audits.picks import unanswered
+from ..counts.recount import load_rules
 from ..db.audit_tables import stance_labels
 from ..db.sql import among
-from ..db.subject_tables import mentions, stances, subjects
+from ..db.subject_tables import mentions, stances
 from ..db.tables import comments, results
-from ..quotes import best_quotes
+from ..quotes import Quoter
 from .doubts import most_doubted
 
 Why = Literal["audit", "alert", "quote", "doubt", "all"]
@@ -31,7 +32,6 @@ _WAS_READ = exists().where(
     stance_labels.c.comment_pk == comments.c.pk, stance_labels.c.is_current, stance_labels.c.source == "judge"
 )
 _READ = select(comments.c.pk).where(among(comments.c.pk, "pks"), _WAS_READ)
-_DECLARED = select(subjects.c.key).where(subjects.c.declared)
 _RESULT = exists().where(results.c.comment_pk == comments.c.pk, results.c.is_current)
 _BY_MODEL, _LACKS_LABEL = _RESULT.where(results.c.source == "model"), ~_RESULT.where(results.c.source != "model")
 _IS_LABELLED = exists().where(
@@ -63,9 +63,9 @@ def drawn(connection: Connection, keys: Collection[str], full: bool) -> list[int
 
 def quoted(connection: Connection, keys: Collection[str], full: bool) -> list[int]:
     """The quotes of each subject's largest topics, those of the very largest first."""
-    shown, spare, declared = [], [], set(connection.scalars(_DECLARED))
+    shown, spare, declared, quoter = [], [], load_rules(connection).declared, Quoter(connection)
     for key in keys:
-        quotes = list(_quotes(connection, key))
+        quotes = list(_quotes(connection, quoter, key))
         lacking = set(unchecked(connection, key, [pk for *_, pk in quotes], full))
         if key not in declared and not full:
             lacking -= set(connection.scalars(_READ, {"pks": lacking}))
@@ -79,7 +79,7 @@ def quoted(connection: Connection, keys: Collection[str], full: bool) -> list[in
 
 def doubted(connection: Connection, keys: Collection[str], full: bool) -> list[int]:
     """The most discussed subjects change by themselves, so only a declared one is worth a second reading."""
-    declared = [key for key in connection.scalars(_DECLARED) if key in keys]
+    declared = [key for key in load_rules(connection).declared if key in keys]
     unasked = _LACKS_STANCE if declared else _LACKS_STANCE & ~_WAS_READ
     lacking = _BY_MODEL if full else _BY_MODEL & unasked
     newest = _READABLE.where(lacking).order_by(comments.c.pk.desc()).limit(_WEIGHED)
@@ -100,11 +100,11 @@ def unchecked(connection: Connection, key: str, pks: Collection[int], full: bool
     return [pk for pk in pks if pk in found]
 
 
-def _quotes(connection: Connection, key: str) -> Iterator[tuple[int, int, int]]:
+def _quotes(connection: Connection, quoter: Quoter, key: str) -> Iterator[tuple[int, int, int]]:
     """Each comment after its place in its topic, and that topic's rank."""
     for sign in (-1, 1):
         side = (mentions.c.subject_key == key) & (mentions.c.sign == sign)
         for rank, theme in enumerate(connection.scalars(_LARGEST_TOPICS.where(side)).all()):
             # A topic with no opinion that is fit to quote needs a check most of all.
-            best = islice(best_quotes(connection, side, topic=theme, least=-1), _FEWEST_QUOTES)
+            best = islice(quoter.best(side, topic=theme, least=-1), _FEWEST_QUOTES)
             yield from ((place, rank, quote.comment_pk) for place, quote in enumerate(best))

@@ -214,7 +214,7 @@ def test_quotes_go_by_checks_sureness_and_votes_and_are_never_questions_or_rejec
 
 
 @sqlite
-def test_an_opinion_that_is_unlike_its_topic_or_has_it_from_a_name_is_not_quoted(write, report, model, monkeypatch):
+def test_an_opinion_that_is_unlike_its_topic_is_not_quoted(write, report, model, monkeypatch):
     rng, read = np.random.default_rng(0), model.pipe
     usual, noise = rng.normal(size=(2, TOPIC_SIZE))
 
@@ -222,14 +222,25 @@ def test_an_opinion_that_is_unlike_its_topic_or_has_it_from_a_name_is_not_quoted
         for passage, analysis in zip(passages := list(passages), read(passages), strict=True):
             vector = usual + 0.2 * rng.normal(size=TOPIC_SIZE) + noise * ("hums" in passage.text)
             code = topic_codes(vector[None].astype(np.float32))[0]
-            target = Span(23, 31, "Brewlark") if "by name" in passage.text else None
-            yield replace(analysis, opinions=(replace(analysis.opinions[0], topic_code=code, target=target),))
+            yield replace(analysis, opinions=(replace(analysis.opinions[0], topic_code=code),))
 
     monkeypatch.setattr(model, "pipe", pipe)
     write((0, 100, "K2 is sturdy."), (0, 20, "Sure, Brewlark is loud."), (0, 5, "It hums: Brewlark is loud."))
     assert [each[:7] for each in texts(report(), "#complaints blockquote")] == ["It hums"] * 2
-    write((0, 60, "Sure, it hums by name: Brewlark is loud."))
+
+
+@sqlite
+def test_a_doubtful_opinion_is_quoted_only_if_its_sentence_names_the_subject(write, report, model, monkeypatch):
+    def pipe(passages):
+        for text in (passage.text for passage in passages):
+            loud = Span(at := text.index("loud"), at + 4, "loud")
+            yield Analysis((Opinion(loud, "negative", "negative", about="Brewlark", confidence=0.5, topic="noise"),))
+
+    monkeypatch.setattr(model, "pipe", pipe)
+    write((0, 2, "I had a Brewlark. This one is loud."))
     assert "None of these is clear enough to quote" in report().css_first("#complaints").text()
+    write((0, 1, "My Brewlark is loud."))
+    assert texts(report(), "#complaints blockquote")[0].startswith("My Brewlark is loud.")
 
 
 @sqlite
