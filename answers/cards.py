@@ -30,7 +30,7 @@ _CARDS = (
     select(*comments.c["pk", "platform", "id", "thread", "parent_id", "community", "created_at", "url", "text"])
     .add_columns(*comments.c["deleted", "removed"], func.coalesce(comments.c.title, threads.c.title))
     .add_columns(func.substr(_parents.c.text, 1, CONTEXT_LENGTH))
-    .add_columns(comments.c.author, func.coalesce(comments.c.author == _POSTER, false()))
+    .add_columns(comments.c.author, func.coalesce(comments.c.author == _POSTER, false()), comments.c.score)
     .outerjoin(_parents, (_parents.c.id == comments.c.parent_id) & (_parents.c.platform == comments.c.platform))
     .outerjoin(threads, (threads.c.id == comments.c.thread) & (threads.c.platform == comments.c.platform))
     .where(among(comments.c.pk, "pks"))
@@ -73,6 +73,7 @@ class Card:
     author: str | None
     by_poster: bool
     """Whether its author wrote the thread's post."""
+    score: int | None
     analysis: Analysis | None
     corrected_by: str | None
     result_pk: int

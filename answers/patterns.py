@@ -1,12 +1,20 @@
 """What a subject's patterns would take, before they are saved."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Final
 
 from sqlalchemy import Connection, func, select
 
+from ..core.comments import storable
+from ..core.names import name_key
 from ..core.subjects import Rules, Subject, check_subject, matching
 from ..storage.counts.recount import load_rules
 from ..storage.db.subject_tables import spellings
+
+_BETWEEN: Final = re.compile(r"(?<!\d),|,(?!\d{3}\b)|[，、;；]")
+"""Not the comma of 1,000."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +27,19 @@ class Taken:
     """The names that count under those now, and would come with them."""
     left: list[str]
     """Those that it matches, but that are excluded or ignored, or that another subject has a better claim to."""
+
+
+def split_patterns(connection: Connection, subject: str, typed: Iterable[str]) -> tuple[str, ...]:
+    """Patterns may have commas between. One that the subject has, or that is a name in the comments, stays whole."""
+    stored = load_rules(connection).declared.get(name_key(storable(subject)), Subject(subject))
+    lines = [storable(each).strip() for each in typed]
+
+    def parts(line: str) -> list[str]:
+        named = select(spellings.c.key).filter_by(key=name_key(line)).limit(1)
+        is_whole = line in (*stored.patterns, *stored.exclusions) or ("*" not in line and connection.scalar(named))
+        return [line] if is_whole else _BETWEEN.split(line)
+
+    return tuple(part.strip() for line in lines for part in parts(line) if part.strip())
 
 
 def preview_patterns(connection: Connection, subject: Subject) -> list[Taken]:

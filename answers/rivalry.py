@@ -8,6 +8,7 @@ from typing import Final
 
 from ..core.errors import ThreadtoneError
 from ..core.intervals import STANDARD_ERRORS
+from .counting.attention import Votes
 from .counting.rankings import rivals
 from .counting.reasons import Sides, duels_by_topic, sides_by_topic
 from .counting.selection import Selection
@@ -80,13 +81,17 @@ def topic_grid(selection: Selection, keys: Sequence[str]) -> Grid:
     return {key: sides_by_topic(selection.about(key)) for key in keys}
 
 
-def shared_rows(grid: Grid, size: int) -> dict[int, str]:
-    """The topics that matter most to the subjects, of which each weighs the same however much it is discussed."""
+def shared_rows(grid: Grid, size: int, votes: Mapping[str, Mapping[int, Votes]] | None = None) -> dict[int, str]:
+    """The topics that matter most to the subjects, of which each weighs the same however much it is discussed.
+
+    They go by their comments, or by their `votes` if those are given.
+    """
     weights, names = defaultdict[int, float](float), {}
-    for topics in grid.values():
-        total = sum(each.comments for each in topics.values())
+    for key, topics in grid.items():
+        sizes = {pk: votes[key].get(pk, Votes()).votes if votes else each.comments for pk, each in topics.items()}
+        total = sum(sizes.values()) or 1
         for pk, topic in topics.items():
-            weights[pk] += topic.comments / total
+            weights[pk] += sizes[pk] / total
             names[pk] = topic.name
     return {pk: names[pk] for pk in sorted(weights, key=lambda pk: -weights[pk])[:size]}
 

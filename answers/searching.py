@@ -7,11 +7,12 @@ from typing import Any
 from ..core.errors import ThreadtoneError
 from ..core.search import parse_search
 from ..storage.db.database import Database
+from ..storage.searches import SavedSearch, saved_searches
 from .cards import load_cards
 from .counting.listing import newest
 from .counting.scope import scope_from
 from .counting.selection import selecting
-from .counting.totals import count_comments
+from .counting.totals import Count, count_comments, totals
 from .subjects import find_subject
 
 _FIELDS = ("platform", "id", "parent_id", "community", "created_at", "url", "title", "text")
@@ -45,3 +46,13 @@ def search_comments(
         cards = load_cards(selection.connection, newest(selection, limit))
         found = [{name: getattr(card, name) for name in _FIELDS} | {"thread": card.thread_id} for card in cards]
         return Matches(count_comments(selection), found)
+
+
+def count_saved(
+    db: Database, subject: str | None, since: datetime | None, until: datetime | None
+) -> dict[SavedSearch, Count]:
+    """The whole comments that each saved search finds, or their stances on a subject."""
+    with selecting(db, Scope(since=since, until=until)) as selection:
+        connection = selection.connection
+        counted = selection.about(find_subject(connection, subject)[0]) if subject else selection
+        return {each: totals(counted.narrowed(saved=each.name)) for each in saved_searches(connection).values()}

@@ -1,9 +1,9 @@
 """Where the mood or the volume of a subject changed, and the topics and threads that account for it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from itertools import groupby, pairwise
+from itertools import chain, groupby, pairwise
 from math import copysign
 from typing import Final, Literal, NamedTuple, TypeVar
 
@@ -15,7 +15,7 @@ from .counting.rankings import largest_threads
 from .counting.reasons import Sides, sides_by_topic
 from .counting.selection import Selection
 from .counting.totals import Count, totals
-from .counting.trends import by_hour, main_span
+from .counting.trends import by_hour, main_span, sizes_by_hour
 from .wording import listed, share, shortened, signed
 
 Kind = Literal["mood", "volume"]
@@ -111,15 +111,14 @@ class Causes:
 
 def find_turns(selection: Selection) -> list[Turn]:
     """In order of time. Each is held against the turns of its kind on either side, or the ends of the selection."""
-    edges, sums = _periods(selection)
-    if len(sums) < 2:
+    edges, periods = _periods(selection)
+    if len(periods) < 2:
         return []
 
     def stretch(a: int, b: int) -> Stretch:
-        count = Count(*map(sum, zip(*sums[a:b], strict=True)))
-        return Stretch(edges[a], edges[b], replace(count, authors=None))
+        return Stretch(edges[a], edges[b], Count.of(chain.from_iterable(periods[a:b])))
 
-    counts = [Count(*each) for each in sums]
+    counts = list(map(Count.of, periods))
     judging, positive, negative = zip(*((each.judging, each.positive, each.negative) for each in counts), strict=True)
     hours = [(end.timestamp() - start.timestamp()) / 3_600 for start, end in pairwise(edges)]
     cuts: dict[Kind, list[int]] = {
@@ -129,7 +128,7 @@ def find_turns(selection: Selection) -> list[Turn]:
     turns = [
         Turn(kind, stretch(a, cut), stretch(cut, b))
         for kind, found in cuts.items()
-        for (a, cut), (_, b) in pairwise(pairwise([0, *found, len(sums)]))
+        for (a, cut), (_, b) in pairwise(pairwise([0, *found, len(periods)]))
     ]
     return sorted(turns, key=lambda turn: turn.at.timestamp())
 
@@ -170,25 +169,26 @@ def explain(selection: Selection, turn: Turn) -> Causes:
     return Causes(turn, _largest(moved)[:_TOPICS], _largest(places)[:_THREADS])
 
 
-def _periods(selection: Selection) -> tuple[list[datetime], list[list[int]]]:
-    """Whole hours, or days in a long span, joined until each period has its part of the comments. With their sums."""
-    if not (hours := by_hour(selection)):
+def _periods(selection: Selection) -> tuple[list[datetime], list[list[Sequence[int]]]]:
+    """Whole hours, or days in a long span, joined until each period has its part of the comments. With their hours."""
+    if not (sizes := sizes_by_hour(selection)):
         return [], []
-    first, last = main_span({hour: sums[0] for hour, sums in hours.items()})
-    by_day, inside = last - first > _LONG, {hour: sums for hour, sums in hours.items() if first <= hour <= last}
-    least = sum(sums[0] for sums in inside.values()) / _PERIODS
+    (first, last), sums = main_span(sizes), by_hour(selection)
+    by_day, inside = last - first > _LONG, [hour for hour in sizes if first <= hour <= last]
+    least = sum(sizes[hour] for hour in inside) / _PERIODS
 
     def start_of(hour: datetime) -> datetime:
         return (hour.astimezone(selection.zone).replace(hour=0, minute=0, fold=0) if by_day else hour).astimezone(UTC)
 
-    edges, periods = list[datetime](), list[list[int]]()
+    edges, periods, size = list[datetime](), list[list[Sequence[int]]](), 0
     for start, alike in groupby(inside, start_of):
-        rows = [inside[hour] for hour in alike]
-        if periods and periods[-1][0] < least:
-            rows.append(periods.pop())
-        else:
+        if not periods or size >= least:
             edges.append(start)
-        periods.append([sum(column) for column in zip(*rows, strict=True)])
+            periods.append([])
+            size = 0
+        for hour in alike:
+            periods[-1].append(sums[hour])
+            size += sizes[hour]
     edges.append(start_of(start_of(last) + timedelta(hours=30)) if by_day else last + timedelta(hours=1))
     since, until = selection.period
     return [min(max(edge, since), until).astimezone(selection.zone) for edge in edges], periods

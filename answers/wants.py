@@ -1,5 +1,6 @@
 """What people ask for, ask about and report, in groups, each marked if it is new or rising."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import accumulate
@@ -13,7 +14,7 @@ from .counting.reasons import sides_by_topic
 from .counting.scope import Intent
 from .counting.selection import Selection
 from .counting.totals import count_comments
-from .counting.trends import by_hour, main_span
+from .counting.trends import main_span, sizes_by_hour
 
 INTENTS: Final[tuple[Intent, ...]] = ("request", "problem", "question")
 _FEWEST, _STANDING_OUT, _RISE, _STANDARD_ERRORS = 3, 2, 2, 2
@@ -41,11 +42,13 @@ class Wants:
     comments: int
     movement: Movement
     groups: list[Group]
+    """One page of them, the largest first."""
+    more: bool
 
 
 def halves_of(selection: Selection) -> Halves | None:
     """The selection's period and as long before it, or else the earlier and the later half of its stances."""
-    if not (sizes := {hour: sums[0] for hour, sums in by_hour(selection).items()}):
+    if not (sizes := sizes_by_hour(selection)):
         return None
     first, last = main_span(sizes)
     until = selection.until or last + timedelta(hours=1)
@@ -56,35 +59,43 @@ def halves_of(selection: Selection) -> Halves | None:
     return next(((first, hour, until) for hour, before in passed if before >= half), None)
 
 
-def find_wants(selection: Selection, intent: Intent, size: int, halves: Halves | None) -> Wants:
-    """Up to `size` topics, and as many other things that the comments name."""
+def find_wants(selection: Selection, intent: Intent, halves: Halves | None, size: int, offset: int = 0) -> Wants:
+    """In groups, by their topics and by the other things that the comments name."""
     parts = [selection.between(*each) for each in (halves[:2], halves[1:])] if halves else []
-    talk, voiced = list(map(count_mentions, parts)), selection.narrowed(voicing=intent)
-    total, mentions = count_comments(voiced), count_mentions(selection)
+    talk = list(map(count_mentions, parts))
 
-    def group(name: str, **fields: Any) -> Group:
+    def group(name: str, fields: dict[str, Any]) -> Group:
         counts = [count_comments(each.narrowed(voicing=intent, **fields)) for each in (selection, *parts)]
         return Group(name, fields, counts[0], _movement(counts[1:], talk))
+
+    whole = group(intent, {})
+    found = sorted(_groupings(selection, intent, whole.comments), key=lambda each: -each[0])
+    groups = (group(name, fields) for _, name, fields in found[offset : offset + size])
+    shown = sorted((each for each in groups if each.comments >= _FEWEST), key=lambda each: -each.comments)
+    return Wants(whole.comments, whole.movement, shown, len(found) > offset + size)
+
+
+def _groupings(selection: Selection, intent: Intent, total: int) -> Iterator[tuple[int, str, dict[str, Any]]]:
+    """About how many comments each has, its name, and the fields of a scope that give it."""
+    voiced, mentions = selection.narrowed(voicing=intent), count_mentions(selection)
 
     def stands_out(number: int, among_all: int) -> bool:
         return number >= _FEWEST and number * mentions >= _STANDING_OUT * among_all * total
 
-    topics, groups = sides_by_topic(voiced), []
     if intent == "problem":
-        blamed = sorted((pk for pk in topics if topics[pk].negative >= _FEWEST), key=lambda pk: -topics[pk].negative)
-        groups = [group(topics[pk].name, theme=pk, polarity="negative") for pk in blamed[:size]]
+        for pk, topic in sides_by_topic(voiced).items():
+            if topic.negative >= _FEWEST:
+                yield topic.negative, topic.name, {"theme": pk, "polarity": "negative"}
     elif intent == "request":
         # An opinion beside a request is often an aside on the usual topics, and one beside a question nearly always.
         usual = sides_by_topic(selection)
-        chosen = [pk for pk, topic in topics.items() if stands_out(topic.comments, usual[pk].comments)]
-        groups = [group(topics[pk].name, theme=pk) for pk in chosen[:size]]
-    everywhere, named = (also_named(each) for each in (selection.narrowed(mentioning=True), voiced))
-    things = [
-        name for name, number in named.items() if stands_out(number, everywhere.get(name, 0)) and not name.isdigit()
-    ]
-    found = (group(name, q=phrase) for name in things[:size] if (phrase := _phrase(name)))
-    groups += sorted((each for each in found if each.comments >= _FEWEST), key=lambda each: -each.comments)
-    return Wants(total, _movement([count_comments(each.narrowed(voicing=intent)) for each in parts], talk), groups)
+        for pk, topic in sides_by_topic(voiced).items():
+            if stands_out(topic.comments, usual[pk].comments):
+                yield topic.comments, topic.name, {"theme": pk}
+    everywhere = also_named(selection.narrowed(mentioning=True))
+    for name, number in also_named(voiced).items():
+        if stands_out(number, everywhere.get(name, 0)) and not name.isdigit() and (phrase := _phrase(name)):
+            yield number, name, {"q": phrase}
 
 
 def _phrase(name: str) -> str | None:

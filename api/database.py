@@ -82,7 +82,7 @@ class Database:
     def rows(self, source: str, /, **values: Any) -> list[dict[str, Any]]:
         """The rows of a view, by its name, or of one read-only query.
 
-        For a view, `values` are `subject`, `platform`, `since`, `until` and `search`, as in `threadtone export`.
+        For a view, `values` are `subject`, `platform`, `since`, `until`, `search` and `saved`, as for `export`.
         For a query, they are the values of its `:name` placeholders.
         """
         if source.isidentifier():
@@ -134,8 +134,9 @@ class Database:
         since: Any = None,
         until: Any = None,
         search: str | None = None,
+        saved: str | None = None,
     ) -> Choice:
-        return Choice(view, subject, platform, *self._period(since, until), search)
+        return Choice(view, subject, platform, *self._period(since, until), search, saved)
 
     def _period(self, since: Any, until: Any) -> tuple[datetime | None, datetime | None]:
         with self._db.read() as connection:

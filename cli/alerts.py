@@ -74,7 +74,7 @@ def report_alerts(outcomes: Iterable["Outcome"], *, quiet_too: bool = False) -> 
     for outcome in outcomes:
         lasting = outcome.episode and f"going on since {_minute(outcome.episode.started_at)} UTC"
         state = "FIRED" if outcome.fired else lasting or "quiet"
-        if quiet_too or outcome.fired or outcome.sent:
+        if (quiet_too and outcome.summary) or outcome.fired or outcome.sent:
             say(f"{outcome.rule}: {state}{f', {outcome.sent} sent' * bool(outcome.sent)}. {outcome.summary}")
         for failure in outcome.failures:
             warn(f"{outcome.rule}: {failure} The next check tries again.")
@@ -87,7 +87,7 @@ def _replay(
     from ..answers.subjects import find_subject
 
     with database.read() as connection:
-        for name in filter(None, (rule.subject, rule.rival)):
+        for name in filter(None, (rule.subject, rule.subject and rule.rival)):
             try:
                 find_subject(connection, name)
             except ThreadtoneError as error:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from .options import DbOption, open_database, settings_from
+from .options import DbOption, SavedOption, open_database, settings_from
 from .period import Since, Until, period_of
 from .terminal import say, warn
 
@@ -21,6 +21,7 @@ def export(
     since: Since = None,
     until: Until = None,
     search: Annotated[str | None, typer.Option(help="Only comments with these words.", metavar="WORDS")] = None,
+    saved: SavedOption = None,
     raw: Annotated[bool, typer.Option("--raw", help="CSV for programs only: formulas are left as they are.")] = False,
     db: DbOption = None,
 ) -> None:
@@ -30,11 +31,10 @@ def export(
     from ..answers.exports.xlsx_files import CELL_LENGTH
 
     writer = writer_for(file, raw=raw)
-    with (
-        open_database(settings_from(db=db), create=False) as database,
-        read_rows(database, Choice(view, subject, platform, *period_of(database, since, until), search)) as rows,
-    ):
-        changed = write_file(file, writer, rows)
+    with open_database(settings_from(db=db), create=False) as database:
+        choice = Choice(view, subject, platform, *period_of(database, since, until), search, saved)
+        with read_rows(database, choice) as rows:
+            changed = write_file(file, writer, rows)
     say(f"Wrote {rows.count:,} row{'s' * (rows.count != 1)} to {file}.")
     cells = f"{changed:,} cell{'s' * (changed != 1)}"
     if file.suffix.lower() == ".csv" and not raw:

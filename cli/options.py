@@ -28,6 +28,7 @@ DeviceOption = Annotated[
 EncodersOption = Annotated[
     Path | None, typer.Option("--encoders", help="A folder of base encoders, in place of the Hugging Face hub.")
 ]
+SavedOption = Annotated[str | None, typer.Option(help="Only the comments of this saved search.", metavar="NAME")]
 AuthorNamesOption = Annotated[
     bool | None, typer.Option("--author-names", help="Store authors' names, not keyed hashes of them.")
 ]

@@ -1,11 +1,13 @@
 """`threadtone models`: the versions in the database, and which of them runs."""
 
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ..core.errors import ModelError
 from .labels import JsonOption
 from .options import (
     DbOption,
@@ -20,6 +22,8 @@ from .options import (
 from .terminal import print_json, print_table, say
 
 if TYPE_CHECKING:
+    from ..core.settings import Settings
+    from ..storage.db.database import Database
     from ..storage.versions.checks import Figures
 
 BaseOption = Annotated[
@@ -56,8 +60,8 @@ def list_models(as_json: JsonOption = False, db: DbOption = None) -> None:
     from ..learning.comparison import HEADLINES
     from ..storage.versions.checks import standings
 
-    with open_database(settings_from(db=db), create=False) as database:
-        found = standings(database)
+    with open_database(settings := settings_from(db=db), create=False) as database:
+        found = standings(database, _live(database, settings))
     if as_json:
         print_json(
             [asdict(e.version) | {"status": e.status, "evaluation": e.verdict and asdict(e.verdict)} for e in found]
@@ -150,4 +154,15 @@ def import_model(
     settings = settings_from(db=db, device=device, encoders=encoders)
     with open_database(settings) as database:
         version = import_version(database, settings, folder)
-    say(f"{version} is stored. Judge it with `threadtone evaluate {version} --promote`.")
+        is_live = version == _live(database, settings)
+    advice = "It is the model in use." if is_live else f"Judge it with `threadtone evaluate {version} --promote`."
+    say(f"{version} is stored. {advice}")
+
+
+def _live(database: "Database", settings: "Settings") -> str | None:
+    """None if the configured model cannot be read, which is when the stored ones are most wanted."""
+    from ..learning.versions import live_version
+
+    with suppress(ModelError):
+        return live_version(database, settings)
+    return None

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..core.errors import ThreadtoneError
-from .options import DbOption, open_database, settings_from
+from .options import DbOption, SavedOption, open_database, settings_from
 from .period import Since, Until, period_of
 from .terminal import say, warn
 
@@ -31,12 +31,13 @@ def report(
     ] = None,
     since: Since = None,
     until: Until = None,
+    saved: SavedOption = None,
     send: Annotated[bool, typer.Option("--send", help="Send it to the addresses in report_urls.")] = False,
     no_summary: Annotated[bool, typer.Option("--no-summary", help="Do not ask the judge for a summary.")] = False,
     db: DbOption = None,
 ) -> None:
     """Write a report on a subject: its trend and turns, complaints, praise, rivals and what people want."""
-    from ..answers.counting.scope import Scope
+    from ..answers.counting.scope import scope_from
     from ..answers.reports.composing import compose
     from ..answers.reports.formats import file_name, format_for, save
     from ..answers.reports.sending import send_report, targets_from
@@ -47,7 +48,7 @@ def report(
     targets = targets_from(settings) if send else []
     with open_database(settings, create=False) as database:
         start, end = period_of(database, since, until)
-        document = compose(database, subject, against or (), Scope(since=start, until=end))
+        document = compose(database, subject, against or (), scope_from(since=start, until=end, saved=saved))
         if settings.judge_url and not no_summary:
             document = _summed_up(database, settings, document)
     if out or not send:

@@ -64,7 +64,7 @@ def show_family(name: Name, db: DbOption = None) -> None:
 @subjects.command()
 def add(
     name: Name,
-    match: Annotated[list[str] | None, typer.Option(help="A name that means it; * is any characters.")] = None,
+    match: Annotated[list[str] | None, typer.Option(help="Names that mean it; * is any characters.")] = None,
     exclude: Annotated[list[str] | None, typer.Option(help="A name or pattern that does not mean it.")] = None,
     parent: Annotated[str | None, typer.Option(help='The subject that it counts towards; "" for none.')] = None,
     family: Annotated[bool | None, typer.Option(help="Take the versions and short forms of its names too.")] = None,
@@ -72,11 +72,16 @@ def add(
     db: DbOption = None,
 ) -> None:
     """Declare a subject, or add patterns to one, and print the spellings that it takes."""
+    from ..answers.patterns import split_patterns
     from ..answers.subjects import save_subject
     from ..core.subjects import Subject
 
     with open_database(settings_from(db=db)) as database:
-        subject = Subject(name, tuple(match or ()), tuple(exclude or ()), parent)
+        with database.read() as connection:
+            patterns, exclusions = (split_patterns(connection, name, each or ()) for each in (match, exclude))
+        if len(parts := patterns + exclusions) > len(match or ()) + len(exclude or ()):
+            say(f"Commas part patterns, so these are: {' | '.join(parts)}")
+        subject = Subject(name, patterns, exclusions, parent)
         save_subject(database, subject, adding=not replacing, exact=None if family is None else not family)
         _print_family(database, name, "{} is declared.")
 

@@ -8,11 +8,11 @@ from fastapi.responses import HTMLResponse
 from sqlalchemy import Connection, Row
 
 from ..answers import cards
+from ..answers.counting.attention import by_votes
 from ..answers.counting.listing import newest, selected_among
 from ..answers.counting.totals import count_authors, count_comments
 from ..answers.themes import theme_names
 from ..core.errors import ThreadtoneError
-from ..core.search import parse_search
 from ..storage.comments.trees import find_thread, reading_order
 from ..storage.db.subject_tables import WHOLE
 from .filters import Filters
@@ -29,16 +29,20 @@ def comments(site: TheSite, filters: TheFilters) -> HTMLResponse:
     with site.select(filters) as selection:
         connection, key, total = selection.connection, selection.key, count_comments(selection)
         _, offset = filters.window(PAGE)
-        shown = newest(selection, min(PAGE, total - offset), offset) if offset < total else []
+        shown = (
+            (by_votes if filters.weigh else newest)(selection, min(PAGE, total - offset), offset)
+            if offset < total
+            else []
+        )
         values = {
             "authors": count_authors(selection, total),
             "cards": cards.load_cards(connection, shown),
             "focus": {} if key == WHOLE else _focus(connection, filters, key, shown),
             "name": cards.subject_names(connection, [key]).get(key, filters.subject),
             "theme": theme_names(connection, [filters.theme]).get(filters.theme) if filters.theme else None,
+            "search": selection.search,
         }
-    more, search = offset + PAGE < total, parse_search(filters.q)
-    return site.render("comments.html", filters, **values, total=total, more=more, search=search)
+    return site.render("comments.html", filters, **values, total=total, more=offset + PAGE < total)
 
 
 def _focus(connection: Connection, filters: Filters, key: str, pks: list[int]) -> dict[int, set[int]]:

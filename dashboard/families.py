@@ -1,7 +1,5 @@
 """The changes to subjects and families that the pages make, and a preview of patterns."""
 
-import re
-from collections.abc import Collection, Iterator
 from functools import partial
 from typing import Annotated
 
@@ -10,7 +8,7 @@ from fastapi.responses import HTMLResponse
 from pydantic import BaseModel
 
 from ..answers import subjects
-from ..answers.patterns import preview_patterns
+from ..answers.patterns import preview_patterns, split_patterns
 from ..answers.undoing import Change
 from ..core.comments import Text
 from ..core.names import name_key
@@ -34,15 +32,12 @@ class Declaration(BaseModel):
     parent: Text = ""
     seen: str | None = None
 
-    def subject(self, stored: Subject) -> Subject:
-        patterns, exclusions = _listed(self.patterns, stored.patterns), _listed(self.exclusions, stored.exclusions)
-        return Subject(stored.name, tuple(patterns), tuple(exclusions), self.parent.strip() or None)
-
-
-def _listed(text: str, stored: Collection[str]) -> Iterator[str]:
-    """One to a line, or with commas between. A stored pattern that holds a comma stays whole."""
-    for line in map(str.strip, text.splitlines()):
-        yield from filter(None, [line] if line in stored else map(str.strip, re.split("[,，、;；]", line)))
+    def subject(self, site: Site, stored: Subject) -> Subject:
+        with site.db.read() as connection:
+            patterns, exclusions = (
+                split_patterns(connection, stored.name, each.splitlines()) for each in (self.patterns, self.exclusions)
+            )
+        return Subject(stored.name, patterns, exclusions, self.parent.strip() or None)
 
 
 def _stored(site: Site, name: str) -> Subject:
@@ -57,7 +52,7 @@ def _done(site: Site, change: Change, message: str) -> Done:
 @router.post("/preview")
 def preview(site: TheSite, form: Declaration) -> HTMLResponse:
     stored = _stored(site, form.name)
-    new, was = form.subject(stored), stored if form.seen is None else Subject(stored.name)
+    new, was = form.subject(site, stored), stored if form.seen is None else Subject(stored.name)
     whole = Subject(new.name, was.patterns + new.patterns, was.exclusions + new.exclusions, stored.parent, stored.exact)
     with site.db.read() as connection:
         found = preview_patterns(connection, whole)
@@ -66,7 +61,7 @@ def preview(site: TheSite, form: Declaration) -> HTMLResponse:
 
 @router.post("/save")
 def save(site: TheSite, form: Declaration) -> Done:
-    new = form.subject(_stored(site, form.name))
+    new = form.subject(site, _stored(site, form.name))
     subjects.save_subject(site.db, new, adding=form.seen is None, seen=form.seen, change=(change := Change()))
     with site.db.read() as connection:
         idle = [f"“{each.pattern}”" for each in preview_patterns(connection, new)[1:] if not (each.names or each.left)]

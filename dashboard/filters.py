@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import lru_cache
-from typing import Annotated, Any, Final, NamedTuple
+from typing import Annotated, Any, Final, Literal, NamedTuple
 from urllib.parse import quote_plus
 
 from pydantic import Field, model_validator
@@ -19,6 +19,7 @@ SHARED: Final = (
     "platform",
     "community",
     "tag",
+    "saved",
     "polarity",
     "subtext",
     "intent",
@@ -41,6 +42,7 @@ class Cut(NamedTuple):
 class Filters(Scope):
     versus: Words | None = None
     step: Step | None = None
+    weigh: Literal["votes"] | None = None
     comment: Words | None = None
     find: Words | None = None
     """Part of a name or a title."""
@@ -85,7 +87,7 @@ class Filters(Scope):
 
     def behind(self, about: dict[str, Any], narrowed: dict[str, Any]) -> str:
         """The address of the comments behind a number."""
-        return self.link("/comments", **about | narrowed)
+        return self.link("/comments", **{"weigh": self.weigh} | about | narrowed)
 
     def again(self, path: str, **changes: Any) -> str:
         """Like `link`, but keeping what the page is about too."""

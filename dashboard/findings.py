@@ -5,9 +5,12 @@ from urllib.parse import quote
 from fastapi import APIRouter, HTTPException
 from fastapi.responses import HTMLResponse
 
-from ..answers.counting.attention import count_mentions, count_votes
+from ..answers.cards import load_cards, thread_titles
+from ..answers.counting.attention import by_votes, count_mentions, count_votes, most_voted_threads, votes_by_topic
+from ..answers.counting.rankings import largest_subjects
 from ..answers.counting.reasons import duels_by_topic
-from ..answers.counting.totals import totals_by_subject
+from ..answers.counting.selection import Selection
+from ..answers.counting.totals import totals, totals_by_subject
 from ..answers.reports.composing import compose
 from ..answers.reports.formats import as_html, file_name
 from ..answers.rivalry import FEWEST, rivals_of, shared_rows, topic_grid
@@ -17,7 +20,8 @@ from ..answers.wants import INTENTS, find_wants, halves_of
 from .filters import Filters
 from .site import TheFilters, TheSite
 
-_TOPICS, _GROUPS = 15, 8
+TOPICS, GROUPS, THREADS = 15, 8, 5
+_VOTED, _CHOICES = 3, 20
 
 router = APIRouter()
 
@@ -29,16 +33,31 @@ def findings(site: TheSite, filters: TheFilters) -> HTMLResponse:
         key, name = find_subject(selection.connection, subject)
         names = {key: name} | rivals_of(selection, against)
         grid, halves = topic_grid(selection, list(names)), halves_of(selection)
+        votes = {each: votes_by_topic(selection.about(each)) for each in names} if filters.weigh else {}
+        threads = filters.cut(lambda size: list(most_voted_threads(selection, size).items()), THREADS, "voted")
         values = {
             "turns": [explain(selection, turn) for turn in find_turns(selection)],
             "counts": totals_by_subject(selection, list(names), authors=False),
             "mentions": {each: count_mentions(selection.about(each)) for each in names},
             "votes": {each: count_votes(selection.about(each)) for each in names},
             "duels": {each: duels_by_topic(selection, each) for each in names if each != key},
-            "wants": {intent: find_wants(selection, intent, _GROUPS, halves) for intent in INTENTS},
+            "wants": {
+                each: find_wants(selection, each, halves, GROUPS, filters.window(GROUPS, each)[1]) for each in INTENTS
+            },
+            "thread_counts": {
+                (on, id_): totals(selection.narrowed(on=on, thread=id_), authors=False) for (on, id_), _ in threads.rows
+            },
+            "titles": thread_titles(selection.connection, [id_ for (_, id_), _ in threads.rows]),
+            "voted": load_cards(selection.connection, by_votes(selection, _VOTED) if threads.rows else []),
+            "others": [
+                name
+                for each, name in largest_subjects(Selection.of(selection.connection), _CHOICES).items()
+                if each != key
+            ],
         }
-    table = {"grid": grid, "topics": shared_rows(grid, _TOPICS), "fewest": FEWEST}
-    return site.render("findings.html", filters, **values, **table, key=key, names=names)
+    topics = filters.cut(lambda size: list(shared_rows(grid, size, votes).items()), TOPICS, "topics")
+    table = {"grid": grid, "topics": topics, "topic_votes": votes, "fewest": FEWEST}
+    return site.render("findings.html", filters, **values, **table, threads=threads, key=key, names=names)
 
 
 @router.get("/report")

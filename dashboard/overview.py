@@ -11,12 +11,13 @@ from ..answers.counting.movers import movers
 from ..answers.counting.rankings import largest_subjects, largest_threads, subject_totals
 from ..answers.counting.selection import Selection
 from ..answers.counting.totals import count_comments, totals, totals_by_subject
-from ..answers.counting.trends import trend
+from ..answers.counting.trends import trends
 from ..answers.subjects import declared_subjects, ignored_names
 from ..core.names import name_key
 from ..storage.comments.pending import count_pending
 from ..storage.db.subject_tables import UNATTRIBUTED
 from .site import TheFilters, TheSite
+from .weighing import weighed
 
 SUBJECTS_PAGE, THREADS_PAGE = 40, 50
 _TOP, _MOVERS, _FEED = 10, 6, 6
@@ -30,9 +31,11 @@ def overview(site: TheSite, filters: TheFilters) -> HTMLResponse:
     with site.select(filters.scope()) as selection:
         limit, offset = filters.window(_MOVERS, "moving")
         periods, moved = movers(selection, offset + limit)
+        drawn = trends([selection], filters.step)
         values = {
             "total": totals(selection),
-            "trend": trend(selection, filters.step),
+            "trends": drawn,
+            "voted": weighed(filters, [selection], drawn),
             "largest": subject_totals(selection, _TOP),
             "unattributed": _unattributed(selection),
             "feed": load_cards(selection.connection, latest_arrivals(selection, _FEED)),

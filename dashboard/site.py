@@ -1,11 +1,13 @@
 """What every route is given: the database, the model, and a way to render a page."""
 
+import json
 import re
 import shlex
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import KW_ONLY, dataclass, field
 from datetime import datetime
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
 from typing import Annotated, Any, Final, Protocol
@@ -23,6 +25,7 @@ from ..core.settings.learning import LearningSettings
 from ..core.uploads import Choices, Preview, Upload
 from ..storage.counts.recount import time_zone
 from ..storage.db.database import Database
+from ..storage.searches import saved_searches
 from . import marking
 from .actions import Actions
 from .filters import SHARED, Filters, written
@@ -80,7 +83,8 @@ class Site:
 
     def render(self, template: str, filters: Filters | None = None, /, **values: Any) -> HTMLResponse:
         with self.db.read() as connection:
-            shared = {"zone": time_zone(connection), "places": lambda: places(connection)}
+            shared = {"zone": time_zone(connection), "places": partial(places, connection)}
+            shared["searches"] = lambda: [each.name for each in saved_searches(connection).values()]
             own = {"project": self.db.project, "address": _address(self.db), "importer": self.importer}
             return page_of(template, filters, **own, **shared, **values)
 
@@ -132,6 +136,7 @@ _TEMPLATES.filters |= {
     "author": _author,
     "written": written,
     "shell_word": shlex.quote,
+    "toml": partial(json.dumps, ensure_ascii=False),
     "pair": lambda value: (value, value),
     "plural": plural,
 }

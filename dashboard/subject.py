@@ -9,6 +9,7 @@ from fastapi.responses import HTMLResponse
 
 from ..answers import cards
 from ..answers.counting import rankings
+from ..answers.counting.attention import topics_by_votes
 from ..answers.counting.selection import Selection
 from ..answers.counting.totals import count_intents, totals, totals_by_subject
 from ..answers.counting.trends import trends
@@ -20,6 +21,7 @@ from ..core.analysis import Polarity
 from .audits import audit_of
 from .filters import Filters
 from .site import TheFilters, TheSite
+from .weighing import weighed
 
 SPELLINGS_PAGE = 60
 _THEMES, _RIVALS, _THREADS, _CHOICES = 10, 6, 6, 20
@@ -44,11 +46,14 @@ def subject(site: TheSite, filters: TheFilters) -> HTMLResponse:
         related = {each.key: each.name for each in rivals.rows} | children | {each: names[each] for each in compared}
         others = rankings.largest_subjects(Selection.of(connection), _CHOICES) | related
         spellings = cards.commonest_spellings(connection, key, *filters.window(SPELLINGS_PAGE, "spellings"))
+        charted = [selection, *map(selection.about, compared)]
+        drawn = trends(charted, filters.step)
         values = {
             "total": totals(selection),
             "intents": count_intents(selection),
-            "trends": trends([selection, *map(selection.about, compared)], filters.step),
-            "turns": find_turns(selection),
+            "trends": drawn,
+            "voted": weighed(filters, charted, drawn),
+            "turns": [] if filters.weigh else find_turns(selection),
             "counts": totals_by_subject(selection, list(related)),
             "titles": cards.thread_titles(connection, [id_ for _, id_ in threads]),
             **_topics(selection, filters),
@@ -60,7 +65,7 @@ def subject(site: TheSite, filters: TheFilters) -> HTMLResponse:
         **values,
         key=key,
         names=names | others,
-        others=[each for each in others if each != key],
+        others=[name for each, name in others.items() if each != key],
         rivals=rivals,
         children=children,
         threads=threads,
@@ -75,14 +80,18 @@ def subject(site: TheSite, filters: TheFilters) -> HTMLResponse:
 
 
 def _topics(selection: Selection, filters: Filters) -> dict[str, Any]:
-    cuts = {meant: filters.cut(partial(rankings.topics, selection, meant), _THEMES, meant) for meant in _SIDES}
-    themes = {meant: cut.rows for meant, cut in cuts.items()}
+    def ranked(meant: Polarity, size: int) -> list[tuple[rankings.Topic, int]]:
+        if filters.weigh:
+            return topics_by_votes(selection, meant, size)
+        return [(each, each.comments) for each in rankings.topics(selection, meant, size)]
+
+    cuts = {meant: filters.cut(partial(ranked, meant), _THEMES, meant) for meant in _SIDES}
     quotes = {
         (each.pk, meant): list(islice(quotes_on(selection, meant, each.pk), 2 if place < 3 else 1))
-        for meant, ranked in themes.items()
-        for place, each in enumerate(ranked)
+        for meant, cut in cuts.items()
+        for place, (each, _) in enumerate(cut.rows)
     }
     quoted = cards.load_cards(selection.connection, [each.comment_pk for each in chain(*quotes.values())])
     states = theme_states(selection.connection, [pk for pk, _ in quotes])
     shown = {"quotes": quotes, "quoted": {card.pk: card for card in quoted}, "theme_states": states}
-    return {"themes": themes, "cuts": cuts, **shown}
+    return {"cuts": cuts, **shown}

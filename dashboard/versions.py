@@ -56,7 +56,7 @@ def models(site: TheSite, filters: TheFilters) -> HTMLResponse:
     return site.render(
         "models.html",
         filters,
-        standings=standings(site.db)[::-1],
+        standings=standings(site.db, live)[::-1],
         live=live,
         fault=fault,
         status=site.label_status(),

@@ -5,27 +5,16 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Final
 
-from sqlalchemy import Connection, bindparam, delete, func, insert, select, text
+from sqlalchemy import Connection, delete, func, insert, select
 
-from ...storage.counts.recount import load_rules
 from ...storage.db.database import Database
 from ...storage.db.schema import read_meta
-from ...storage.db.sql import Time
 from ...storage.db.tables import meta, results
+from .authors import Authors
 
 NEWS_FOR: Final = timedelta(days=3)
 # A first import may still be running at a rule's first check, so what arrives after it is not all news.
 _BEFORE_WATCHING: Final = timedelta(hours=3)
-
-_WRITTEN: Final = (
-    text("""
-        SELECT DISTINCT c.created_at FROM subject_comments c
-        WHERE c.subject_key = :key AND c.created_at > :start
-          AND EXISTS (SELECT 1 FROM results r WHERE r.comment_pk = c.comment_pk AND r.pk > :seen)
-    """)
-    .bindparams(bindparam("start", type_=Time))
-    .columns(created_at=Time)
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +27,7 @@ class Watch:
     """The newest result at its last check. Writers take turns, so every later one has a higher `pk`."""
 
 
-def arrivals(connection: Connection, rule: str, subject: str, now: datetime) -> tuple[list[datetime], Watch | None]:
+def arrivals(connection: Connection, rule: str, watched: Authors, now: datetime) -> tuple[list[datetime], Watch | None]:
     """When the comments were written that are new to `rule`, and what to save once they are read, if anything."""
     newest = connection.scalar(select(func.max(results.c.pk))) or 0
     stored = read_meta(connection, _name(rule))
@@ -48,8 +37,7 @@ def arrivals(connection: Connection, rule: str, subject: str, now: datetime) -> 
     if seen == newest:
         return [], None
     since = datetime.fromisoformat(written)
-    key, start = load_rules(connection).key_of(subject), max(since - _BEFORE_WATCHING, now - NEWS_FOR)
-    return list(connection.scalars(_WRITTEN, {"key": key, "start": start, "seen": seen})), Watch(since, newest)
+    return watched.written(max(since - _BEFORE_WATCHING, now - NEWS_FOR), now, seen), Watch(since, newest)
 
 
 def save_watch(db: Database, rule: str, watch: Watch) -> None:

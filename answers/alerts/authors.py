@@ -1,14 +1,15 @@
-"""What was said of a subject in a stretch of time, by when it was written. An author counts once."""
+"""What was said of what a rule watches in a stretch of time, by when it was written. An author counts once."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, Final
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, and_, exists, func, select
 
+from ...core.settings.alerts import AlertRule
 from ...storage.db.sql import among
-from ...storage.db.subject_tables import mentions, stances
-from ...storage.db.tables import comments, opinions, threads
+from ...storage.db.subject_tables import WHOLE, mentions, stances
+from ...storage.db.tables import comments, opinions, results, threads
 from ..counting.listing import newest
 from ..counting.scope import Scope
 from ..counting.selection import Selection
@@ -24,17 +25,17 @@ _VETTED, _QUOTED = 100, 500
 _REMARKS = (
     select(comments.c.pk, AUTHOR, *comments.c["platform", "thread"], func.coalesce(comments.c.title, threads.c.title))
     .add_columns(comments.c.url, *mentions.c["sign", "theme_pk"], func.coalesce(opinions.c.expression, ""))
-    .join_from(mentions, comments, comments.c.pk == mentions.c.comment_pk)
-    .outerjoin(threads, (threads.c.id == comments.c.thread) & (threads.c.platform == comments.c.platform))
-    .outerjoin(opinions, opinions.c.pk == mentions.c.opinion_pk)
-    .where(among(mentions.c.comment_pk, "pks"))
-    .order_by(mentions.c.confidence.desc(), mentions.c.opinion_pk)
+    .outerjoin_from(
+        comments, threads, (threads.c.id == comments.c.thread) & (threads.c.platform == comments.c.platform)
+    )
+    .where(among(comments.c.pk, "pks"))
+    .order_by(mentions.c.confidence.desc().nulls_last(), mentions.c.opinion_pk, comments.c.pk)
 )
 
 
 @dataclass(frozen=True, slots=True)
 class Remark:
-    """One opinion, with the comment that holds it."""
+    """One opinion, with the comment that holds it. A search also finds comments that hold none."""
 
     comment_pk: int
     author: str
@@ -48,11 +49,14 @@ class Remark:
 
 
 class Authors:
-    """One subject with its children, under any of its spellings. It need not have been mentioned yet."""
+    """Of a rule's subject and saved search, or of its `rival`. A subject need not have been mentioned yet."""
 
-    def __init__(self, connection: Connection, name: str) -> None:
-        self._connection, self._subject = connection, Selection.of(connection, Scope(subject=name))
-        self.key = self._subject.key
+    def __init__(self, connection: Connection, rule: AlertRule, *, rival: bool = False) -> None:
+        names: dict[str, Any] = {"subject": rule.subject, "saved": rule.saved}
+        if rival:
+            names["subject" if rule.subject else "saved"] = rule.rival
+        self._connection, self._subject = connection, Selection.of(connection, Scope(**names))
+        self.key, self.search = self._subject.key, self._subject.search
 
     def count(self, start: datetime, end: datetime) -> Leanings:
         return leanings(self._window(start, end))
@@ -61,6 +65,12 @@ class Authors:
         times = select(stances.c.created_at).where(*self._window(start, end).rows())
         return self._connection.scalar(times.order_by(stances.c.created_at).limit(1))
 
+    def written(self, start: datetime, end: datetime, seen: int) -> list[datetime]:
+        """The times of the comments that have a result with a higher `pk` than `seen`."""
+        is_new = exists().where(results.c.comment_pk == stances.c.comment_pk, results.c.pk > seen)
+        times = select(stances.c.created_at).where(*self._window(start, end).rows(), is_new)
+        return list(self._connection.scalars(times.distinct()))
+
     def newest(self, start: datetime, end: datetime) -> list[int]:
         return newest(self._window(start, end), _VETTED)
 
@@ -68,7 +78,10 @@ class Authors:
         """The opinions in the newest comments that count towards `measure`, the surest first."""
         behind = self._window(start, end).narrowed(**_BEHIND[measure])
         # The concatenation keeps a planner from walking all the subject's opinions.
-        query = _REMARKS.where(mentions.c.subject_key.concat("") == self.key, *behind.judged(mentions))
+        own = mentions.c.step + 0 == 0 if self.key == WHOLE else mentions.c.subject_key.concat("") == self.key
+        held = and_(mentions.c.comment_pk == comments.c.pk, own, *behind.judged(mentions))
+        query = _REMARKS.join(mentions, held, isouter=self.key == WHOLE)
+        query = query.outerjoin(opinions, opinions.c.pk == mentions.c.opinion_pk)
         return [Remark(*row) for row in self._connection.execute(query, {"pks": newest(behind, _QUOTED)})]
 
     def causes(self, kind: Kind, since: datetime, start: datetime, end: datetime) -> Causes:

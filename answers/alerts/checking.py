@@ -14,6 +14,7 @@ from ...core.errors import ThreadtoneError
 from ...core.logs import log
 from ...core.settings.alerts import AlertRule, AlertSettings
 from ...storage.db.database import Database
+from ...storage.searches import NoSuchSearchError
 from .arrivals import Watch, arrivals, save_watch
 from .authors import Authors
 from .episodes import Episode, advance_episode, claim, latest, owed_deliveries, release
@@ -58,6 +59,7 @@ class Outcome:
 
     rule: str
     summary: str
+    """Empty if the rule could not be read."""
     episode: Episode | None
     """The one that is going on."""
     fired: bool
@@ -94,9 +96,12 @@ class Alerts:
 
     def _check(self, db: Database, rule: AlertRule, clock: Callable[[], datetime]) -> Outcome:
         now, key = clock(), _key(rule)
-        readings, watch = _read(db, rule, now)
+        try:
+            readings, watch = _read(db, rule, now)
+        except NoSuchSearchError as error:
+            return Outcome(rule.name, "", None, fired=False, sent=0, failures=[str(error)])
         summary, fired, episode = readings[now].summary, False, None
-        if self._vet:
+        if self._vet and rule.subject:
             subject, pks = _about_to_fire(db, rule, readings)
             if not self._vet(db, rule, subject, pks):
                 readings, watch, summary = {}, None, f"{summary} The judge is reading these comments."
@@ -129,15 +134,15 @@ class Alerts:
 
 def _read(db: Database, rule: AlertRule, now: datetime) -> tuple[dict[datetime, Reading], Watch | None]:
     with db.read() as connection:
-        written, watch = arrivals(connection, _key(rule), rule.subject, now)
         gauge = Gauge(connection, rule)
+        written, watch = arrivals(connection, _key(rule), gauge.subject, now)
         return {moment: gauge.read(moment) for moment in (*moments_covering(written, rule.window, now), now)}, watch
 
 
 def _about_to_fire(db: Database, rule: AlertRule, readings: dict[datetime, Reading]) -> tuple[str, list[int]]:
     """The subject's key, and its newest comments in each window that would start an episode."""
     with db.read() as connection:
-        subject, (_, last), pks = Authors(connection, rule.subject), latest(connection, _key(rule)), []
+        subject, (_, last), pks = Authors(connection, rule), latest(connection, _key(rule)), []
         for moment, reading in readings.items():
             before, last = last, advance(rule, reading, moment, last)
             if last and last.started_at != (before and before.started_at):
@@ -146,8 +151,8 @@ def _about_to_fire(db: Database, rule: AlertRule, readings: dict[datetime, Readi
 
 
 def _key(rule: AlertRule) -> str:
-    """A rule that is given another subject or measure starts afresh; one that is only tuned does not."""
-    return f"{rule.name}\n{rule.subject}\n{rule.measure}"
+    """A rule that is given another subject, search or measure starts afresh; one that is only tuned does not."""
+    return f"{rule.name}\n{rule.watched}\n{rule.measure}"
 
 
 def _targets(rule: AlertRule, settings: AlertSettings) -> dict[str, Target]:

@@ -32,10 +32,10 @@ class Message:
 
 
 def compose(connection: Connection, rule: AlertRule, episode: Episode) -> Message:
-    subject, fired = Authors(connection, rule.subject), episode.started_at
+    subject, fired = Authors(connection, rule), episode.started_at
     remarks = subject.remarks(rule.measure, fired - rule.window, fired)
     lines = [f"{fired:%Y-%m-%d %H:%M} UTC. {inert(episode.summary)}"]
-    if not (rule.level or rule.rival or rule.measure == "sarcasm"):
+    if rule.subject and not (rule.level or rule.rival or rule.measure == "sarcasm"):
         start = fired - rule.window
         causes = subject.causes("volume" if rule.measure == "volume" else "mood", start - rule.past, start, fired)
         lines += [inert(causes.of_topics, _QUOTE_LENGTH)] if causes.topics else []
@@ -50,7 +50,9 @@ def compose(connection: Connection, rule: AlertRule, episode: Episode) -> Messag
         examples.setdefault(remark.author, remark)
     loaded = ((each, load_cards(connection, [each.comment_pk])[0].text) for each in examples.values())
     for remark, text in islice((pair for pair in loaded if _is_meant(*pair)), _EXAMPLES):
-        lines += ["", f"“{_excerpt(text, remark.expression)}”", *_link(remark.url)]
+        sought = subject.search.spans(text) if subject.search else ()
+        at = sought[0].start if sought else text.find(remark.expression)
+        lines += ["", f"“{_excerpt(text, at)}”", *_link(remark.url)]
     return Message(f"threadtone: {inert(rule.name)}", "\n".join(lines))
 
 
@@ -83,9 +85,9 @@ def _is_meant(remark: Remark, text: str) -> bool:
     return not remark.expression or is_asserted(text, start, start + len(remark.expression))
 
 
-def _excerpt(text: str, expression: str) -> str:
-    """The opinion may stand far into a long comment."""
-    start = max(0, min(text.find(expression) - _QUOTE_LENGTH // 3, len(text) - _QUOTE_LENGTH + 1))
+def _excerpt(text: str, at: int) -> str:
+    """What it is quoted for may stand far into a long comment."""
+    start = max(0, min(at - _QUOTE_LENGTH // 3, len(text) - _QUOTE_LENGTH + 1))
     return inert("…" * bool(start) + text[start : start + 10 * _QUOTE_LENGTH], _QUOTE_LENGTH)
 
 

@@ -53,14 +53,15 @@ class Gauge:
 
     def __init__(self, connection: Connection, rule: AlertRule) -> None:
         self._rule = rule
-        self.subject = Authors(connection, rule.subject)
-        self._rival = Authors(connection, rule.rival) if rule.rival else None
+        self.subject = Authors(connection, rule)
+        self._rival = Authors(connection, rule, rival=True) if rule.rival else None
         self._nth_window = cache(lambda n: self.subject.count(_EPOCH + n * rule.window, _EPOCH + (n + 1) * rule.window))
 
     def read(self, now: datetime) -> Reading:
         rule = self._rule
         count = self.subject.count(now - rule.window, now)
-        volume, opening = rule.measure == "volume", f"{rule.subject}, in the last {in_words(rule.window)}"
+        volume, opening = rule.measure == "volume", f"{rule.watched}, in the last {in_words(rule.window)}"
+        opening = opening if rule.subject else opening[0].upper() + opening[1:]
         if count.authors < rule.min_authors:
             summary = f"{opening}: {count.authors:,} of the {rule.min_authors:,} authors that the rule needs."
             return Reading("calm" if volume else "too few", summary)

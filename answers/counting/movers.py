@@ -12,7 +12,7 @@ from ...storage.db.subject_tables import WHOLE, stances
 from .rankings import largest_subjects
 from .selection import Selection
 from .totals import Count, totals, totals_by_subject
-from .trends import by_hour, main_span
+from .trends import main_span, sizes_by_hour
 
 _SECOND, _HOUR, _DAY = timedelta(seconds=1), timedelta(hours=1), timedelta(days=1)
 _WATCHED: Final = 200
@@ -35,7 +35,7 @@ def movers(selection: Selection, size: int) -> tuple[list[datetime], list[Mover]
     Returns the local times at which the two periods start and end too.
     """
     wholes = selection.about(WHOLE)
-    if not (sizes := {hour: sums[1] for hour, sums in by_hour(wholes).items() if sums[1]}):
+    if not (sizes := sizes_by_hour(wholes, "judging")):
         return [], []
     first_hour, last_hour = main_span(sizes)
     first, end = _ends(wholes, first_hour)[0], _ends(wholes, last_hour)[1] + _SECOND

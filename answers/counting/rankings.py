@@ -21,6 +21,7 @@ from ...storage.db.tables import threads
 from ...storage.db.theme_tables import themes
 from ..themes import SHOWN
 from .cells import OF_A_STANCE, cells_by_subject, is_tallied, sums_of
+from .reasons import sides_of
 from .selection import Selection
 from .totals import Count, added, totals, totals_by_subject
 
@@ -112,9 +113,9 @@ def shared_topics(connection: Connection, size: int = 50) -> list[SharedTopic]:
 def rivals(selection: Selection, size: int) -> list[Rival]:
     """What the most comments compare the subject with outright."""
     duels = selection.duels()
-    comments = func.count(duels.c.comment_pk.distinct())
+    comments, won, lost = sides_of(duels)
     query = (
-        select(*subjects.c["key", "name"], comments.filter(duels.c.sign > 0), comments.filter(duels.c.sign < 0))
+        select(*subjects.c["key", "name"], won, lost)
         .join_from(duels, subjects, subjects.c.key == duels.c.rival)
         .group_by(subjects.c.key)
         .order_by(comments.desc(), subjects.c.key)

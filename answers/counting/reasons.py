@@ -63,18 +63,19 @@ def duels_by_topic(selection: Selection, rival: str) -> dict[int, Sides]:
 def count_duels(selection: Selection, rival: str) -> Sides:
     """The same, on any topic or on none."""
     duels = selection.duels()
-    sides: Sequence[int] = selection.connection.execute(select(*_sides(duels)).where(duels.c.rival == rival)).one()
+    sides: Sequence[int] = selection.connection.execute(select(*sides_of(duels)).where(duels.c.rival == rival)).one()
     return Sides("", *sides)
 
 
-def _sides(rows: FromClause) -> list[ColumnElement[int]]:
+def sides_of(rows: FromClause) -> list[ColumnElement[int]]:
+    """The comments among some opinions, and those of them that are positive and negative."""
     comments = func.count(rows.c.comment_pk.distinct())
     return [comments, comments.filter(rows.c.sign > 0), comments.filter(rows.c.sign < 0)]
 
 
 def _by_topic(selection: Selection, rows: FromClause, *conditions: ColumnElement[bool]) -> dict[int, Sides]:
     query = (
-        select(themes.c.pk, SHOWN, *_sides(rows))
+        select(themes.c.pk, SHOWN, *sides_of(rows))
         .join_from(rows, themes, themes.c.pk == rows.c.theme_pk)
         .where(*conditions, SHOWN.is_not(None))
         .group_by(themes.c.pk)

@@ -53,6 +53,8 @@ class Scope(BaseModel):
     """The thread's platform."""
     q: Words | None = None
     """A search."""
+    saved: Words | None = None
+    """The name of a saved search."""
 
     subject: Words | None = None
     """Any of its spellings. Without a subject comments count as wholes, and the fields below do not apply."""

@@ -23,7 +23,7 @@ from sqlalchemy import (
 )
 
 from ...core.names import name_key
-from ...core.search import parse_search
+from ...core.search import Search, parse_search
 from ...core.subjects import Rules
 from ...core.times import EARLIEST_CREDIBLE, latest_credible
 from ...storage.comments.word_index import Hits
@@ -33,6 +33,7 @@ from ...storage.db.database import Database
 from ...storage.db.family_tables import families, name_uses
 from ...storage.db.subject_tables import UNATTRIBUTED, WHOLE, intents, mentions, stances, subjects
 from ...storage.db.tables import comments, opinions
+from ...storage.searches import find_search
 from .scope import ALL, PERIODS, Scope
 
 Conditions = list[ColumnElement[bool]]
@@ -41,7 +42,7 @@ _Answer = TypeVar("_Answer")
 PLACES: Final = ("platform", "community", "tag")
 
 _LATEST: Final = datetime(9000, 1, 1, tzinfo=UTC)
-_OF_COMMENTS: Final = (*PLACES, "subtext", "intent", "thread", "q")
+_OF_COMMENTS: Final = (*PLACES, "subtext", "intent", "thread", "q", "saved")
 _OF_JUDGEMENTS: Final = ("polarity", "confidence")
 _OF_SUBJECTS: Final = ("theme", "spelling", "rival", "voicing", "mentioning")
 _LISTED: Final = {"thread", *_OF_SUBJECTS}
@@ -114,10 +115,18 @@ class Selection:
         return {name for name in fields if getattr(self.scope, name)}
 
     @property
+    def search(self) -> Search | None:
+        """What was typed and the saved search, as one."""
+        typed, name = parse_search(self.scope.q), self.scope.saved
+        saved = parse_search(find_search(self.connection, name).words) if name else None
+        if typed and saved:
+            return Search(typed.wanted + saved.wanted, typed.unwanted + saved.unwanted)
+        return typed or saved
+
+    @property
     def hits(self) -> Hits | None:
-        if (asked := (Hits, self.scope.q)) not in self.known:
-            search = parse_search(self.scope.q)
-            self.known[asked] = search and Hits(self.connection, search)
+        if (asked := (Hits, self.scope.q, self.scope.saved)) not in self.known:
+            self.known[asked] = (search := self.search) and Hits(self.connection, search)
         return self.known[asked]
 
     def pks(self) -> Select[int]:

@@ -1,6 +1,6 @@
 """How many comments a selection has, of which kinds, and by how many authors."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Final, NamedTuple
 
@@ -31,6 +31,11 @@ class Count:
     labelled: int = 0
     authors: int | None = 0
     """None if they were not counted."""
+
+    @staticmethod
+    def of(sums: Iterable[Sequence[int]]) -> "Count":
+        """The total of some rows of `SUMS`."""
+        return Count(**dict(zip(SUMS, map(sum, zip(*sums, strict=True)), strict=False)), authors=None)
 
     @property
     def net(self) -> float | None:
@@ -113,14 +118,14 @@ def count_authors(selection: Selection, among_comments: int) -> int | None:
 
 
 def leanings(selection: Selection) -> Leanings:
-    """Of a subject, with each author counted once."""
-    each = (
-        select(*(func.sum(column).label(column.name) for column in stances.c["sign", "sarcastic"]), func.count())
-        .where(*selection.rows())
-        .group_by(stances.c.voice)
-        .subquery()
-    )
-    sign, sarcastic, written = each.c
+    """With each author counted once."""
+    sums = (func.sum(column).label(column.name) for column in stances.c["sign", "sarcastic"])
+    each = select(*sums, func.count()).where(*selection.rows())
+    if selection.key == WHOLE:
+        each = each.join_from(stances, comments, comments.c.pk == stances.c.comment_pk).group_by(AUTHOR)
+    else:
+        each = each.group_by(stances.c.voice)
+    sign, sarcastic, written = each.subquery().c
     counts = (
         func.count(),
         func.count().filter(sign < 0),

@@ -83,10 +83,10 @@ def trend(selection: Selection, step: Step | None = None) -> Trend | None:
 def trends(selections: Sequence[Selection], step: Step | None = None) -> list[Trend]:
     """Over the same periods, which cover them all. There are none if no comment has a time."""
     counted = list(map(by_hour, selections))
-    if not (spans := [main_span({hour: sums[0] for hour, sums in each.items()}) for each in counted if each]):
+    if not (spans := [main_span(sizes) for each in selections if (sizes := sizes_by_hour(each))]):
         return []
     first, last = min(span[0] for span in spans), max(span[1] for span in spans)
-    name, length = (step, _STEPS[step]) if step else _step(last - first, sum(s[1] for s in counted[0].values()))
+    name, length = (step, _STEPS[step]) if step else _step(last - first, Count.of(counted[0].values()).judging)
     if (last - first) / length >= MOST_PERIODS:
         raise ThreadtoneError(f"That is over {MOST_PERIODS:,} {name}s. Choose a longer step, or a shorter time.")
     edges = _edges(first, last, length, selections[0].zone)
@@ -103,6 +103,12 @@ def by_hour(selection: Selection) -> Hours:
     rows = cells(selection, hourly=True)
     query = select(rows.c.hour, *(added(rows.c[name]) for name in SUMS)).group_by(rows.c.hour).order_by(rows.c.hour)
     return {hour: sums for hour, *sums in selection.connection.execute(query)}
+
+
+def sizes_by_hour(selection: Selection, measure: str = "comments") -> dict[datetime, int]:
+    """One of the `SUMS`, in the hours that have any of it."""
+    place = SUMS.index(measure)
+    return {hour: sums[place] for hour, sums in by_hour(selection).items() if sums[place]}
 
 
 def main_span(sizes: Mapping[datetime, int]) -> tuple[datetime, datetime]:

@@ -16,10 +16,11 @@ from ...storage.db.database import Database
 from ...storage.db.sql import Time
 from ...storage.db.subject_tables import MEASURES, mentions
 from ...storage.db.views import VIEWS
-from ..counting.scope import scope_from
-from ..counting.selection import Selection
+from ..counting.scope import Scope, scope_from
+from ..counting.selection import Selection, selecting
 from ..sql import FETCHED_ROWS
 from ..subjects import find_subject
+from .computed import COMPUTED
 
 Kind = Literal["text", "integer", "real", "flag", "time", "day", "json"]
 
@@ -32,12 +33,14 @@ _COUNTS: Final = (*MEASURES, "score", "mentions", "theme_id", "subject_comments"
 _KINDS: Final[dict[str, Kind]] = {
     **dict.fromkeys((*_COUNTS, "undeclared", "unattributed", "votes", "positive_votes", "negative_votes"), "integer"),
     **dict.fromkeys(("audited", "waiting", "found", "counted_comments", "erased"), "integer"),
+    **dict.fromkeys(("judging", "comments_before", "comments_after"), "integer"),
+    **dict.fromkeys(("net_before", "net_after", "daily_before", "daily_after"), "real"),
     **dict.fromkeys(("low", "high", "comments_low", "comments_high", "counted_net", "net_by_votes"), "real"),
     **dict.fromkeys(("share", "unchecked_share", "chance"), "real"),
     **dict.fromkeys(("net", "net_low", "net_high", "net_by_author", "confidence", "closeness"), "real"),
     **dict.fromkeys(("direct", "declared", "corrected", "asked"), "flag"),
-    **dict.fromkeys(("created_at", "hour"), "time"),
-    **dict.fromkeys(("extra", "evidence"), "json"),
+    **dict.fromkeys(("created_at", "hour", "at", "since", "until"), "time"),
+    **dict.fromkeys(("extra", "evidence", "topics", "threads"), "json"),
     "day": "day",
 }
 _OWN_KINDS: Final[dict[str, dict[str, Kind]]] = {
@@ -65,6 +68,11 @@ class Choice:
     since: datetime | None = None
     until: datetime | None = None
     search: str | None = None
+    saved: str | None = None
+
+    @property
+    def scope(self) -> Scope:
+        return scope_from(platform=self.platform, since=self.since, until=self.until, q=self.search, saved=self.saved)
 
 
 @dataclass(slots=True)
@@ -85,14 +93,24 @@ class Rows:
 @contextmanager
 def read_rows(db: Database, choice: Choice) -> Iterator[Rows]:
     """One moment's data, and a few rows at a time in memory."""
+    if choice.view in COMPUTED:
+        yield _computed(db, choice)
+        return
     if choice.view not in VIEWS:
-        raise ThreadtoneError(f"There is no view {choice.view}. The views are: {', '.join(VIEWS)}.")
+        raise ThreadtoneError(f"There is no view {choice.view}. The views are: {', '.join(VIEWS | COMPUTED)}.")
     with db.snapshot() as connection:
         query = _query(connection, choice)
         with connection.execute(query.execution_options(yield_per=FETCHED_ROWS)) as result:
             columns = {name: _kind(choice.view, name) for name in query.selected_columns.keys()}  # noqa: SIM118
             readers = [_READERS[kind] for kind in columns.values()]
             yield Rows(columns, (_read(readers, row) for row in result))
+
+
+def _computed(db: Database, choice: Choice) -> Rows:
+    names, rows = COMPUTED[choice.view]
+    with selecting(db, choice.scope) as selection:
+        key = selection.key if choice.subject is None else find_subject(selection.connection, choice.subject)[0]
+        return Rows({name: _kind(choice.view, name) for name in names}, iter(list(rows(selection.about(key)))))
 
 
 def _kind(view: str, name: str) -> Kind:
@@ -120,8 +138,7 @@ def _query(connection: Connection, choice: Choice) -> Select[*tuple[Any, ...]]:
     if choice.view == OPINIONS:
         texts = table("comments", column("pk"), column("text"))
         query = select(view, texts.c.text).join(texts, texts.c.pk == view.c.comment_pk).order_by(view.c.opinion_pk)
-    scope = scope_from(platform=choice.platform, since=choice.since, until=choice.until, q=choice.search)
-    selection = Selection.of(connection, scope)
+    selection = Selection.of(connection, choice.scope)
     if choice.subject is not None:
         key, name = find_subject(connection, choice.subject)
         if choice.view == OPINIONS:
@@ -130,10 +147,10 @@ def _query(connection: Connection, choice: Choice) -> Select[*tuple[Any, ...]]:
             query = query.where(view.c.comment_pk.in_(Selection.of(connection).about(key).pks()))
         else:
             query = query.where(having("--subject", "subject") == name)
-    if scope.platform:
+    if selection.scope.platform:
         having("--platform", "platform")
     if selection.hits:
-        having("--search", "comment_pk")
+        having("--search" if choice.search else "--saved", "comment_pk")
     if selection.is_timed:
         having("--since" if choice.since else "--until", "created_at", "hour", "day")
     return query.where(*selection.passing(view))

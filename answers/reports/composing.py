@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from ...storage.db.database import Database
+from ...storage.searches import find_search
 from ..counting.scope import Scope
 from ..counting.selection import PLACES, selecting
 from ..counting.totals import totals
-from ..counting.trends import by_hour, main_span
+from ..counting.trends import main_span, sizes_by_hour
 from ..rivalry import rivals_of
 from ..subjects import find_subject
 from ..wants import halves_of
@@ -20,8 +21,11 @@ from .rivals import rivalry
 
 
 def compose(db: Database, subject: str, against: Sequence[str], scope: Scope) -> Document:
-    """Of the scope, only the times and places count. With no rivals named, it takes those most compared with it."""
-    with selecting(db, Scope(**scope.model_dump(include={"last", "since", "until", *PLACES}))) as selection:
+    """Of the scope, only the times, places and saved search count.
+
+    With no rivals named, it takes those most compared with it.
+    """
+    with selecting(db, Scope(**scope.model_dump(include={"last", "since", "until", "saved", *PLACES}))) as selection:
         key, name = find_subject(selection.connection, subject)
         selection = selection.about(key)
         draft = Draft(selection, {key: name} | rivals_of(selection, against), totals(selection), halves_of(selection))
@@ -41,11 +45,14 @@ def compose(db: Database, subject: str, against: Sequence[str], scope: Scope) ->
 def _subtitle(draft: Draft) -> str:
     selection = draft.selection
     since, until = (time and time.astimezone(selection.zone) for time in (selection.since, selection.until))
-    if hours := {hour: sums[0] for hour, sums in by_hour(selection).items()}:
+    if hours := sizes_by_hour(selection):
         first, last = (each.astimezone(selection.zone) for each in main_span(hours))
         ends = (when(since) if since else day(first), when(until) if until else day(last))
         period = span(since, until) if since and until else " to ".join(dict.fromkeys(ends))
     else:
         period = ", ".join(f"{word} {when(time)}" for word, time in (("from", since), ("before", until)) if time)
     places = [getattr(selection.scope, name) for name in PLACES]
+    if name := selection.scope.saved:
+        search = find_search(selection.connection, name)
+        places.append(f"only the comments of the search “{search.name}” ({search.words})")
     return " · ".join(filter(None, ["What people think", period and f"{period} ({selection.zone.key})", *places]))

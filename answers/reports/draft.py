@@ -9,7 +9,7 @@ from ...core.times import is_credible
 from ...storage.quotes import Quote
 from ..counting.selection import Selection
 from ..counting.totals import Count
-from ..estimates import EVERYTHING, Part, part_of
+from ..estimates import Estimate, TopicShare, estimate_of, part_of, topic_shares
 from ..wants import Halves
 from ..wording import day, plural, signed
 from .blocks import Line, Quotation, Run, Section, address
@@ -38,9 +38,14 @@ class Draft:
     def rivals(self) -> list[str]:
         return list(self.names)[1:]
 
-    @property
-    def part(self) -> Part:
-        return part_of(self.selection) or EVERYTHING
+    def estimate(self, key: str) -> Estimate:
+        """No audit speaks for the comments of a search."""
+        part = part_of(self.selection)
+        return estimate_of(self.selection.connection, key, part) if part else Estimate()
+
+    def topic_shares(self) -> list[TopicShare]:
+        part = part_of(self.selection)
+        return topic_shares(self.selection.connection, self.selection.key, part) if part else []
 
     def quote(self, quotes: Iterable[Quote], size: int) -> list[Quotation]:
         """The first that the report does not have yet."""

@@ -10,7 +10,7 @@ from ...storage.db.subject_tables import WHOLE
 from ..cards import commonest_spellings
 from ..counting.attention import count_mentions, count_votes
 from ..counting.totals import count_comments, totals
-from ..estimates import Estimate, estimate_of
+from ..estimates import Estimate
 from ..wording import listed, plural, share, signed, span, when
 from .blocks import Block, Bullets, Figures, Paragraph, Run, Section
 from .draft import Draft, led, net_run
@@ -20,7 +20,7 @@ _SPELLINGS = 8
 
 def headline(draft: Draft) -> list[Block]:
     selection, count = draft.selection, draft.count
-    estimate = estimate_of(selection.connection, selection.key, draft.part)
+    estimate = draft.estimate(selection.key)
     net, low, high = estimate.net or (count.net, *count.interval())
     mentions, votes = count_mentions(selection), count_votes(selection)
     whole = count_comments(selection.about(WHOLE))

@@ -8,7 +8,6 @@ from ...storage.quotes import Quote
 from ..counting.attention import count_mentions
 from ..counting.reasons import Sides, count_duels
 from ..counting.totals import totals_by_subject
-from ..estimates import estimate_of
 from ..quotes import quotes_on, quotes_preferring
 from ..rivalry import FEWEST, Contest, Grid, contests, shared_rows, topic_grid
 from ..wording import capitalized, listed, plural, share, signed
@@ -46,7 +45,7 @@ def _standing(draft: Draft) -> Table:
     selection, rows = draft.selection, []
     mentions = {key: count_mentions(selection.about(key)) for key in draft.names}
     for key, count in totals_by_subject(selection, list(draft.names), authors=False).items():
-        audited = estimate_of(selection.connection, key, draft.part).net
+        audited = draft.estimate(key).net
         net, low, high = audited or (count.net, *count.interval())
         figures = (f"{mentions[key]:,}", share(mentions[key], sum(mentions.values())), f"{count.comments:,}")
         interval = Run(f" ({signed(low)} to {signed(high)})" if net is not None else "", "muted interval")

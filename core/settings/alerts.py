@@ -30,12 +30,14 @@ _Urls = Annotated[tuple[SecretStr, ...], BeforeValidator(_split)]
 
 
 class AlertRule(BaseModel):
-    """Against `level` if it has one, else against `rival`, else against the subject's own past."""
+    """Against `level` if it has one, else against `rival`, else against its own past."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     name: _Name
-    subject: _Name
+    subject: _Name | None = None
+    saved: _Name | None = None
+    """A saved search. With a subject, it narrows that and its rival. Alone, its rival is another saved search."""
     measure: Literal["negative", "volume", "sarcasm"] = "negative"
     rival: _Name | None = None
     level: _Level | None = None
@@ -47,8 +49,14 @@ class AlertRule(BaseModel):
     launch_level: _Level | None = None
     urls: _Urls = ()
 
+    @property
+    def watched(self) -> str:
+        return " in ".join(filter(None, (self.subject, self.saved and f"the search {self.saved}")))
+
     @model_validator(mode="after")
     def _check(self) -> Self:
+        if not self.watched:
+            raise ValueError('say what it watches, with subject = "NAME" or, for a saved search, saved = "NAME"')
         share = self.measure != "volume"
         if share and max(self.level or 0, self.launch_level or 0) > 1:
             raise ValueError(f"a level of {self.measure} is a share: write 40% as 0.4")

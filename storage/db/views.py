@@ -31,6 +31,29 @@ def _by_subject(table: str, column: str) -> str:
     """
 
 
+def _by_votes(rows: str, *columns: str, praise: str = "t.sign", blame: str = "t.sign") -> str:
+    grouped = "".join(f", t.{name}" for name in columns)
+    return f"""
+        SELECT v.*, CAST(positive_votes - negative_votes AS DOUBLE PRECISION) / votes AS net_by_votes
+        FROM (
+            SELECT s.name AS subject{grouped}, CAST(SUM(c.score) AS BIGINT) AS votes,
+                   CAST(SUM(CASE WHEN {praise} > 0 THEN c.score ELSE 0 END) AS BIGINT) AS positive_votes,
+                   CAST(SUM(CASE WHEN {blame} < 0 THEN c.score ELSE 0 END) AS BIGINT) AS negative_votes
+            FROM {rows} t JOIN subjects s ON s.key = t.subject_key JOIN comments c ON c.pk = t.comment_pk
+            WHERE c.score > 0
+            GROUP BY s.name, s.key{grouped}
+        ) v
+    """
+
+
+_DATED = "(SELECT subject_key, comment_pk, sign, day, hour FROM stances WHERE hour IS NOT NULL)"
+_ON_TOPICS = """(
+    SELECT m.subject_key, m.comment_pk, h.pk AS theme_id, COALESCE(h.name, h.label) AS theme,
+           MAX(m.sign) AS best, MIN(m.sign) AS worst
+    FROM mentions m JOIN themes h ON h.pk = m.theme_pk
+    GROUP BY m.subject_key, m.comment_pk, h.pk
+)"""
+
 VIEWS: Final = {
     "opinion_facts": f"""
         SELECT {_PLACE}, c.created_at, c.url, c.extra,
@@ -166,17 +189,11 @@ VIEWS: Final = {
         JOIN subjects s ON s.key = m.subject_key
         JOIN comments c ON c.pk = m.comment_pk
     """,
-    "subject_votes": """
-        SELECT t.*, CAST(positive_votes - negative_votes AS DOUBLE PRECISION) / votes AS net_by_votes
-        FROM (
-            SELECT s.name AS subject, CAST(SUM(c.score) AS BIGINT) AS votes,
-                   CAST(SUM(CASE WHEN t.sign > 0 THEN c.score ELSE 0 END) AS BIGINT) AS positive_votes,
-                   CAST(SUM(CASE WHEN t.sign < 0 THEN c.score ELSE 0 END) AS BIGINT) AS negative_votes
-            FROM stances t JOIN subjects s ON s.key = t.subject_key JOIN comments c ON c.pk = t.comment_pk
-            WHERE c.score > 0
-            GROUP BY s.name, s.key
-        ) t
-    """,
+    "subject_votes": _by_votes("stances"),
+    "subject_day_votes": _by_votes(_DATED, "day"),
+    "subject_hour_votes": _by_votes(_DATED, "hour"),
+    "subject_topic_votes": _by_votes(_ON_TOPICS, "theme_id", "theme", praise="t.best", blame="t.worst"),
+    "saved_searches": "SELECT name AS search, words FROM searches",
     "subject_spellings": """
         SELECT s.name AS subject, p.name AS spelling, p.mentions
         FROM spellings p JOIN subjects s ON s.key = p.subject_key

@@ -58,8 +58,11 @@ def list_drifts(db: Database) -> list[Drift]:
     return [Drift(**row) for row in _rows(db, drift_checks)]
 
 
-def standings(db: Database) -> list[Standing]:
-    """Oldest first. Only the newest model can be the candidate, and only until it is rejected or promoted."""
+def standings(db: Database, live: str | None = None) -> list[Standing]:
+    """Oldest first. Only the newest model can be the candidate, and only until it is rejected or promoted.
+
+    The `live` version is called in use, unless it is the promoted one.
+    """
     versions, history = list_versions(db), promotion_history(db)
     verdicts = {verdict.version: verdict for verdict in list_verdicts(db)}
     stack = history[-1].versions if history else []
@@ -67,6 +70,8 @@ def standings(db: Database) -> list[Standing]:
     newest = next((each for each in reversed(versions) if each.origin != "base"), None)
 
     def status(each: Version) -> str:
+        if each.version == live and live not in stack[:1]:
+            return "in use"
         if each.version in stack:
             return "promoted" if each.version == stack[0] else "replaced"
         if each.version in once_promoted:

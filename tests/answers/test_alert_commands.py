@@ -60,6 +60,7 @@ def test_a_replay_points_out_a_misspelt_subject_or_rule(cli, configured, post):
         ('window = "7d"', "past (7d) should be 2 to"),
         ('measure = "anger"', "'negative', 'volume' or 'sarcasm'"),
         ("min_author = 5", "min_author"),
+        ('[[alerts]]\nname = "idle"', "say what it watches"),
         (RULE, "two alerts are called turn"),
         ('urls = ["nosuch://s3cret"]', "Apprise cannot use URL 1 of the alert turn"),
     ],

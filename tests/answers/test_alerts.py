@@ -12,6 +12,7 @@ from threadtone.answers.subjects import save_subject
 from threadtone.core.settings.alerts import AlertSettings
 from threadtone.core.subjects import Subject
 from threadtone.storage.db.database import Database
+from threadtone.storage.searches import remove_search, save_search
 
 NOW = datetime(2026, 3, 10, 12, tzinfo=UTC)
 MINUTE, HOUR, DAY = timedelta(minutes=1), timedelta(hours=1), timedelta(days=1)
@@ -254,3 +255,26 @@ def test_comments_titles_and_links_call_nobody(db, step, post, checker, hook):
     assert f"{BAD} ＠everyone ‹!channel›" in body
     assert "https://forum.example/%40here/1" in body
     assert len(body) < 2_000
+
+
+def test_a_saved_search_is_watched_alone_or_within_a_subject(db, post, checker, fires, hook):
+    save_search(db, "leaks", "leak*")
+    save_search(db, "lids", "lid")
+    alone = {"subject": None, "saved": "leaks", "measure": "volume"}
+    for thread in range(10):
+        post(NOW - HOUR, 1, "It leaks", author="loud", thread_id=str(thread))
+    assert not fires(NOW - HOUR, **alone)
+    post(NOW - 70 * MINUTE, 9, f"{'Well. ' * 60}Mine leaked")
+    assert fires(**alone)
+    lines = hook.received[0]["message"].splitlines()
+    assert "The search leaks, in the last 1h: 10 authors wrote 19 comments" in lines[0]
+    assert lines[-1].endswith("Mine leaked”")
+    post(NOW, 30, f"{GOOD}, and so is its lid")
+    post(NOW, 10, f"{BAD}: it leaks")
+    assert [fires(name="all"), fires(name="within", saved="leaks")] == [False, True]
+    assert fires(**alone | {"saved": "lids"}, rival="leaks")
+
+    remove_search(db, "leaks")
+    rules = [{"name": "gone", "saved": "leaks"}, {"name": "next", "saved": "lids", "measure": "volume"}]
+    gone, following = Alerts(AlertSettings(alerts=rules)).check(db, NOW)
+    assert (gone.failures[0].startswith("No saved search is called leaks"), following.fired) == (True, True)

@@ -222,7 +222,7 @@ def test_every_view_is_exported_with_the_types_that_postgresql_gives_it(db, post
     post(NOON, 2, "Brewlark is lovely", extra={"a": 1})
     types = {"TEXT": "string", "JSONB": "string", "BIGINT": "int64", "INTEGER": "int64", "BOOLEAN": "bool"}
     types |= {"DOUBLE PRECISION": "double", "TIMESTAMP": "timestamp[us, tz=UTC]", "DATE": "date32[day]"}
-    empty = "failed_comments|comparisons|.*intent.*|subject_(checks|topic_estimates|votes)"
+    empty = "failed_comments|comparisons|.*intent.*|subject_(checks|topic_estimates|.*votes)|saved_searches"
     for view in VIEWS:
         assert (found := export("a.parquet", "--view", view)) or re.fullmatch(empty, view)
         assert len(export("a.xlsx", "--view", view)) == len(found)

@@ -22,6 +22,7 @@ from threadtone.answers.subjects import save_subject
 from threadtone.core.stance_labels import StanceLabel
 from threadtone.core.subjects import Subject
 from threadtone.core.topics import TOPIC_SIZE, topic_codes
+from threadtone.dashboard import findings
 from threadtone.dashboard.app import create_app
 from threadtone.dashboard.guard import Access
 from threadtone.dashboard.site import Site
@@ -37,6 +38,8 @@ VERDICTS = {
 }
 NASTY = "<script>alert(1)</script> <img src=x> [a](http://127.0.0.1/b) ![c](d) **e** `f` | @all &amp; www.example.com"
 QUOTED = "<script>alert(1)</script> <img src=x> [a]((link) ![c](d) **e** `f` | @all &amp; (link)"
+
+HOURS = "SELECT votes, net_by_votes FROM subject_hour_votes WHERE subject = 'Brewlark' ORDER BY hour"
 
 sqlite = pytest.mark.parametrize("new_db_url", ["sqlite"], indirect=True)
 
@@ -177,6 +180,57 @@ def test_the_findings_page_leads_to_its_comments_and_the_button_gives_the_report
     assert texts(Page(saved.text), "h1, .figures dt + dd")[:3] == ["Brewlark against Tinwick", "−100", "32"]
 
 
+def test_topics_and_trends_are_weighed_by_votes_on_the_pages_as_in_the_views(db, feed, write, report, rows):
+    write((0, 1, "Brewlark is loud. Brewlark is loud. Brewlark is quiet.", {"score": 100}))
+    write((0, 1, "Brewlark is loud.", {"score": -7}))
+    client = TestClient(create_app(Site(db, None), Access()), "http://127.0.0.1")
+    page = Page(client.get("/subject?subject=Brewlark&weigh=votes&step=day").text)
+    assert texts(page, "#negative h3, #negative .heading a") == [
+        *("noise", "18 comments", "100 votes"),
+        *("lid", "24 comments", "48 votes"),
+    ]
+    drawn = [json.loads(row.attributes["data-point"])[2:4] for row in page.css("[data-point]")]
+    days = rows("SELECT votes, net_by_votes FROM subject_day_votes WHERE subject = 'Brewlark' ORDER BY day")
+    assert [(votes, line[0]) for votes, line in drawn if votes] == days == rows(HOURS)
+    assert days[1:] == [(12, -1)] * 4
+    listed = Page(client.get(page.css_first(".figures dd a").attributes["href"]).text)
+    assert "100 votes" in listed.css_first(".comment").text()
+    page = Page(client.get("/findings?subject=Brewlark&weigh=votes").text)
+    assert texts(page, "#topics td:nth-child(-n+2)")[1::2] == ["0 of 100", "−100 of 48", "+100 of 12"]
+    topics = rows("SELECT theme, votes, net_by_votes FROM subject_topic_votes WHERE subject = 'Brewlark' ORDER BY 2")
+    assert topics == [("build quality", 12, 1), ("lid", 48, -1), ("noise", 100, 0)]
+    assert "the order is noise (100) and lid (48)." in report().css_first("#complaints").text()
+
+
+@sqlite
+def test_the_lists_of_findings_come_in_pages(db, feed, write, monkeypatch):
+    write((5, 3, "Brewlark is loud, and it broke."))
+    for name in ("TOPICS", "GROUPS", "THREADS"):
+        monkeypatch.setattr(findings, name, 1)
+    client = TestClient(create_app(Site(db, None), Access()), "http://127.0.0.1")
+
+    def every(part, path="/findings?subject=Brewlark"):
+        page = Page(client.get(path).text)
+        following = page.css_first(f"{part} [rel=next]")
+        return texts(page, f"{part} td:first-child") + (every(part, following.attributes["href"]) if following else [])
+
+    assert every("#topics") == ["noise", "build quality", "lid"]
+    assert every("#problem") == ["on lid new", "on noise"]
+    assert every("#voted") == ["The lids", "kettles"]
+
+
+def test_turns_are_exported_as_rows(db, feed, cli):
+    set_time_zone(db, "Asia/Shanghai")
+    for name in ("turns.jsonl", "turns.parquet"):
+        cli("export", name, "--view", "subject_turns")
+    [turn] = map(json.loads, Path("turns.jsonl").read_text().splitlines())
+    told = [turn[name] for name in ("subject", "kind", "at", "net_before", "net_after", "comments_after")]
+    assert told == ["Brewlark", "mood", "2026-03-05T12:00:00+00:00", 0.5, -1, 32]
+    assert [(each["theme"], each["after"]) for each in turn["topics"]] == [("build quality", 0), ("lid", 24)]
+    assert turn["threads"][0] == {"platform": "forum", "thread": "recall", "title": "The lids", "comments": 24}
+    assert "Wrote 0 rows" in cli("export", "a.csv", "--view", "subject_turns", "--since", "2026-03-06").stdout
+
+
 @sqlite
 def test_a_period_is_held_against_the_one_before_and_an_empty_one_says_so(feed, report):
     page = report("--since", "2026-03-05", "--until", "2026-03-09")
@@ -251,6 +305,8 @@ def test_an_audit_corrects_the_headline(db, write, report, cli, jsonl):
     page = report()
     assert texts(page, ".figures dd")[:2] == ["−100", "between −100 and −100"]
     assert "an audit, in which 40 comments drawn at random were checked" in page.text()
+    cli("searches", "save", "kettles", "kettle")
+    assert "corrected by an audit" not in report("--saved", "kettles").text()
 
 
 @sqlite

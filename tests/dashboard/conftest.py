@@ -74,6 +74,7 @@ def launch(db, step):
                 tag="survey" if number < 6 else None,
                 author=f"account{number % 7}",
                 created_at=LAUNCH + number * 7_200,
+                score=number % 3,
                 url=f"https://example.com/{number}",
             )
         )
@@ -99,14 +100,24 @@ def browser():
 
 
 @pytest.fixture
-def page(browser, client):
-    """A tab. An error in a script, or a request to any other server, fails the test."""
+def new_tab(browser, client):
+    """Each call is another person's. An error in a script, or a request to any other server, fails the test."""
     faults, address = [], str(client.base_url)
-    with browser.new_context(base_url=address) as context:
+
+    def open_tab(**options):
+        context = contexts.enter_context(browser.new_context(base_url=address, **options))
         context.set_default_timeout(120_000)
         tab = context.new_page()
         tab.on("pageerror", faults.append)
         tab.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
         tab.on("request", lambda request: request.url.startswith(address) or faults.append(request.url))
-        yield tab
+        return tab
+
+    with ExitStack() as contexts:
+        yield open_tab
     assert faults == []
+
+
+@pytest.fixture
+def page(new_tab):
+    return new_tab()

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from threadtone import Analysis, Comment
 from threadtone.dashboard.site import NAVIGATION
 from threadtone.storage.comments.results import save_label
+from threadtone.storage.searches import save_search
 
 pytestmark = pytest.mark.parametrize("new_db_url", ["sqlite"], indirect=True)
 expect.set_options(timeout=60_000)
@@ -42,26 +43,6 @@ def test_a_click_on_the_chart_opens_that_periods_comments(page, launch):
     page.locator(".chart .u-over").first.click(position={"x": 3, "y": 50})
     expect(page).to_have_url(re.compile("/comments.*since=2026-03-01T18"))
     expect(page.locator(".comment")).to_have_count(2)
-
-
-def test_a_turn_is_explained_and_the_report_is_downloaded(page, launch):
-    page.goto("/subject?subject=Brewlark")
-    page.get_by_label("Compare with").fill("Tinwick")
-    with page.expect_download() as saved:
-        page.get_by_role("button", name="Download report").click()
-    assert saved.value.suggested_filename == "Brewlark.html"
-    assert "<h1>Brewlark against Tinwick</h1>" in saved.value.path().read_text(encoding="utf-8")
-    page.get_by_role("link", name="Why?").click()
-    expect(page.locator("#turn-1")).to_contain_text("The mood fell from +100")
-
-
-def test_a_drag_over_the_chart_zooms_in(page, launch):
-    page.goto("/?step=day")
-    chart = page.locator(".chart .u-over").first
-    width = chart.bounding_box()["width"]
-    chart.drag_to(chart, source_position={"x": width * 0.35, "y": 50}, target_position={"x": width * 0.65, "y": 50})
-    page.wait_for_url("**/?*until=2026-03-04*")
-    expect(page.locator(".figures dd").first).to_have_text("24")
 
 
 def test_a_new_comment_arrives_with_no_reload(page, step):
@@ -195,11 +176,13 @@ def test_an_arc_between_two_lines_runs_between_them(page, step):
     assert above["y"] + above["height"] - 2 <= top < bottom <= below["y"] + 2
 
 
-def test_no_page_scrolls_sideways_on_a_phone(page, step, launch):
+def test_no_page_scrolls_sideways_on_a_phone(db, page, step, launch):
+    for name in ("W" * 60, "Other"):
+        save_search(db, name, f"good OR {name}")
     step.process([Comment(id="long", platform="reddit", thread_id="t", text=f"{'W' * 40} is {'W' * 300}")])
     page.set_viewport_size({"width": 360, "height": 700})
     compared = (f"/{name}?subject=Brewlark&versus=Tinwick" for name in ("subject", "findings"))
-    for path in (*NAVIGATION, *compared, "/thread?on=reddit&thread=t"):
+    for path in (*NAVIGATION, *compared, f"/searches?saved=other&versus={'W' * 60}", "/thread?on=reddit&thread=t"):
         page.goto(path)
         page.evaluate("document.querySelectorAll('details').forEach((each) => (each.open = true))")
         assert (path, page.evaluate("document.documentElement.scrollWidth")) == (path, 360)

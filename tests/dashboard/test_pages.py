@@ -14,6 +14,7 @@ from threadtone.dashboard import comments, overview, subject, themes
 from threadtone.dashboard.site import NAVIGATION
 from threadtone.storage.comments.results import save_label
 from threadtone.storage.counts.time_zone import set_time_zone
+from threadtone.storage.searches import save_search
 
 MARKUP = "<img/src=x>{{7*7}}\"'&amp;"
 
@@ -32,12 +33,22 @@ def total(client, path="/comments", **query):
     return int(get(client, path, **query).css_first("#total").attributes["data-total"])
 
 
-@pytest.mark.parametrize("filters", ["", "&platform=reddit&last=day&polarity=negative&confidence=0.7", "&subtext=yes"])
-@pytest.mark.parametrize("new_db_url", ["sqlite"], indirect=True)
+@pytest.mark.parametrize(
+    ("new_db_url", "filters"),
+    [
+        ("sqlite", ""),
+        ("sqlite", "&platform=reddit&last=day&polarity=negative&confidence=0.7"),
+        ("sqlite", "&subtext=yes&weigh=votes"),
+        ("postgresql", "&saved=kettles&since=2026-03-02T07:10"),
+    ],
+    indirect=["new_db_url"],
+)
 def test_every_number_leads_to_as_many_comments(db, client, launch, filters):
     set_time_zone(db, "Asia/Kolkata")
+    save_search(db, "kettles", "brewlark OR k2 -banal")
+    save_search(db, "sour", "bad OR stale")
     pages = ("/?", "/subjects?", "/threads?", "/subject?subject=Brewlark&versus=Tinwick")
-    pages += ("/findings?subject=Brewlark&versus=Tinwick",)
+    pages += ("/findings?subject=Brewlark&versus=Tinwick", "/searches?saved=kettles&versus=sour")
     links = [link.attributes for path in pages for link in get(client, path + filters).css("a[data-count]")]
     claimed = {(link["href"], int(link["data-count"])) for link in links}
     assert len(claimed) > 20

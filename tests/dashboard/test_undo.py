@@ -77,3 +77,12 @@ def test_patterns_may_have_commas_between_and_each_shows_what_it_takes(db, clien
     assert client.post("/subjects/save", json=form).json()["done"] == "Paper is saved. No name matches “<b>” so far."
     client.post("/subjects/save", json={"name": "Pleat", "patterns": "Pleat, Inc"})
     assert [each.patterns for each in declared_subjects(db)] == [("foldo", "*ea*", "<b>"), ("Pleat, Inc",)]
+
+
+@pytest.mark.parametrize("new_db_url", ["sqlite"], indirect=True)
+def test_the_command_parts_patterns_at_commas_but_not_a_name_or_a_number(db, db_url, cli, step):
+    step.process([Comment(id="1", text="PleatInc is good")])
+    flags = ["--match", "fold*, crease", "--match", "Pleat, Inc", "--exclude", "fold 1,000;folder"]
+    assert "fold* | crease | Pleat, Inc" in cli("subjects", "add", "Paper", *flags, "--db", db_url).stdout
+    [paper] = declared_subjects(db)
+    assert (paper.patterns, paper.exclusions) == (("fold*", "crease", "Pleat, Inc"), ("fold 1,000", "folder"))

@@ -32,6 +32,8 @@ def test_a_model_moves_between_databases_with_its_history(cli, settings, better)
     }
     (listed,) = json.loads(cli("models", "list", "--json").stdout)
     assert (listed["version"], listed["parent"], listed["status"]) == (better.version, better.parent, "candidate")
+    assert "It is the model in use" in cli("models", "import", settings.model).stdout
+    assert json.loads(cli("models", "list", "--json").stdout)[-1]["status"] == "in use"
     assert "exists already" in cli("models", "export", better.version, "copy", code=1).output
     assert "no version zz" in cli("models", "promote", "zz", code=1).output
 

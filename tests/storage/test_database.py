@@ -32,6 +32,7 @@ def test_the_migrations_build_exactly_the_tables(db):
     for module in iter_modules(storage.db.__path__):
         import_module(f"threadtone.storage.db.{module.name}")
     import_module("threadtone.storage.cursors")
+    import_module("threadtone.storage.searches")
     with db.read() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
         # These are another thing on each database, and only their migrations declare them.

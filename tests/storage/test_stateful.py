@@ -63,7 +63,8 @@ SUBJECTS = [
 # These runs make no audit and no intent.
 NOT_IN_ORACLE = ("subject_checks", "subject_estimates", "subject_topic_estimates", "intent_comments", "subject_intents")
 # These only regroup rows that the oracle checks, and are held against a report's figures.
-OF_REPORTS = ("intent_topics", "subject_mentions", "subject_topics", "subject_votes")
+OF_REPORTS = ("intent_topics", "subject_mentions", "subject_topics", "subject_votes", "saved_searches")
+OF_REPORTS += ("subject_day_votes", "subject_hour_votes", "subject_topic_votes")
 
 
 class Crash(BaseException):
