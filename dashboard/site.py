@@ -19,7 +19,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from ..answers.counting.scope import Scope
 from ..answers.counting.selection import Selection, selecting
 from ..answers.counting.totals import places
-from ..answers.wording import plural, share, signed
+from ..answers.wording import plural, share, signed, when
 from ..core.analysis import ATTITUDES, EMOTIONS, FLAGS, INTENTS, POLARITIES, Analysis, Passage
 from ..core.settings.learning import LearningSettings
 from ..core.uploads import Choices, Preview, Upload
@@ -132,6 +132,7 @@ _TEMPLATES.filters |= {
     "number": "{:,}".format,
     "signed": signed,
     "share": share,
+    "when": when,
     "moment": _moment,
     "author": _author,
     "written": written,

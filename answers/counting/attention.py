@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from dataclasses import dataclass
-from typing import Any, Final
+from typing import Any
 
 from sqlalchemy import ColumnElement, Select, case, func, select
 
@@ -17,7 +17,7 @@ from .selection import Selection, remembered
 from .totals import added, count_comments
 from .trends import Trend
 
-_EVERY: Final = 2**31 - 1
+_EVERY, _FEWEST = 2**31 - 1, 3
 _VOTES = comments.c.score
 _SCORED = stances.join(comments, comments.c.pk == stances.c.comment_pk)
 
@@ -85,9 +85,13 @@ def votes_by_topic(selection: Selection) -> dict[int, Votes]:
 
 
 def topics_by_votes(selection: Selection, meant: Polarity, size: int) -> list[tuple[Topic, int]]:
-    """The topics whose praise, or whose blame, has the most votes. Each comes with those."""
+    """The topics whose praise, or whose blame, has the most votes. Each comes with those.
+
+    A topic of one or two comments is left out, since a single misreading would put it first.
+    """
     votes = {pk: getattr(each, meant) for pk, each in votes_by_topic(selection).items()}
-    voted = [(each, votes[each.pk]) for each in topics(selection, meant, _EVERY) if votes.get(each.pk)] if votes else []
+    ranked = topics(selection, meant, _EVERY) if votes else []
+    voted = [(each, votes[each.pk]) for each in ranked if each.comments >= _FEWEST and votes.get(each.pk)]
     return sorted(voted, key=lambda pair: -pair[1])[:size]
 
 

@@ -60,6 +60,8 @@ def wants(draft: Draft) -> Chapter:
                 unquoted.append(_marked(group))
         if quotes := draft.quote(quotes_voicing(voiced), _CLEAREST[intent]):
             blocks.append(Entry(f"The clearest {intent}s", blocks=quotes))
+        elif not found.groups:
+            blocks.append(_UNQUOTED)
         if unquoted:
             blocks.append(Paragraph([f"Groups with no clear quote: {listed(unquoted)}."], "muted"))
         largest = found.groups[:_GROUPS_IN_BRIEF]

@@ -9,12 +9,13 @@ export function drawCharts() {
   const rows = [...document.querySelectorAll("[data-point]")];
   const table = rows.map((row) => JSON.parse(row.dataset.point).flat());
   const [since = [], until, comments, ...nets] = Array.from(table[0] ?? [], (_, column) => table.map((row) => row[column]));
+  const others = nets.pop();
   const middles = since.map((start, index) => (start + until[index]) / 2);
   const points = nets.map((values) => values.map((net) => net && 100 * net));
   plots = [...document.querySelectorAll(".chart")].map((element) => {
     const volume = element.dataset.kind === "volume";
     const options = { ...frame(element, rows, [since[0], until.at(-1)], volume), ...(volume ? bars() : lines()) };
-    const plot = new uPlot(options, volume ? [middles, comments] : [middles, ...points], element);
+    const plot = new uPlot(options, volume ? [middles, comments, others] : [middles, ...points], element);
     plot.over.addEventListener("click", () => follow(plot, rows), true);
     return plot;
   });
@@ -73,7 +74,7 @@ function lines() {
 
 function bars() {
   const paths = uPlot.paths.bars({ size: [0.8, 60] });
-  return { series: [{}, { paths, fill: colour("--edge"), width: 0, points: { show: false } }] };
+  return { series: [{}, { paths, fill: colour("--edge"), width: 0, points: { show: false } }, { stroke: colour("--subtext"), width: 2, dash: [6, 5], points: { show: false } }] };
 }
 
 function zeroLine(plot) {
@@ -81,15 +82,18 @@ function zeroLine(plot) {
   plot.ctx.fillRect(plot.bbox.left, Math.round(plot.valToPos(0, "y", true)), plot.bbox.width, devicePixelRatio);
 }
 
-// Each has the number of its line in the list below the chart.
+// Each has the number of its line in the list below the chart. Those that are close together share a label.
 function turns({ ctx, bbox, valToPos }, kind) {
   ctx.save();
   Object.assign(ctx, { fillStyle: colour("--ink"), font: `600 ${12 * devicePixelRatio}px system-ui`, textAlign: "center", textBaseline: "bottom" });
+  const labels = [];
   for (const item of document.querySelectorAll(`[data-turn=${kind}]`)) {
     const x = Math.round(valToPos(Number(item.dataset.at), "x", true));
     ctx.fillRect(x, bbox.top, devicePixelRatio, bbox.height);
-    ctx.fillText(item.value, x, bbox.top);
+    if (x - labels.at(-1)?.x < 20 * devicePixelRatio) labels.at(-1).numbers.push(item.value);
+    else labels.push({ x, numbers: [item.value] });
   }
+  for (const { x, numbers } of labels) ctx.fillText(numbers.join(", "), x, bbox.top);
   ctx.restore();
 }
 

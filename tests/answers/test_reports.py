@@ -185,7 +185,7 @@ def test_topics_and_trends_are_weighed_by_votes_on_the_pages_as_in_the_views(db,
     write((0, 1, "Brewlark is loud.", {"score": -7}))
     client = TestClient(create_app(Site(db, None), Access()), "http://127.0.0.1")
     page = Page(client.get("/subject?subject=Brewlark&weigh=votes&step=day").text)
-    assert texts(page, "#negative h3, #negative .heading a") == [
+    assert texts(page, "#negative h3, #negative .heading > span a") == [
         *("noise", "18 comments", "100 votes"),
         *("lid", "24 comments", "48 votes"),
     ]
@@ -215,7 +215,7 @@ def test_the_lists_of_findings_come_in_pages(db, feed, write, monkeypatch):
         return texts(page, f"{part} td:first-child") + (every(part, following.attributes["href"]) if following else [])
 
     assert every("#topics") == ["noise", "build quality", "lid"]
-    assert every("#problem") == ["on lid new", "on noise"]
+    assert every("#problem") == ["on lid rising", "on noise new"]
     assert every("#voted") == ["The lids", "kettles"]
 
 

@@ -46,7 +46,7 @@ def test_one_imports_and_reports_while_the_other_watches_and_follows_a_search(db
     expect(second.locator(".figures dd").first).to_have_text("42")
 
     save_search(second, "lid OR drip*", "Leaks")
-    expect(second.locator("#saved td").nth(1)).to_have_text("18")
+    expect(second.locator("#saved td.n").first).to_have_text("18")
     save_search(first, "tinwick", "leaks")
     expect(first.locator("main output")).to_contain_text("Leaks is saved as “lid OR drip*”")
     first.get_by_label("A name for these words").fill("Rival")
@@ -60,7 +60,7 @@ def test_one_imports_and_reports_while_the_other_watches_and_follows_a_search(db
     expect(second.locator("#saved .name")).to_have_text(["Leaks", "Rival"])
 
     second.goto("/subject?subject=Brewlark&step=day")
-    expect(second.locator("#turns")).to_contain_text("The mood fell from +100 to −100 around 5 Mar 2026, 00:00")
+    expect(second.locator("#turns")).to_contain_text("The mood fell from +100 to −100 around 5 Mar 2026.")
     chart = second.locator(".chart .u-over").first
     width = chart.bounding_box()["width"]
     chart.drag_to(chart, source_position={"x": width * 0.4, "y": 50}, target_position={"x": width * 0.6, "y": 50})

@@ -29,7 +29,7 @@ def test_one_is_saved_listed_exported_and_removed_by_commands(db, cli, launch, r
     assert "finds 4 comments" in cli("searches", "save", "Old tea", "stale").stdout
     saved = cli("searches", "save", "old-tea", "stale", "OR", "is banal", "-k2").stdout
     assert saved == "old-tea is saved, and finds 6 comments. Until now it was: stale\n"
-    assert cli("searches", "list").stdout.split()[-5:] == ["6", "5", "0", "4", "−67"]
+    assert cli("searches", "list").stdout.split()[-5:] == ["6", "6", "0", "4", "−67"]
     assert cli("searches", "list", "--subject", "tinwick").stdout.split()[-5:] == ["2", "2", "2", "0", "+100"]
     for view, subject, columns, expected in (
         ("search_days", "Brewlark", ("day", "comments", "net"), [("2026-03-04", 5, -1), ("2026-03-05", 1, -1)]),
