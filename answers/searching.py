@@ -52,7 +52,7 @@ def count_saved(
     db: Database, subject: str | None, since: datetime | None, until: datetime | None
 ) -> dict[SavedSearch, Count]:
     """The whole comments that each saved search finds, or their stances on a subject."""
-    with selecting(db, Scope(since=since, until=until)) as selection:
+    with selecting(db, scope_from(since=since, until=until)) as selection:
         connection = selection.connection
         counted = selection.about(find_subject(connection, subject)[0]) if subject else selection
         return {each: totals(counted.narrowed(saved=each.name)) for each in saved_searches(connection).values()}
