@@ -79,6 +79,6 @@ def test_one_imports_and_reports_while_the_other_watches_and_follows_a_search(db
     expect(first.locator("#turn-1")).to_contain_text("Blame for leaky")
     with first.expect_download() as saved:
         first.get_by_role("button", name="Download report").click()
-    first.set_content(saved.value.path().read_text(encoding="utf-8"))
-    expect(first.locator("h1")).to_have_text("Brewlark against Tinwick")
-    expect(first.locator("#opening")).to_contain_text("The mood fell around 5 Mar 2026: from +100 to −100")
+    (report := new_tab()).set_content(saved.value.path().read_text(encoding="utf-8"))
+    expect(report.locator("h1")).to_have_text("Brewlark against Tinwick")
+    expect(report.locator("#opening")).to_contain_text("The mood fell around 5 Mar 2026: from +100 to −100")

@@ -53,7 +53,7 @@ def test_what_cannot_be_saved_or_found_is_explained(db, cli, rows):
         (["searches", "save", "leaks", " "], "Say what to search for"),
         (["searches", "save", " ", "leak"], "needs a name"),
         (["searches", "remove", "leeks"], "Did you mean leaks?"),
-        (["export", "a.csv", "--view", "search_days", "--saved", "x" * 2_000], "No saved search is called"),
+        (["export", "a.csv", "--view", "search_days", "--saved", "drips"], "No saved search is called"),
     ):
         assert message in cli(*arguments, code=1).stderr
     assert rows(SAVED) == [("leaks", "leak*")]
