@@ -139,9 +139,7 @@ def step(db, model):
 def recounted(monkeypatch):
     """The `pk` of a comment for each time that its rows are derived."""
     pks, derive = [], recount.derive
-    monkeypatch.setattr(
-        recount, "derive", lambda connection, some, *rest: pks.extend(some) or derive(connection, some, *rest)
-    )
+    monkeypatch.setattr(recount, "derive", lambda some, *rest: pks.extend(some) or derive(some, *rest))
     return pks
 
 

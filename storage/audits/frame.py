@@ -12,6 +12,7 @@ from sqlalchemy import Connection, Text, bindparam, exists, func, select
 
 from ...core.analysis import POLARITIES
 from ...core.batches import batched
+from ...core.names import name_key
 from ...core.stances import COUNTED_FROM
 from ..counts.recount import STALE_BATCH, load_rules
 from ..counts.stances import SIGNS
@@ -20,7 +21,7 @@ from ..db.bulk import insert_rows
 from ..db.database import Database
 from ..db.sql import among
 from ..db.subject_tables import WHOLE, stances, tally_threads
-from ..db.tables import comments, name_stances, pending, result_names, results
+from ..db.tables import comments, pending, results
 
 _UNMOVED: Final = 0.3
 """How much less often a stance is missed where the model sees no verdict on anything."""
@@ -50,16 +51,7 @@ _PLACES = (
     .where(among(comments.c.pk, "pks"), ~comments.c.deleted)
 )
 _COUNTED = select(*stances.c["comment_pk", "subject_key", "sign", "opinions"]).where(among(stances.c.comment_pk, "pks"))
-_CHANCES = (
-    select(results.c.comment_pk, *name_stances.c["name_key", *POLARITIES])
-    .join_from(results, name_stances)
-    .where(among(results.c.comment_pk, "pks"), results.c.is_current)
-)
-_NAMES = (
-    select(results.c.comment_pk, result_names.c.name_key)
-    .join_from(results, result_names)
-    .where(among(results.c.comment_pk, "pks"), results.c.is_current)
-)
+_NAMED = select(*results.c["comment_pk", "named"]).where(among(results.c.comment_pk, "pks"), results.c.is_current)
 _LABELS = select(*stance_labels.c["comment_pk", "stance"]).where(
     among(stance_labels.c.comment_pk, "pks"), stance_labels.c.subject_key.concat("") == _KEY, stance_labels.c.is_current
 )
@@ -97,19 +89,26 @@ def _expected(
     """
     rules, given = load_rules(connection), {"key": key, "pks": pks}
     chances: dict[int, list[float]] = defaultdict(lambda: [0.0] * len(POLARITIES))
-    judging = set()
-    for pk, name_key, *sides in connection.execute(_CHANCES, given):
-        if sum(sides) >= COUNTED_FROM:
-            judging.add(pk)
-        if key in rules.lineage(rules.subject_of(name_key)):
-            chances[pk] = max(chances[pk], sides, key=sum)
+    judging, naming = set(), set()
+
+    def is_meant(name: str) -> bool:
+        return key in rules.lineage(rules.subject_of(name_key(name)))
+
+    for pk, named in connection.execute(_NAMED, given).all():
+        if any(map(is_meant, named.names + named.nouns)):
+            naming.add(pk)
+        for stance in named.stances:
+            sides = [getattr(stance, side) for side in POLARITIES]
+            if sum(sides) >= COUNTED_FROM:
+                judging.add(pk)
+            if is_meant(stance.name):
+                chances[pk] = max(chances[pk], sides, key=sum)
     for pk, subject_key, sign, opinions in connection.execute(_COUNTED, given):
         if subject_key == WHOLE and opinions:
             judging.add(pk)
         elif subject_key == key:
             side = [SIGNS[each] for each in POLARITIES].index(sign)
             chances[pk][side] = max(chances[pk][side], COUNTED_FROM)
-    naming = {pk for pk, name in connection.execute(_NAMES, given) if key in rules.lineage(rules.subject_of(name))}
     labels: dict[int, str] = dict(connection.execute(_LABELS, given).all())
     for row in connection.execute(_PLACES, given):
         pk, in_thread = row.pk, spread.by_thread.get((row.platform, row.thread), 0)

@@ -9,10 +9,8 @@ from sqlalchemy import Connection, Row, select
 from ...core.analysis import FLAGS, INTENTS, Analysis, Opinion, Span
 from ...core.spans import ROLES
 from ..counts.model_topics import model_topics
-from ..counts.stances import stances_of
 from ..db.sql import among
 from ..db.tables import opinions, results
-from .result_names import names_of
 
 JUDGEMENTS: Final = (*FLAGS, "emotion", "attitude", *INTENTS, "network")
 
@@ -40,13 +38,9 @@ def analyses_of(
     for row in connection.execute(_OPINIONS, {"pks": [row.pk for row in rows]}):
         topic = lent[row.pk].topic if row.topic is None and lent and row.pk in lent else row.topic
         found[row.result_pk].append(_opinion(row._asdict() | {"topic": topic}))
-    pks = [row.pk for row in rows]
-    stances, names = stances_of(connection, pks), names_of(connection, pks)
     return [
         Analysis(
-            stances=tuple(stances[row.pk]),
-            names=names[row.pk, False],
-            nouns=names[row.pk, True],
+            **row.named._asdict(),
             opinions=tuple(found[row.pk]),
             evidence=tuple(map(_span, row.evidence or ())),
             **{name: getattr(row, name) for name in JUDGEMENTS},

@@ -2,30 +2,25 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Final
 
-from sqlalchemy import Column, Connection, bindparam, delete, func, or_, select, update
+from sqlalchemy import Connection, bindparam, delete, func, or_, select, update
 
 from ...core.analysis import CONTEXT_LENGTH
 from ...core.copies import Copy
 from ..counts.recount import recount
 from ..db.audit_tables import stance_labels
 from ..db.learning_tables import labels
+from ..db.named import Named
 from ..db.sql import among
 from ..db.subject_tables import subjects
-from ..db.tables import comments, name_stances, opinions, result_names, results, threads
+from ..db.tables import comments, opinions, results, threads
 from .outbox import mark_for_output
 from .results import MODEL
 from .stance_currency import choose_current_stances
 
-# Each column that holds a name, and that which tells its row from the others of a result.
-_NAMES: Final = {
-    opinions.c.about: opinions.c.pk,
-    opinions.c.compared_to: opinions.c.pk,
-    name_stances.c.name: name_stances.c.place,
-    result_names.c.name: result_names.c.place,
-}
+_NAMING: Final = ("about", "compared_to")
 _STREAMED: Final = 100
 
 _parents = comments.alias("parents")
@@ -38,7 +33,7 @@ _TEXTS: Final = {
     **{f"labelled_{name}": labels.c[name] for name in ("text", "parent", "title")},
 }
 _DEPENDANTS = (
-    select(*results.c["pk", "comment_pk", "source"], *comments.c["parent_id", "thread"])
+    select(*results.c["pk", "comment_pk", "source", "named"], *comments.c["parent_id", "thread"])
     .add_columns(*(text.label(name) for name, text in _TEXTS.items()))
     .select_from(comments.join(results).outerjoin(labels, labels.c.result_pk == results.c.pk))
     .outerjoin(_parents, (_parents.c.id == comments.c.parent_id) & (_parents.c.platform == comments.c.platform))
@@ -53,6 +48,8 @@ _JUDGED = select(*stance_labels.c["pk", "comment_pk", "subject"]).where(
     stance_labels.c.source == "judge",
     stance_labels.c.subject_key.not_in(select(subjects.c.key).where(subjects.c.declared)),
 )
+_OPINIONS = select(*opinions.c["result_pk", "pk", *_NAMING]).where(among(opinions.c.result_pk, "pks"))
+_RENAME = update(results).where(results.c.pk == bindparam("result"))
 
 
 def erase_borrowed_names(connection: Connection, platform: str, erased: Sequence[Copy], cut: Mapping[int, str]) -> None:
@@ -70,29 +67,36 @@ def erase_borrowed_names(connection: Connection, platform: str, erased: Sequence
             titles[copy["thread_id"]] += f"\0{copy['title'].casefold()}"
 
     chosen = {"platform": platform, "ids": words, "threads": titles, "pks": labelled}
-    borrowed: dict[Column[str], list[dict[str, int]]] = defaultdict(list)
-    changed, taken = set(), dict[int, int]()
+    blanked: dict[str, list[int]] = defaultdict(list)
+    changed, taken, renamed = set(), dict[int, int](), []
     for dependants in connection.execute(_DEPENDANTS, chosen).partitions():
-        names = _names_of(connection, [row.pk for row in dependants])
-        judged = defaultdict(list)
+        said, judged = defaultdict(list), defaultdict(list)
+        for result_pk, pk, *names in connection.execute(_OPINIONS, {"pks": [row.pk for row in dependants]}):
+            said[result_pk] += [(pk, column, name) for column, name in zip(_NAMING, names, strict=True) if name]
         for label in connection.execute(_JUDGED, {"pks": {row.comment_pk for row in dependants}}):
             judged[label.comment_pk].append((label.pk, label.subject.casefold()))
-        for row in (row for row in dependants if names[row.pk] or judged[row.comment_pk]):
+        for row in (row for row in dependants if any(row.named) or said[row.pk] or judged[row.comment_pk]):
             left = "\0".join(getattr(row, text) or "" for text in _TEXTS).casefold()
             lost = words.get(row.parent_id, "") + titles.get(row.thread, "") + cut.get(row.pk, "").casefold()
-            for column, number, name in names[row.pk]:
-                # A person may know a name by themselves. The model has it from the context, perhaps before an edit.
-                if name not in left and (row.source == MODEL or _is_in(name, lost)):
-                    borrowed[column].append({"result": row.pk, "number": number})
-                    changed.add(row.comment_pk)
+            # A person may know a name by themselves. The model has it from the context, perhaps before an edit.
+            borrowed = {
+                name
+                for name in (*row.named.spellings, *(name for *_, name in said[row.pk]))
+                if name.casefold() not in left and (row.source == MODEL or _is_in(name.casefold(), lost))
+            }
+            if borrowed:
+                changed.add(row.comment_pk)
+                renamed.append({"result": row.pk, "named": _without(row.named, borrowed)})
+                for pk, column, _ in (each for each in said[row.pk] if each[2] in borrowed):
+                    blanked[column].append(pk)
             taken |= {
                 pk: row.comment_pk for pk, name in judged[row.comment_pk] if name not in left and _is_in(name, lost)
             }
-    for column, rows in borrowed.items():
-        table = column.table
-        where = (table.c.result_pk == bindparam("result"), _NAMES[column] == bindparam("number"))
-        blank = {column.name: None, f"{column.name}_key": None}
-        connection.execute((update(table).values(blank) if column.nullable else delete(table)).where(*where), rows)
+    if renamed:
+        connection.execute(_RENAME, renamed)
+    for column, pks in blanked.items():
+        blank = update(opinions).where(among(opinions.c.pk, "pks")).values({column: None, f"{column}_key": None})
+        connection.execute(blank, {"pks": pks})
     if taken:
         connection.execute(delete(stance_labels).where(among(stance_labels.c.pk, "pks")), {"pks": taken})
         choose_current_stances(connection, taken.values())
@@ -100,15 +104,9 @@ def erase_borrowed_names(connection: Connection, platform: str, erased: Sequence
     recount(connection, {*changed, *taken.values()})
 
 
-def _names_of(connection: Connection, result_pks: Sequence[int]) -> dict[int, list[tuple[Column[str], int, str]]]:
-    """Each result's names, folded, with the column that holds them and their row's number."""
-    found = defaultdict(list)
-    for column, number in _NAMES.items():
-        result = column.table.c.result_pk
-        chosen = select(result, number, column).where(among(result, "pks"), column.is_not(None))
-        for pk, place, name in connection.execute(chosen, {"pks": result_pks}):
-            found[pk].append((column, place, name.casefold()))
-    return found
+def _without(named: Named, names: Collection[str]) -> Named:
+    words = (tuple(name for name in each if name not in names) for each in (named.names, named.nouns))
+    return Named(tuple(each for each in named.stances if each.name not in names), *words)
 
 
 def _is_in(name: str, text: str) -> bool:

@@ -7,12 +7,13 @@ from datetime import UTC, datetime
 from functools import reduce
 from typing import Any, Final
 
-from sqlalchemy import Connection, Select, bindparam, func, insert, select, update
+from sqlalchemy import Connection, Select, bindparam, func, select, update
 
 from ...core.batches import batched, weight
 from ...core.comments import Comment
 from ...core.copies import Copy, copy_of, is_rival, merge, restate, same_content
 from ...core.words import stored_words
+from ..db.bulk import insert_records
 from ..db.database import Database
 from ..db.sql import among
 from ..db.tables import comments
@@ -34,7 +35,6 @@ _TITLED = select(comments.c.id).where(
     among(comments.c.thread, "ids"),
     comments.c.title.is_not(None) | comments.c.removed,
 )
-_INSERT = insert(comments)
 _UPDATE = (
     update(comments)
     .where(comments.c.pk == bindparam("at"))
@@ -112,8 +112,9 @@ class _Merger:
                 index(self.connection, reworded)
                 outdate(self.connection, self.platform, pks, changes)
         if changes := self._changes((None, copies) for id_, copies in arrived.items() if id_ not in pks):
-            rows = [_row(new) | {"thread": new["thread_id"] or new["id"]} for _, new in changes]
-            self.connection.execute(_INSERT.values(stored_at=datetime.now(UTC)), rows)
+            now = datetime.now(UTC)
+            rows = [_row(new) | {"thread": new["thread_id"] or new["id"], "stored_at": now} for _, new in changes]
+            insert_records(self.connection, comments, rows)
             named = {"platform": self.platform, "ids": arrived.keys() - pks.keys()}
             pks |= (inserted := dict(self.connection.execute(_PKS, named).all()))
             index(self.connection, inserted.values())

@@ -11,6 +11,7 @@ from sqlalchemy import BigInteger, Connection, Select, bindparam, delete, func, 
 
 from ...core.analysis import CONTEXT_LENGTH, Passage
 from ...core.batches import batched
+from ..db.bulk import insert_records
 from ..db.database import Database
 from ..db.sql import among
 from ..db.tables import comments, pending, threads
@@ -40,7 +41,6 @@ _AMONG = _WAITING.where(among(pending.c.comment_pk, "pks"))
 _CAUSED = _WAITING.where(among(pending.c.cause_pk, "pks"), pending.c.cause_pk != pending.c.comment_pk)
 _LENGTHS = select(comments.c.pk, func.length(comments.c.text)).where(among(comments.c.pk, "pks")).order_by("pk")
 _CLEAR = delete(pending).where(among(pending.c.comment_pk, "pks"))
-_INSERT = insert(pending)
 
 
 class Queue(Enum):
@@ -138,7 +138,7 @@ def mark_pending(connection: Connection, causes: Mapping[int, int]) -> None:
             {"comment_pk": pk, "cause_pk": cause, "reserved_until": until * (pk == cause)}
             for pk, cause in causes.items()
         ]
-        connection.execute(_INSERT, rows)
+        insert_records(connection, pending, rows)
 
 
 def mark_dependants(connection: Connection, pks: Select[int], cause: int, /, **parameters: object) -> None:
@@ -152,7 +152,8 @@ def mark_failed(connection: Connection, errors: Mapping[int, str]) -> None:
     """Set comments aside until their text or context changes, or `retry_failed` is called."""
     if errors:
         clear_pending(connection, errors)
-        connection.execute(_INSERT, [{"comment_pk": pk, "cause_pk": pk, "error": why} for pk, why in errors.items()])
+        rows = [{"comment_pk": pk, "cause_pk": pk, "error": why} for pk, why in errors.items()]
+        insert_records(connection, pending, rows)
 
 
 def clear_pending(connection: Connection, pks: Collection[int]) -> None:

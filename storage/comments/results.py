@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Final
 
-from sqlalchemy import Connection, bindparam, delete, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, select, update
 
 from ...core.analysis import Analysis, Opinion
 from ...core.comments import storable
@@ -14,16 +14,16 @@ from ...core.errors import ThreadtoneError
 from ...core.names import name_key
 from ...core.spans import ROLES, check_spans
 from ..counts.recount import recount
-from ..db.bulk import insert_rows
+from ..db.bulk import insert_records
 from ..db.database import Database
 from ..db.learning_tables import labels
+from ..db.named import Named
 from ..db.sql import among
-from ..db.tables import comments, name_stances, opinions, results
+from ..db.tables import comments, opinions, results
 from .analyses import JUDGEMENTS
 from .judged import BLIND, IS_VOTE, STANDS, keep_passage, restore_labels
 from .outbox import mark_for_output
 from .pending import NO_CAUSE, Task, clear_pending, load_tasks, mark_failed, mark_pending
-from .result_names import save_names
 
 MODEL: Final = "model"
 PERSON: Final = "person"
@@ -36,7 +36,6 @@ _DROP_MODELS = delete(results).where(_BY_MODEL)
 _FINGERPRINTS = select(results.c.comment_pk, results.c.fingerprint).where(_BY_MODEL)
 _WITH_CURRENT = select(results.c.comment_pk).where(_OF_COMMENTS, results.c.is_current)
 _PKS = select(results.c.comment_pk, results.c.pk).where(_BY_MAKER).order_by(results.c.pk)
-_INSERT_RESULTS, _INSERT_OPINIONS = insert(results), insert(opinions)
 _STANDING = (
     select(results.c.pk, results.c.made_by, IS_VOTE.label("is_vote"))
     .join(labels)
@@ -177,28 +176,14 @@ def insert_results(
             "fingerprint": task.fingerprint,
             "is_current": task.pk in current,
             "evidence": [f"{span.start} {span.text}" for span in analysis.evidence] or None,
+            "named": Named(analysis.stances, analysis.names, analysis.nouns),
         }
         for task, analysis in analyses.items()
     ]
-    connection.execute(_INSERT_RESULTS, rows)
+    insert_records(connection, results, rows)
     pks = dict(connection.execute(_PKS, {**maker, "pks": [task.pk for task in analyses]}).all())
-    if rows := [_row(pks[task.pk], opinion) for task, analysis in analyses.items() for opinion in analysis.opinions]:
-        connection.execute(_INSERT_OPINIONS, rows)
-    stances = [
-        (
-            pks[task.pk],
-            place,
-            storable(each.name),
-            name_key(storable(each.name)),
-            each.positive,
-            each.negative,
-            each.neutral,
-        )
-        for task, analysis in analyses.items()
-        for place, each in enumerate(analysis.stances)
-    ]
-    insert_rows(connection, name_stances, stances)
-    save_names(connection, {pks[task.pk]: analysis for task, analysis in analyses.items()})
+    rows = [_row(pks[task.pk], opinion) for task, analysis in analyses.items() for opinion in analysis.opinions]
+    insert_records(connection, opinions, rows)
     return pks
 
 

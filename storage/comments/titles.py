@@ -2,15 +2,15 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import Connection, bindparam, delete, insert, select
+from sqlalchemy import Connection, bindparam, delete, select
 
+from ..db.bulk import insert_rows
 from ..db.sql import among
 from ..db.tables import comments, threads
 
 _NAMED = (threads.c.platform == bindparam("platform")) & among(threads.c.id, "ids")
 _TITLES = select(threads.c.id, threads.c.title).where(_NAMED)
 _FORGET = delete(threads).where(_NAMED)
-_INSERT = insert(threads)
 _TITLED_POST = comments.c.parent_id.is_(None) & comments.c.title.is_not(None)
 _OWN_POSTS = select(comments.c.id, comments.c.title).where(
     comments.c.platform == bindparam("platform"),
@@ -39,6 +39,5 @@ def retitle(connection: Connection, platform: str, thread_ids: Collection[str]) 
 
     named["ids"] = changed = [id_ for id_ in thread_ids if before.get(id_) != after[id_]]
     connection.execute(_FORGET, named)
-    if rows := [{"platform": platform, "id": id_, "title": after[id_]} for id_ in changed if after[id_]]:
-        connection.execute(_INSERT, rows)
+    insert_rows(connection, threads, [(id_, platform, after[id_]) for id_ in changed if after[id_]])
     return changed

@@ -5,10 +5,9 @@ from sqlalchemy import Connection, delete, insert, select, union
 from ...core.subjects import Rules
 from ..db.bulk import insert_rows
 from ..db.candidate_tables import unnamed_stances
-from ..db.family_tables import families, ignored_names
+from ..db.family_tables import families, ignored_names, name_uses
 from ..db.sql import among
 from ..db.subject_tables import stances, subjects
-from ..db.tables import result_names
 from .filing import Families
 from .grouping import follow_rules
 from .labelled import LABELLED
@@ -16,7 +15,7 @@ from .recount import AFFECTED, load_rules, mark_stale
 from .spellings import refile_spellings
 
 _BY_DEFAULT = select(stances.c.comment_pk).where(among(stances.c.subject_key, "keys"))
-_KEYS = union(*map(select, (families.c.key, result_names.c.name_key, unnamed_stances.c.community_key)))
+_KEYS = union(*map(select, (families.c.key, name_uses.c.key, unnamed_stances.c.community_key)))
 
 
 def store_rules(connection: Connection, new: Rules) -> None:

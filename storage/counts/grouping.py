@@ -2,15 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from functools import cache, partial
+from functools import partial
 from typing import Final
 
-from sqlalchemy import Connection, bindparam, case, delete, func, select, union
+from sqlalchemy import ColumnElement, Connection, Select, case, delete, func, select, union
 
 from ...core.families import FEWEST_USES, MISTYPED, RAREST, Kin, Name
 from ...core.name_forms import outline, terms_of
 from ...core.subjects import Filed, Rules
-from ..db.bulk import insert_rows
+from ..db.bulk import ForEachPair, Pair, delete_rows, insert_rows
 from ..db.family_tables import families, name_terms, name_witnesses, tally_name_threads
 from ..db.sql import among
 from .filing import Families, Member, Moves, refile
@@ -30,10 +30,6 @@ _ALIKE = union(
 _MADE = select(families.c.key).where(among(families.c.maker, "keys"))
 
 _places = tally_name_threads
-_sample = select(_places.c.thread).filter_by(key=bindparam("key")).order_by("thread").limit(_THREADS_READ).subquery()
-_SHARED = select(func.count(_places.c.key), func.count()).outerjoin_from(
-    _sample, _places, (_places.c.key == bindparam("other")) & (_places.c.thread == _sample.c.thread)
-)
 _WATCHING = union(
     select(name_witnesses.c.key).where(among(name_witnesses.c.key, "keys")),
     select(name_witnesses.c.key).where(
@@ -42,6 +38,15 @@ _WATCHING = union(
         among(_places.c.thread, "threads"),
     ),
 )
+
+
+@ForEachPair
+def _shared(key: ColumnElement[str], other: ColumnElement[str]) -> Select[int, int]:
+    """How many of the first name's threads have the other too, and how many were read."""
+    sample = select(_places.c.thread).filter_by(key=key).order_by("thread").limit(_THREADS_READ)
+    ours = sample.correlate_except(_places).subquery()
+    both = (_places.c.key == other) & (_places.c.thread == ours.c.thread)
+    return select(func.count(_places.c.key), func.count()).outerjoin_from(ours, _places, both)
 
 
 def follow_uses(connection: Connection, stored: Families, rules: Rules, changes: Changes) -> Moves:
@@ -55,11 +60,11 @@ def follow_uses(connection: Connection, stored: Families, rules: Rules, changes:
     stored.drop(gone)
     doubted = set[str]()
     if changed:
-        connection.execute(delete(name_terms).where(among(name_terms.c.key, "keys")), {"keys": changed})
-        terms = [(term, name.uses, name.key) for name, *_ in counted for term in terms_of(name.spelling)]
-        insert_rows(connection, name_terms, sorted(terms))
-        versions = [*counted, *(old[key] for key in changed & old.keys())]
-        doubted = changed | _near(connection, stored, [each.name for each in versions])
+        before = [old[key] for key in changed & old.keys()]
+        was, now = (_terms(each) for each in (before, counted))
+        delete_rows(connection, name_terms, was - now)
+        insert_rows(connection, name_terms, sorted(now - was))
+        doubted = changed | _near(connection, stored, [each.name for each in (*counted, *before)])
     if changes.places:
         keys, threads = map(set, zip(*changes.places, strict=True))
         doubted.update(connection.scalars(_WATCHING, {"keys": keys, "threads": threads}))
@@ -82,6 +87,10 @@ def _counted(name: Name, old: Member | None, rules: Rules) -> Member:
     return Member(name, None, Filed(rules.subject_of(name.key)))
 
 
+def _terms(members: Collection[Member]) -> set[tuple[str, int, str]]:
+    return {(term, name.uses, name.key) for name, *_ in members for term in terms_of(name.spelling)}
+
+
 def _near(connection: Connection, stored: Families, names: Collection[Name]) -> set[str]:
     """The keys of the names whose decisions read these ones."""
     telling = [(name, terms_of(name.spelling)) for name in names if name.uses >= FEWEST_USES]
@@ -94,28 +103,29 @@ def _near(connection: Connection, stored: Families, names: Collection[Name]) -> 
 def _decide(connection: Connection, stored: Families, rules: Rules, keys: Collection[str]) -> set[str]:
     """Decide anew on these names, and on those that read what changes. Returns the keys of all that changed."""
     witnesses: dict[str, set[str]] = {}
-
-    @cache
-    def share_threads(key: str, other: str) -> bool:
-        shared, threads = connection.execute(_SHARED, {"key": key, "other": other}).one()
-        return bool(3 * shared >= threads)
+    are_shared: dict[Pair, bool] = {}
 
     def occurs_with(key: str, other: str) -> bool:
         witnesses[key].add(other)
-        return share_threads(key, other)
+        return are_shared.get((key, other), False)
 
     changed = set[str]()
     while keys:
-        witnesses |= {key: set() for key in keys}
         members = stored.load(keys)
+        witnesses |= {key: set() for key in keys}
         known, alike = _neighbours(connection, stored, [each.name for each in members.values()])
-        decided, replaced = [], []
-        for key, each in members.items():
-            like = [name for term in (key, *outline(key)) for name in alike[term]]
-            kin = Kin(each.name, known, like, rules, partial(occurs_with, key))
-            if (new := each._replace(name=kin.placed, head=kin.head())) != each:
-                decided.append(new)
-                replaced += [new.name] * (new.name != each.name)
+        placed, undecided = {}, set(members)
+        # A decision that asks something new is made again, once the questions of all are answered together.
+        while undecided:
+            for key in undecided:
+                witnesses[key], like = set(), [name for term in (key, *outline(key)) for name in alike[term]]
+                kin = Kin(members[key].name, known, like, rules, partial(occurs_with, key))
+                placed[key] = members[key]._replace(name=kin.placed, head=kin.head())
+            asked = {(key, other) for key in undecided for other in witnesses[key]} - are_shared.keys()
+            are_shared |= {pair: 3 * row[0] >= row[1] for pair, (row,) in _shared(connection, asked).items()}
+            undecided = {key for key, other in asked if are_shared[key, other]}
+        decided = [each for key, each in placed.items() if each != members[key]]
+        replaced = [each.name for key, each in placed.items() if each.name != members[key].name]
         stored.save(decided)
         changed |= {each.name.key for each in decided}
         keys = _near(connection, stored, replaced) if replaced else ()

@@ -1,16 +1,15 @@
 """Stance labels over the model's stances, for the subjects that they are about."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Final
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, select
 
 from ...core.subjects import Rules
 from ..db.audit_tables import stance_labels
-from ..db.sql import among
 from ..db.subject_tables import WHOLE
-from ..db.tables import comments, results
+from .facts import Facts, Label
 from .labelled_topics import with_reasons
 from .stances import SIGNS, Mention, Stance, sign, voice_of, writer_of
 
@@ -18,32 +17,22 @@ LABELLED: Final = select(stance_labels.c.comment_pk).where(stance_labels.c.is_cu
 """The comments to recount when names are filed anew. A label may be all that ties one to a subject."""
 
 _RANKS: Final = {"model": 0, "judge": 1, "person": 2}
-_CURRENT = (
-    select(*stance_labels.c["comment_pk", "subject_key", "subject", "stance", "source", "made_at"], comments.c.author)
-    .add_columns(*stance_labels.c["pk", "topics"])
-    .add_columns(results.c.source.label("result_source"), results.c.made_at.label("result_made_at"))
-    .join_from(stance_labels, comments)
-    .join(results, (results.c.comment_pk == comments.c.pk) & results.c.is_current)
-    .where(among(stance_labels.c.comment_pk, "pks"), stance_labels.c.is_current)
-    .order_by(stance_labels.c.pk)
-)
-
-_Label = Row[*tuple[Any, ...]]
 
 
 def with_labels(
-    connection: Connection, pks: Collection[int], rules: Rules, mentions: set[Mention], stances: set[Stance]
+    connection: Connection, facts: Mapping[int, Facts], rules: Rules, mentions: set[Mention], stances: set[Stance]
 ) -> tuple[set[Mention], set[Stance]]:
     """The same rows, as the labels correct them. Where a label finds no stance, the opinions count for nothing."""
-    if not (found := connection.execute(_CURRENT, {"pks": pks}).all()):
+    if not (found := [label for each in facts.values() if each.result_pk for label in each.labels]):
         return mentions, stances
     rows = {(row.comment_pk, row.subject_key): row for row in stances}
     bearing = defaultdict(list)
     for label in found:
+        result = facts[label.comment_pk]
         for key in _subjects_of(label, rules):
             place = (label.comment_pk, key)
             # A whole label, with its opinions, outranks an earlier or a lesser reader where it takes a stance itself.
-            if place not in rows or _rank(label) >= (_RANKS[label.result_source], label.result_made_at):
+            if place not in rows or _rank(label) >= (_RANKS[result.source], result.made_at):
                 bearing[place].append(label)
     cleared, deciding = set(), {}
     for (pk, key), given in bearing.items():
@@ -53,7 +42,7 @@ def with_labels(
             continue
         decided = sign(sum(SIGNS[label.stance] for label in labels))
         whole = rows[pk, WHOLE]
-        voice = voice_of(writer_of(pk, whole.platform, labels[0].author), key)
+        voice = voice_of(writer_of(pk, whole.platform, facts[pk].author), key)
         row = rows.get((pk, key)) or whole._replace(subject_key=key, voice=voice, opinions=0)
         spelling = next((each.subject for each in given if rules.subject_of(each.subject_key) == key), None)
         rows[pk, key] = row._replace(
@@ -68,7 +57,7 @@ def with_labels(
     return with_reasons(connection, rules, kept, deciding), {row for place, row in rows.items() if place not in cleared}
 
 
-def _subjects_of(label: _Label, rules: Rules) -> Iterator[str]:
+def _subjects_of(label: Label, rules: Rules) -> Iterator[str]:
     """A stance on a child or a spelling is one on what holds it. The lack of one says nothing of the rest."""
     return (
         key
@@ -77,11 +66,11 @@ def _subjects_of(label: _Label, rules: Rules) -> Iterator[str]:
     )
 
 
-def _rank(label: _Label) -> tuple[int, Any]:
+def _rank(label: Label) -> tuple[int, Any]:
     return _RANKS[label.source], label.made_at
 
 
-def _deciding(key: str, labels: Sequence[_Label]) -> list[_Label]:
+def _deciding(key: str, labels: Sequence[Label]) -> list[Label]:
     """The best reader decides: by their label of the subject itself, or else by those of its parts together."""
     best = max(_RANKS[label.source] for label in labels)
     labels = [label for label in labels if _RANKS[label.source] == best]

@@ -2,20 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, select
 
 from ...core.stance_labels import MARKS, MAX_TOPICS
 from ...core.subjects import Rules
 from ...core.topic_keys import topic_key
 from ..db.sql import among
 from ..db.tables import opinions
+from .facts import Label
 from .stances import SIGNS, Mention, Stance
 
 _TOPICS = select(opinions.c.pk, opinions.c.topic).where(among(opinions.c.pk, "pks"), opinions.c.topic != "")
-
-_Label = Row[*tuple[Any, ...]]
 
 
 class _Reason(NamedTuple):
@@ -27,7 +26,7 @@ class _Reason(NamedTuple):
 
 
 def with_reasons(
-    connection: Connection, rules: Rules, mentions: set[Mention], decided: Mapping[Stance, Sequence[_Label]]
+    connection: Connection, rules: Rules, mentions: set[Mention], decided: Mapping[Stance, Sequence[Label]]
 ) -> set[Mention]:
     """`decided` has the labels behind some stances. Each of their topics gets a mention, with an opinion or without."""
     by_place = defaultdict(list)
@@ -42,7 +41,7 @@ def with_reasons(
     return {row for rows in by_place.values() for row in rows}
 
 
-def _reasons(rules: Rules, key: str, labels: Sequence[_Label]) -> list[_Reason]:
+def _reasons(rules: Rules, key: str, labels: Sequence[Label]) -> list[_Reason]:
     found: dict[tuple[int, str], _Reason] = {}
     for label in labels:
         step = rules.lineage(rules.subject_of(label.subject_key)).index(key)

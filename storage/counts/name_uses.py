@@ -1,48 +1,28 @@
 """How much each name is used: in which spellings and threads, and how often as a common noun."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection
-from typing import Final, NamedTuple
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any, Final, NamedTuple
 
-from sqlalchemy import CompoundSelect, Connection, Select, delete, literal, select, true, union, union_all
+from sqlalchemy import Connection, Select, delete, select
 
 from ...core.families import Name, name_from
-from ...core.names import MAX_KEY_LENGTH
-from ..db.audit_tables import stance_labels
+from ...core.names import MAX_KEY_LENGTH, name_key
 from ..db.bulk import add_rows, insert_rows
 from ..db.family_tables import name_uses, tally_name_threads, tally_names
 from ..db.sql import among
-from ..db.tables import comments, name_stances, opinions, result_names, results
+from .facts import Facts
 from .stances import voice_of
 
 _OWN, _JUDGED, _NOUN = range(3)
 
-_CHOSEN = among(results.c.comment_pk, "pks") & results.c.is_current
-_SOURCES: Final = (
-    (result_names.c.name_key, result_names.c.name, _OWN, ~result_names.c.is_noun),
-    (result_names.c.name_key, result_names.c.name, _NOUN, result_names.c.is_noun),
-    (name_stances.c.name_key, name_stances.c.name, _JUDGED, true()),
-    (opinions.c.about_key, opinions.c.about, _JUDGED, true()),
-    (opinions.c.compared_to_key, opinions.c.compared_to, _JUDGED, true()),
-)
-_NAMED: Final[CompoundSelect[int, str, int, str]] = union_all(
-    *(
-        select(results.c.comment_pk, key, literal(role), name).join(key.table).where(_CHOSEN, key != "", which)
-        for key, name, role, which in _SOURCES
-    ),
-    select(*stance_labels.c["comment_pk", "subject_key"], literal(_JUDGED), stance_labels.c.subject).where(
-        among(stance_labels.c.comment_pk, "pks"), stance_labels.c.is_current, stance_labels.c.stance != "none"
-    ),
-)
-_THREADS = select(*comments.c["pk", "platform", "thread"]).where(among(comments.c.pk, "pks"))
 _OF_COMMENTS = among(name_uses.c.comment_pk, "pks")
+_STORED, _DROP = select(name_uses).where(_OF_COMMENTS), delete(name_uses).where(_OF_COMMENTS)
 _SPELT = select(tally_names).where(among(tally_names.c.key, "keys"))
 
-KEYS_USED: Final = union(
-    select(name_uses.c.key).where(_OF_COMMENTS), select(result_names.c.name_key).join(results).where(_CHOSEN)
+USING: Final[Select[int]] = select(name_uses.c.comment_pk).where(
+    among(name_uses.c.key, "keys"), name_uses.c.spelling != ""
 )
-"""Of the names and the nouns of the comments with these `pks`."""
-USING: Final[Select[int]] = select(name_uses.c.comment_pk).where(among(name_uses.c.key, "keys"))
 
 
 class Use(NamedTuple):
@@ -54,6 +34,13 @@ class Use(NamedTuple):
     noun: int
 
 
+class Usage(NamedTuple):
+    """What to add to `tally_names` and to `tally_name_threads`, as their rows."""
+
+    spelt: list[tuple[str, str, int, int, int]]
+    placed: list[tuple[str, int, int]]
+
+
 class Changes(NamedTuple):
     names: dict[str, Name | None]
     """Those whose counts have changed, by key. None is for one that is no longer used."""
@@ -61,44 +48,55 @@ class Changes(NamedTuple):
     """Each key with a thread in which it is used more or less than before."""
 
 
-def count_uses(connection: Connection, pks: Collection[int]) -> Changes:
-    """Bring these comments' uses up to date, and the tallies with them."""
-    old = set(map(Use._make, connection.execute(select(name_uses).where(_OF_COMMENTS), {"pks": pks})))
-    new = _uses(connection, pks)
-    if not (changed := {use.comment_pk for use in old ^ new}):
-        return Changes({}, set())
-    connection.execute(delete(name_uses).where(_OF_COMMENTS), {"pks": changed})
-    insert_rows(connection, name_uses, sorted(use for use in new if use.comment_pk in changed))
-    spelt: dict[tuple[str, str], list[int]] = defaultdict(lambda: [0, 0, 0])
-    placed: Counter[tuple[str, int]] = Counter()
-    for weight, uses in ((-1, old - new), (1, new - old)):
-        for use in uses:
-            placed[use.key, use.thread] += weight
-            for number, count in enumerate((1, use.own, use.noun)):
-                spelt[use.key, use.spelling][number] += weight * count
-    added = {name: counts for name, counts in spelt.items() if any(counts)}
-    add_rows(connection, tally_names, [(*name, *added[name]) for name in added], ("comments", "own", "noun"))
-    places = {place for place, count in placed.items() if count}
-    add_rows(connection, tally_name_threads, [(*place, placed[place]) for place in places], ("comments",))
-    return Changes(_names(connection, {key for key, _ in added}), places)
+def note_uses(connection: Connection, facts: Mapping[int, Facts]) -> Usage:
+    """Bring these comments' uses up to date. Gives the difference, which is yet to be counted."""
+    old = set(map(Use._make, connection.execute(_STORED, {"pks": facts}).all()))
+    new = {use for each in facts.values() for use in _uses(each)}
+    if outdated := {use.comment_pk for use in old - new}:
+        connection.execute(_DROP, {"pks": outdated})
+    insert_rows(connection, name_uses, sorted(use for use in new if use not in old or use.comment_pk in outdated))
+    changed = [(weight, use) for weight, uses in ((-1, old - new), (1, new - old)) for use in uses if use.spelling]
+    return _summed(
+        [(use.key, use.spelling, weight, weight * use.own, weight * use.noun) for weight, use in changed],
+        [(use.key, use.thread, weight) for weight, use in changed],
+    )
 
 
-def _uses(connection: Connection, pks: Collection[int]) -> set[Use]:
-    """A noun that is not judged is no use: the model marks many words that nobody takes for things."""
-    found: dict[tuple[int, str], list[tuple[int, str]]] = defaultdict(list)
-    for pk, key, role, name in connection.execute(_NAMED, {"pks": pks}):
-        found[pk, key].append((role, name))
-    threads = {pk: voice_of(platform, thread) for pk, platform, thread in connection.execute(_THREADS, {"pks": pks})}
-    return {
-        Use(pk, key, name[:MAX_KEY_LENGTH], threads[pk], int(role == _OWN), int(max(roles)[0] == _NOUN))
-        for (pk, key), roles in found.items()
-        for role, name in [min(roles)]
-        if role != _NOUN
-    }
+def count_usage(connection: Connection, usages: Collection[Usage]) -> Changes:
+    spelt, placed = _summed(*([row for each in usages for row in each[side]] for side in (0, 1)))
+    add_rows(connection, {tally_names: spelt, tally_name_threads: placed})
+    keys, found = {key for key, *_ in spelt}, defaultdict(list)
+    for key, *counts in connection.execute(_SPELT, {"keys": keys}).all() if keys else ():
+        found[key].append(counts)
+    names = {key: name_from(key, found[key]) if key in found else None for key in keys}
+    return Changes(names, {(key, thread) for key, thread, _ in placed})
 
 
-def _names(connection: Connection, keys: Collection[str]) -> dict[str, Name | None]:
-    spelt = defaultdict(list)
-    for key, *counts in connection.execute(_SPELT, {"keys": keys}):
-        spelt[key].append(counts)
-    return {key: name_from(key, spelt[key]) if key in spelt else None for key in keys}
+def _uses(comment: Facts) -> Iterator[Use]:
+    found: dict[str, list[tuple[int, str]]] = defaultdict(list)
+    for role, names in ((_OWN, comment.named.names), (_NOUN, comment.named.nouns)):
+        for name in names:
+            found[name_key(name)].append((role, name))
+    for key, name in comment.judged_names():
+        found[key].append((_JUDGED, name))
+    found.pop("", None)
+    thread = voice_of(comment.platform, comment.thread)
+    for key, roles in found.items():
+        role, name = min(roles)
+        # A noun that is not judged is no use: the model marks many words that nobody takes for things.
+        counted = ("", 0) if role == _NOUN else (name[:MAX_KEY_LENGTH], thread)
+        yield Use(comment.pk, key, *counted, int(role == _OWN), int(max(roles)[0] == _NOUN))
+
+
+def _summed(spelt: Collection[Sequence[Any]], placed: Collection[Sequence[Any]]) -> Usage:
+    names: dict[tuple[str, str], tuple[int, int, int]] = {}
+    for key, spelling, comments, own, noun in spelt:
+        was = names.get((key, spelling), (0, 0, 0))
+        names[key, spelling] = (was[0] + comments, was[1] + own, was[2] + noun)
+    places = Counter[tuple[str, int]]()
+    for key, thread, comments in placed:
+        places[key, thread] += comments
+    return Usage(
+        [(*name, *counts) for name, counts in names.items() if any(counts)],
+        [(*place, count) for place, count in places.items() if count],
+    )

@@ -16,12 +16,13 @@ from ..db.family_tables import ignored_names
 from ..db.sql import among
 from ..db.subject_tables import mentions, stale, stances, subjects
 from ..db.tables import meta
-from .candidates import SWAYED, guess_names, rank_names
+from .candidates import SWAYED, has_unnamed, likeliest_names, rank_names
+from .facts import Facts, load_facts
 from .filing import Families
 from .grouping import follow_uses
 from .intents import file_intents
 from .labelled import LABELLED, with_labels
-from .name_uses import KEYS_USED, USING, count_uses
+from .name_uses import USING, count_usage, note_uses
 from .spellings import count_spellings, refile_spellings
 from .stances import Mention, Stance, derive
 from .tallies import tally_mentions, tally_stances
@@ -54,25 +55,27 @@ def recount(connection: Connection, pks: Collection[int]) -> None:
     """Call after changing these comments, their current results or their topics. Safe to repeat."""
     if not pks:
         return
-    rules, pks = _regroup(connection, pks)
+    facts, stored = load_facts(connection, pks), Families(connection)
+    rules = load_rules(connection).with_families(stored.filed)
+    facts |= load_facts(connection, _regroup(connection, stored, rules, facts) - facts.keys())
+    stored.load({key for each in facts.values() for key in each.name_keys()})
     # These are not queued, or a name that is erased here would live on in their rows.
-    pks = {*pks, *rank_names(connection, pks, rules)}
-    derived = derive(connection, pks, rules, time_zone(connection), guess_names(connection, pks, rules))
-    new_mentions, new_stances = with_labels(connection, pks, rules, *derived)
+    facts |= load_facts(connection, rank_names(connection, facts, rules) - facts.keys())
+    guesses = likeliest_names(connection, list(filter(has_unnamed, facts.values())), rules)
+    derived, pks = derive(facts, rules, time_zone(connection), guesses), facts.keys()
+    new_mentions, new_stances = with_labels(connection, facts, rules, *derived)
     left, taken, kept = _replace(connection, stances, Stance, pks, new_stances)
     tally_stances(connection, left, taken, kept)
     gone, come, others = _replace(connection, mentions, Mention, pks, with_topics(connection, new_mentions))
     tally_mentions(connection, gone, come, others)
     count_topics(connection, gone, come)
     count_spellings(connection, rules, [*gone, *left], [*come, *taken])
-    file_intents(connection, pks, rules, new_stances)
+    file_intents(connection, facts, rules, new_stances)
 
 
-def _regroup(connection: Connection, pks: Collection[int]) -> tuple[Rules, set[int]]:
-    """Count these comments' names. Gives the rules that then hold, and the comments to recount now."""
-    stored = Families(connection)
-    rules, pks = load_rules(connection).with_families(stored.filed), set(pks)
-    changes = count_uses(connection, pks)
+def _regroup(connection: Connection, stored: Families, rules: Rules, facts: dict[int, Facts]) -> set[int]:
+    """Count these comments' names. Gives the comments to recount now."""
+    pks, changes = set(facts), count_usage(connection, [note_uses(connection, facts)])
     forget_names(connection, {key for key, name in changes.names.items() if not name} - rules.declared.keys())
     if moves := follow_uses(connection, stored, rules, changes):
         refile_spellings(connection, rules, moves)
@@ -85,8 +88,7 @@ def _regroup(connection: Connection, pks: Collection[int]) -> tuple[Rules, set[i
             mark_stale(connection, AFFECTED, keys=moves, swaying=swaying)
         else:
             pks.update(affected)
-    stored.load(connection.scalars(KEYS_USED, {"pks": pks}).all())
-    return rules, pks
+    return pks
 
 
 def mark_stale(connection: Connection, pks: Select[int], /, **parameters: object) -> None:

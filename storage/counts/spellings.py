@@ -20,7 +20,7 @@ def count_spellings(
     counts = Counter(_spelt(come))
     counts.subtract(_spelt(gone))
     rows = [(key, name, rules.subject_of(key), count) for (key, name), count in counts.items() if count]
-    add_rows(connection, spellings, rows, ("mentions",))
+    add_rows(connection, {spellings: rows})
 
 
 def refile_spellings(connection: Connection, rules: Rules, keys: Collection[str]) -> None:

@@ -1,48 +1,25 @@
 """From a comment's current result to the rows that are counted: its mentions, and its stance on each subject."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime, tzinfo
 from hashlib import blake2b
 from typing import Any, Final, NamedTuple
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Row
 
 from ...core import analysis
-from ...core.analysis import POLARITIES, UNNAMED, Polarity
+from ...core.analysis import UNNAMED, Polarity
 from ...core.flags import is_raised
 from ...core.names import MAX_KEY_LENGTH, name_key
 from ...core.stances import UNNAMED_FROM, Side, side_taken
 from ...core.subjects import Rules
 from ...core.times import is_credible
-from ..db.sql import among
-from ..db.subject_tables import UNATTRIBUTED, WHOLE, thread_subjects
-from ..db.tables import comments, name_stances, opinions, results
+from ..db.subject_tables import UNATTRIBUTED, WHOLE
 from .evidence import Filing, file_opinions
+from .facts import Facts
 
 SIGNS: Final = {"positive": 1, "neutral": 0, "negative": -1}
-
-_ANALYSED = (
-    select(*comments.c["pk", "platform", "author", "created_at", "thread", "community", "tag"])
-    .add_columns(*results.c["subtext", "sarcasm", "attitude", "network", "source"], results.c.pk.label("result_pk"))
-    .add_columns(thread_subjects.c.subject_key.label("default_key"))
-    .join_from(comments, results, (results.c.comment_pk == comments.c.pk) & results.c.is_current)
-    .outerjoin(
-        thread_subjects,
-        (thread_subjects.c.thread_id == comments.c.thread) & (thread_subjects.c.platform == comments.c.platform),
-    )
-    .where(among(comments.c.pk, "pks"))
-)
-_OPINIONS = (
-    select(*opinions.c["result_pk", "pk", "polarity", "meant", "confidence"])
-    .add_columns(*opinions.c["about_key", "about", "compared_to_key", "compared_to", "holder"])
-    .where(among(opinions.c.result_pk, "pks"))
-)
-_STANCES = (
-    select(*name_stances.c["result_pk", "name", *POLARITIES])
-    .where(among(name_stances.c.result_pk, "pks"))
-    .order_by(name_stances.c.place)
-)
 
 
 class Mention(NamedTuple):
@@ -88,21 +65,15 @@ class Stance(NamedTuple):
 
 
 def derive(
-    connection: Connection, pks: Collection[int], rules: Rules, zone: tzinfo, guesses: Mapping[int, str]
+    facts: Mapping[int, Facts], rules: Rules, zone: tzinfo, guesses: Mapping[int, str]
 ) -> tuple[set[Mention], set[Stance]]:
     """The rows that these comments should have now. `guesses` has, for some, the name of the unnamed thing."""
-    analysed = connection.execute(_ANALYSED, {"pks": pks}).all()
-    found = defaultdict(list)
-    result_pks = [comment.result_pk for comment in analysed]
-    for row in connection.execute(_OPINIONS, {"pks": result_pks}):
-        found[row[0]].append(row)
-    given = stances_of(connection, result_pks)
     mentions: set[Mention] = set()
     stances: set[Stance] = set()
-    for comment in analysed:
-        rows, default_key = found[comment.result_pk], comment.default_key
+    for comment in (each for each in facts.values() if each.result_pk):
+        rows, default_key = comment.opinions, comment.default_key
         said = [(rules.subject_of(row.about_key or "") or default_key or UNATTRIBUTED, row.meant) for row in rows]
-        sides = _sides(given[comment.result_pk], said, rules, default_key, guesses.get(comment.pk, UNNAMED))
+        sides = _sides(comment.named.stances, said, rules, default_key, guesses.get(comment.pk, UNNAMED))
         # A reader's opinions stay as they were given.
         filings = file_opinions(said, sides if comment.source == "model" else {}, rules)
         _add_comment(comment, list(zip(rows, filings, strict=True)), sides, rules, zone, mentions, stances)
@@ -136,7 +107,7 @@ def _sides(
 
 
 def _add_comment(
-    comment: Row[*tuple[Any, ...]],
+    comment: Facts,
     rows: Sequence[tuple[Row[*tuple[Any, ...]], Filing]],
     sides: Mapping[str, Side],
     rules: Rules,
@@ -144,10 +115,8 @@ def _add_comment(
     mentions: set[Mention],
     stances: set[Stance],
 ) -> None:
-    pk, platform, author, created_at, thread_id, community, tag, subtext, sarcasm, attitude, network, source, *_ = (
-        comment
-    )
-    writer = writer_of(pk, platform, author)
+    pk, platform, thread_id, created_at = comment.pk, comment.platform, comment.thread, comment.created_at
+    writer = writer_of(pk, platform, comment.author)
     judged: dict[str, list[tuple[int, int, float]]] = defaultdict(list, {key: [] for key in (WHOLE, *sides)})
     spelt: set[str] = set()
     for (_, opinion_pk, polarity, _, confidence, about_key, about, other_key, other, holder), filing in rows:
@@ -161,8 +130,9 @@ def _add_comment(
             mentions.add(Mention(opinion_pk, step, pk, key, voice_of(writer, key), *details))
 
     place = (platform, thread_id, created_at, *_hour_and_day(created_at, zone))
-    hidden, sarcastic = is_raised("subtext", subtext, network), is_raised("sarcasm", sarcasm, network)
-    flags = (int(hidden), int(sarcastic), int(attitude == "oppose"))
+    hidden, sarcastic = (is_raised(flag, getattr(comment, flag), comment.network) for flag in ("subtext", "sarcasm"))
+    flags = (int(hidden), int(sarcastic), int(comment.attitude == "oppose"))
+    rest = (int(comment.source != "model"), comment.community, comment.tag)
     for key, judgements in judged.items():
         meant, worded, confidences = zip(*judgements, strict=True) if judgements else ((), (), (0.0,))
         voice = voice_of(writer, f"\0{thread_id}" if key == WHOLE else key)
@@ -172,8 +142,7 @@ def _add_comment(
         leaning = (len(judgements), taken, sign(sum(worded)) if judgements else taken)
         direct = side and key not in spelt and rules.subject_of(name_key(side.name)) == key
         spelling = _cut(side.name) if side and direct else None
-        labelled = int(source != "model")
-        stances.add(Stance(pk, key, voice, *place, *leaning, *flags, confidence, spelling, labelled, community, tag))
+        stances.add(Stance(pk, key, voice, *place, *leaning, *flags, confidence, spelling, *rest))
 
 
 def _cut(name: str | None) -> str | None:
@@ -199,11 +168,3 @@ def _hour_and_day(time: datetime | None, zone: tzinfo) -> tuple[datetime | None,
 def hour_of(time: datetime, zone: tzinfo) -> datetime:
     """The start of the local hour, in UTC."""
     return time.astimezone(zone).replace(minute=0, second=0, microsecond=0).astimezone(UTC)
-
-
-def stances_of(connection: Connection, result_pks: Collection[int]) -> dict[int, list[analysis.Stance]]:
-    """What the model gave with each of these results."""
-    found = defaultdict(list)
-    for result_pk, *fields in connection.execute(_STANCES, {"pks": result_pks}):
-        found[result_pk].append(analysis.Stance(*fields))
-    return found

@@ -52,9 +52,7 @@ def tally_stances(
     for operation, changed in ((sub, gone), (add, come)):
         for table, key, sums in chain.from_iterable(map(_sums, changed)):
             deltas[table][key] = tuple(map(operation, deltas[table].get(key, _NOTHING), sums))
-    for table, cells in deltas.items():
-        counts = [column.name for column in table.c if not column.primary_key]
-        add_rows(connection, table, [(*key, *delta) for key, delta in cells.items() if any(delta)], counts)
+    add_rows(connection, {at: [(*key, *delta) for key, delta in deltas[at].items() if any(delta)] for at in deltas})
 
 
 def tally_mentions(
@@ -71,7 +69,7 @@ def tally_mentions(
         for cell, _voice in {row[:2] for row in filed}:
             authors[cell] += weight
     rows = [(*key, count, authors[key]) for key, count in comments.items() if count or authors[key]]
-    add_rows(connection, tally_themes, rows, ("comments", "authors"))
+    add_rows(connection, {tally_themes: rows})
 
 
 def _cells(stance: Stance) -> Iterator[_Cell]:

@@ -92,7 +92,7 @@ def count_topics(connection: Connection, gone: Iterable[Mention], come: Iterable
     counts.subtract(row.topic for row in gone)
     if not (rows := [(topic_key(name), name, count) for name, count in counts.items() if name and count]):
         return
-    add_rows(connection, theme_spellings, rows, ("mentions",))
+    add_rows(connection, {theme_spellings: rows})
     keys = {"keys": {key for key, *_ in rows}}
     spelt = sorted(connection.execute(_SPELT, keys), key=lambda row: (-row.mentions, len(row.name), row.name))
     labels = {row.key: row.name for row in reversed(spelt)}

@@ -9,6 +9,7 @@ from .tables import metadata
 ignored_names = Table("ignored_names", metadata, key("key"), *required(Text, "name"))
 
 # A row for each name that a comment has or judges. `thread` is a hash, which puts threads in a random order.
+# A common noun that it does not judge has no `spelling`, and is in no tally.
 name_uses = Table(
     "name_uses",
     metadata,
@@ -60,7 +61,6 @@ name_terms = Table(
     key("term"),
     key("uses", BigInteger),
     key("key"),
-    Index("name_terms_by_name", "key"),
     sqlite_with_rowid=False,
 )
 name_witnesses = Table(

@@ -20,8 +20,9 @@ from sqlalchemy import (
     text,
 )
 
-from ...core.analysis import FLAGS, INTENTS, POLARITIES
+from ...core.analysis import FLAGS, INTENTS
 from .columns import partial_index
+from .named import PackedNames
 from .sql import Json, Pk, Time
 
 metadata = MetaData()
@@ -115,6 +116,7 @@ results = Table(
     Column("evidence", Json),
     *(Column(intent, Double) for intent in INTENTS),
     Column("network", Text),
+    Column("named", PackedNames),
     Index("results_by_comment", "comment_pk"),
     Index("results_current", "comment_pk", unique=True, sqlite_where=_CURRENT, postgresql_where=_CURRENT),
     sqlite_autoincrement=True,
@@ -146,31 +148,6 @@ opinions = Table(
     Index("opinions_by_result", "result_pk"),
     Index("opinions_by_name", "about_key"),
     sqlite_autoincrement=True,
-)
-
-# The model's chances of each side, for a name in the comment or its context. `place` keeps their order.
-name_stances = Table(
-    "name_stances",
-    metadata,
-    Column("result_pk", Pk, ForeignKey("results.pk", ondelete="CASCADE"), primary_key=True),
-    Column("place", Integer, primary_key=True),
-    Column("name", Text, nullable=False),
-    Column("name_key", Text, nullable=False),
-    *(Column(side, Double, nullable=False) for side in POLARITIES),
-    sqlite_with_rowid=False,
-)
-
-# The names in a comment's own text, and then the common nouns among the things that it or its context mentions.
-result_names = Table(
-    "result_names",
-    metadata,
-    Column("result_pk", Pk, ForeignKey("results.pk", ondelete="CASCADE"), primary_key=True),
-    Column("place", Integer, primary_key=True),
-    Column("name", Text, nullable=False),
-    Column("name_key", Text, nullable=False),
-    Column("is_noun", Boolean, nullable=False),
-    Index("result_names_by_name", "name_key"),
-    sqlite_with_rowid=False,
 )
 
 # Comments whose current result, or deletion, has yet to reach the output topic. A new mark replaces the old one under

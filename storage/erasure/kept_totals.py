@@ -45,4 +45,4 @@ def keep(connection: Connection, shares: Iterable[Share]) -> None:
     for _, (key, day, name), counts in shares:
         cells[key, day] = tuple(map(add, cells.get((key, day), (0,) * len(KEPT)), counts))
         names[key] = name
-    add_rows(connection, kept_totals, sorted((key, day, names[key], *cells[key, day]) for key, day in cells), KEPT)
+    add_rows(connection, {kept_totals: sorted((key, day, names[key], *cells[key, day]) for key, day in cells)})

@@ -7,12 +7,13 @@ from typing import Final
 from sqlalchemy import Connection, select
 
 from ...core.analysis import POLARITIES
+from ...core.names import name_key
 from ..counts.recount import load_rules
 from ..counts.stances import SIGNS
 from ..db.audit_tables import stance_labels
 from ..db.sql import among
 from ..db.subject_tables import WHOLE, stances, tally_threads
-from ..db.tables import name_stances, results
+from ..db.tables import results
 from ..labels.splits import threads_of
 from .threads import discussed
 
@@ -22,11 +23,7 @@ _UNMOVED: Final = 0.3
 _UNSTATED: Final = 0.35
 """About how often a counted stance is right, where the model gave it no chance."""
 
-_CHANCES = (
-    select(results.c.comment_pk, *name_stances.c["name_key", *POLARITIES])
-    .join_from(results, name_stances)
-    .where(among(results.c.comment_pk, "pks"), results.c.is_current)
-)
+_NAMED = select(*results.c["comment_pk", "named"]).where(among(results.c.comment_pk, "pks"), results.c.is_current)
 _COUNTED = select(*stances.c["comment_pk", "subject_key", "sign", "opinions"]).where(among(stances.c.comment_pk, "pks"))
 _LABELLED = select(*stance_labels.c["comment_pk", "subject_key"]).where(
     among(stance_labels.c.comment_pk, "pks"), stance_labels.c.is_current
@@ -39,9 +36,10 @@ def most_doubted(connection: Connection, pks: Sequence[int], keys: Collection[st
     rules, given = load_rules(connection), {"pks": pks}
     chances: dict[int, dict[str, dict[int, float]]] = defaultdict(dict)
     moved: dict[int, float] = defaultdict(lambda: _UNMOVED)
-    for pk, name_key, *sides in connection.execute(_CHANCES, given):
+    for pk, stance in ((pk, each) for pk, named in connection.execute(_NAMED, given).all() for each in named.stances):
+        sides = [getattr(stance, side) for side in POLARITIES]
         moved[pk] = max(moved[pk], min(1, _UNMOVED + sum(sides)))
-        for key in rules.lineage(rules.subject_of(name_key)):
+        for key in rules.lineage(rules.subject_of(name_key(stance.name))):
             if sum(sides) > sum(chances[pk].get(key, {}).values()):
                 chances[pk][key] = {SIGNS[each]: chance for each, chance in zip(POLARITIES, sides, strict=True)}
     counted: dict[int, dict[str, int]] = defaultdict(dict)

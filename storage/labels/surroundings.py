@@ -4,23 +4,21 @@ from collections import defaultdict
 from collections.abc import Collection
 from typing import Final
 
-from sqlalchemy import Connection, select, text, union
+from sqlalchemy import Connection, select, text
 
 from ...core.names import name_key
 from ...core.subjects import Rules
 from ..counts.candidates import likeliest_names
+from ..counts.facts import load_facts
 from ..db.learning_tables import label_splits
 from ..db.sql import among
-from ..db.subject_tables import spellings, thread_subjects
-from ..db.tables import comments, name_stances, result_names, results
+from ..db.subject_tables import spellings
+from ..db.tables import results
 
 _MOST_SPELLINGS: Final = 1_000
 
-_NAMES = union(
-    *(
-        select(results.c.comment_pk, table.c.name).join_from(results, table).where(among(results.c.comment_pk, "pks"))
-        for table in (name_stances, result_names)
-    )
+_NAMED = select(*results.c["comment_pk", "named"]).where(
+    among(results.c.comment_pk, "pks"), results.c.named.is_not(None)
 )
 _SPELLINGS = (
     select(spellings.c.name)
@@ -28,24 +26,15 @@ _SPELLINGS = (
     .order_by(spellings.c.mentions.desc(), spellings.c.name)
     .limit(_MOST_SPELLINGS)
 )
-_PLACES = select(*comments.c["pk", "thread", "platform", "community"]).where(among(comments.c.pk, "pks"))
-_DEFAULTS = (
-    select(comments.c.pk, thread_subjects.c.subject_key)
-    .join(
-        thread_subjects,
-        (thread_subjects.c.thread_id == comments.c.thread) & (thread_subjects.c.platform == comments.c.platform),
-    )
-    .where(among(comments.c.pk, "pks"))
-)
 _SAMPLED = select(label_splits.c.comment_pk).where(label_splits.c.sampled, ~label_splits.c.assumed)
 _CHECKS = text("SELECT comment_pk, subject, chance FROM subject_checks")
 
 
 def names_in(connection: Connection, pks: Collection[int]) -> dict[int, set[str]]:
     """Those that the model found in each of these comments and its context."""
-    found = defaultdict(set)
-    for pk, name in connection.execute(_NAMES, {"pks": pks}):
-        found[pk].add(name)
+    found = defaultdict[int, set[str]](set)
+    for pk, named in connection.execute(_NAMED, {"pks": pks}):
+        found[pk].update(named.spellings)
     return found
 
 
@@ -56,8 +45,9 @@ def commonest_spellings(connection: Connection, keys: Collection[str]) -> list[s
 
 def unnamed_subjects(connection: Connection, pks: Collection[int], rules: Rules) -> dict[int, str]:
     """For each comment that has one, the subject for which a stance on an unnamed thing would count."""
-    guesses = likeliest_names(connection, connection.execute(_PLACES, {"pks": pks}).all(), rules)
-    defaults = dict(connection.execute(_DEFAULTS, {"pks": pks}).all())
+    facts = load_facts(connection, pks).values()
+    guesses = likeliest_names(connection, facts, rules)
+    defaults = {each.pk: each.default_key for each in facts if each.default_key is not None}
     return {pk: rules.subject_of(name_key(name)) for pk, name in guesses.items()} | defaults
 
 

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+from sqlalchemy import select
 
 from threadtone import Analysis, Comment, Opinion, Span, Stance
 from threadtone.answers.subjects import save_subject, set_default_subject
@@ -11,6 +12,7 @@ from threadtone.core.subjects import Subject
 from threadtone.pipeline.batch import BatchStep
 from threadtone.storage.comments.analyses import current_analyses
 from threadtone.storage.comments.results import save_label
+from threadtone.storage.db.tables import results
 
 PRAISE = Opinion(Span(0, 4, "Nice"), "positive", "positive", about="Foldo", confidence=0.9)
 ANSWERS = {
@@ -68,10 +70,13 @@ def test_a_label_replaces_the_stances(step, db, rows):
     assert rows("SELECT DISTINCT spelling FROM subject_spellings") == [("Foldo",)]
 
 
-def test_a_name_goes_with_the_parent_that_it_came_from(step, rows):
+def test_a_name_goes_with_the_parent_that_it_came_from(db, step, rows):
     list(step.store([Comment(id="0", deleted=True)]))
-    assert rows("SELECT name FROM name_stances") == rows("SELECT spelling FROM subject_spellings") == [("Notely3",)]
-    assert rows("SELECT name FROM result_names") == []
+    with db.read() as connection:
+        assert [name for named in connection.scalars(select(results.c.named)) for name in named.spellings] == [
+            "Notely3"
+        ]
+    assert rows("SELECT spelling FROM subject_spellings") == [("Notely3",)]
 
 
 def test_a_labels_stances_and_intents_survive_an_export(cli, jsonl, db_url, rows):
