@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import chain
 from typing import Any, Final
 
-from sqlalchemy import Connection, Row, bindparam, delete, insert, select, update
+from sqlalchemy import Connection, Row, bindparam, delete, func, insert, select, update
 
 from ..core.analysis import Analysis, Passage
 from ..core.comments import storable
@@ -196,12 +196,14 @@ def _read_examples(examples: Sequence[str], analyze: Analyze) -> dict[str, list[
 def _scan(db: Database, topics: Iterable[AddedTopic]) -> dict[str, Any]:
     """The opinions that these topics might take, as the parameters of `_TAKEN`. No writer waits for this."""
     rules, pks, after = TopicRules(topics), list[int](), 0
+    # With no other writer under way, any opinion that is yet to come will be above this one.
+    with db.write() as connection:
+        newest = connection.scalar(select(func.max(opinions.c.pk))) or 0
     while True:
         with db.read() as connection:
-            rows = connection.execute(_NEXT, {"after": after}).all()
+            rows = connection.execute(_NEXT.where(opinions.c.pk <= newest), {"after": after}).all()
         if not rows:
-            # Writers take turns and no `pk` is reused, so any opinion that comes meanwhile is above this one.
-            return {"pks": pks, "after": after}
+            return {"pks": pks, "after": newest}
         pks += (
             row.pk
             for row in rows

@@ -16,7 +16,11 @@ from prometheus_client.parser import text_string_to_metric_families
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from servers import eventually, free_port, kafka, postgres
 
-WRITING = "SELECT COUNT(*) FROM pg_locks WHERE locktype = 'advisory' AND classid = hashtext('threadtone')::oid"
+# One of the locks that all workers need.
+WRITING = """
+    SELECT COUNT(*) FROM pg_locks WHERE locktype = 'advisory' AND mode = 'ExclusiveLock' AND granted
+    AND classid IN (SELECT hashtext('threadtone' || lock)::oid FROM unnest(ARRAY['', ' families', ' tallies']) lock)
+"""
 THREADTONE = [str(Path(sys.executable).with_name("threadtone"))]
 
 

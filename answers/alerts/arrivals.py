@@ -7,6 +7,7 @@ from typing import Final
 
 from sqlalchemy import Connection, delete, func, insert, select
 
+from ...storage.counts.queues import FIRST_UNCOUNTED
 from ...storage.db.database import Database
 from ...storage.db.schema import read_meta
 from ...storage.db.tables import meta, results
@@ -24,12 +25,21 @@ class Watch:
     since: datetime
     """Its first check, or its last one of an empty database."""
     seen: int
-    """The newest result at its last check. Writers take turns, so every later one has a higher `pk`."""
+    """The `newest_result` at its last check."""
 
 
-def arrivals(connection: Connection, rule: str, watched: Authors, now: datetime) -> tuple[list[datetime], Watch | None]:
+def newest_result(db: Database) -> int:
+    """Every result up to this `pk` is counted, and none below it is yet to come."""
+    with db.write() as connection:
+        if first := connection.scalar(FIRST_UNCOUNTED):
+            return first - 1
+        return connection.scalar(select(func.max(results.c.pk))) or 0
+
+
+def arrivals(
+    connection: Connection, rule: str, watched: Authors, now: datetime, newest: int
+) -> tuple[list[datetime], Watch | None]:
     """When the comments were written that are new to `rule`, and what to save once they are read, if anything."""
-    newest = connection.scalar(select(func.max(results.c.pk))) or 0
     stored = read_meta(connection, _name(rule))
     if not stored or not newest:
         return [], Watch(now, newest)

@@ -15,7 +15,7 @@ from ...core.logs import log
 from ...core.settings.alerts import AlertRule, AlertSettings
 from ...storage.db.database import Database
 from ...storage.searches import NoSuchSearchError
-from .arrivals import Watch, arrivals, save_watch
+from .arrivals import Watch, arrivals, newest_result, save_watch
 from .authors import Authors
 from .episodes import Episode, advance_episode, claim, latest, owed_deliveries, release
 from .messages import Message, compose
@@ -133,9 +133,10 @@ class Alerts:
 
 
 def _read(db: Database, rule: AlertRule, now: datetime) -> tuple[dict[datetime, Reading], Watch | None]:
+    newest = newest_result(db)
     with db.read() as connection:
         gauge = Gauge(connection, rule)
-        written, watch = arrivals(connection, _key(rule), gauge.subject, now)
+        written, watch = arrivals(connection, _key(rule), gauge.subject, now, newest)
         return {moment: gauge.read(moment) for moment in (*moments_covering(written, rule.window, now), now)}, watch
 
 

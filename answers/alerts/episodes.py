@@ -1,4 +1,4 @@
-"""Which alerts have fired, and who has been told. Writers take turns, so of many checkers only one acts."""
+"""Which alerts have fired, and who has been told. Its writers run alone, so of many checkers one acts."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass

@@ -101,7 +101,7 @@ def erase_borrowed_names(connection: Connection, platform: str, erased: Sequence
         connection.execute(delete(stance_labels).where(among(stance_labels.c.pk, "pks")), {"pks": taken})
         choose_current_stances(connection, taken.values())
     mark_for_output(connection, changed)
-    recount(connection, {*changed, *taken.values()})
+    recount(connection, {*changed, *taken.values()}, erasing=True)
 
 
 def _without(named: Named, names: Collection[str]) -> Named:

@@ -8,9 +8,11 @@ from sqlalchemy import Connection, Row, delete, exists, insert, select, update
 
 from ...core.analysis import CONTEXT_LENGTH, Passage
 from ...core.copies import Copy
+from ..counts.recount import threads_of
 from ..db.audit_tables import stance_labels
 from ..db.judge_tables import judge_entries
 from ..db.learning_tables import labels
+from ..db.locks import require_names
 from ..db.sql import among
 from ..db.tables import comments, results
 from .outbox import mark_for_output
@@ -100,6 +102,8 @@ def erase_context(connection: Connection, erased: Collection[int]) -> dict[int, 
     threads = ids | {(row.platform, row.thread) for row in gone if not row.parent_id}
     named = {"ids": [id_ for _, id_ in ids], "threads": [id_ for _, id_ in threads]}
     rows = connection.execute(_WITH_CONTEXT, named).all()
+    # A labelled comment may have moved to another thread since.
+    require_names(connection, threads_of([row.comment_pk for row in rows]))
     answers = [row for row in rows if (row.platform, row.parent_id) in ids]
     # With no post, the title may have come from the parent's row.
     under = [row for row in rows if (row.platform, row.thread_id) in threads] + [r for r in answers if not r.has_post]

@@ -1,10 +1,10 @@
 """Storing comments. What they outdate is noted in the same transaction, so that no crash can lose that work."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, Final
 
 from sqlalchemy import Connection, Select, bindparam, func, select, update
@@ -13,13 +13,16 @@ from ...core.batches import batched, weight
 from ...core.comments import Comment
 from ...core.copies import Copy, copy_of, is_rival, merge, restate, same_content
 from ...core.words import stored_words
+from ..counts.recount import write_counted
 from ..db.bulk import insert_records
 from ..db.database import Database
+from ..db.locks import require_names
 from ..db.sql import among
 from ..db.tables import comments
 from .deletions import Arrived, aim_deletions, deleted_ids, deletion_of
 from .outdating import Change, outdate
 from .rows import NAMED, row_of, stored_copies
+from .thread_locks import reach_of
 from .unreadable import erase_copies, keep_rivals
 from .word_index import index, unindex
 
@@ -64,12 +67,21 @@ def save_comments(db: Database, copies: Iterable[Comment], *, restating: bool = 
         for comment in batch:
             author = comment.author and db.stored_author(comment.platform, comment.author)
             by_platform[comment.platform][comment.id].append(copy_of(comment) | {"author": author})
-        with db.write() as connection:
-            for platform, arrived in by_platform.items():
-                aimed, further = aim_deletions(connection, platform, arrived)
-                erase(connection, platform, further)
-                pks += _Merger(connection, platform, restate if restating else merge, counts).store(aimed)
+        store = partial(_store, by_platform, restate if restating else merge)
+        counted, stored = write_counted(db, reach_of(*by_platform.values()), store)
+        counts, pks = counts + counted, pks + stored
     return Saved(counts["new"], counts["changed"], total - counts.total(), counts["rivals"], pks)
+
+
+def _store(
+    by_platform: Mapping[str, Arrived], combine: Callable[[Copy, Copy], Copy], connection: Connection
+) -> tuple[Counter[str], list[int]]:
+    counts, pks = Counter[str](), list[int]()
+    for platform, arrived in by_platform.items():
+        aimed, further = aim_deletions(connection, platform, arrived)
+        erase(connection, platform, further)
+        pks += _Merger(connection, platform, combine, counts).store(aimed)
+    return counts, pks
 
 
 def erase(connection: Connection, platform: str, ids: Collection[str]) -> None:
@@ -90,13 +102,14 @@ class _Merger:
     def store(self, arrived: Arrived) -> list[int]:
         """Returns the `pk` of each id."""
         deleted = {id_: arrived[id_] for id_ in deleted_ids(arrived)}
-        erase_copies(self.connection, self.platform, deleted)
         # Some exports repeat a post's title on each comment's row, where it must not outlast the post.
         threads = {copy["thread_id"] for copies in arrived.values() for copy in copies if copy["title"]}
         posts = {id_ for id_, copies in deleted.items() if all(map(_may_be_post, copies))}
         posts -= self._ids(_REPLIES, posts)
         self.erased_posts = posts | self._ids(_ERASED_POSTS, threads)
         others: Arrived = {id_: [] for id_ in self._ids(_TITLED, posts)} | dict(arrived)
+        require_names(self.connection, reach_of(others))
+        erase_copies(self.connection, self.platform, deleted)
         # Deletions go last, as what they take out of labels and opinions is what no remaining title has.
         return self._write({id_: others[id_] for id_ in others if id_ not in deleted}) + self._write(deleted)
 

@@ -53,15 +53,22 @@ class Progress:
         """
         seen = self._seen
         moved = {at: seen[at]._replace(next_offset=n) for at, n in reached.items() if n > seen[at].next_offset}
-        with self._db.write() if moved else self._db.read() as connection:
+
+        def store(connection: Connection) -> bool:
             stored = _load(connection, self._group)
             if _server(connection) != self._server or not all(
                 at in stored and stored[at].covers(seen[at]) for at in seen
             ):
                 return False
             _store(connection, self._group, {at: each for at, each in moved.items() if not stored[at].covers(each)})
-        self._seen |= moved
-        return True
+            return True
+
+        if not moved:
+            with self._db.read() as connection:
+                return store(connection)
+        if is_whole := self._db.write_beside(store, lambda _: [f"offset {self._group} {at}" for at in moved]):
+            self._seen |= moved
+        return is_whole
 
 
 def _server(connection: Connection) -> object:

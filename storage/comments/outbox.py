@@ -5,11 +5,12 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Final
 
-from sqlalchemy import BigInteger, Connection, Text, bindparam, cast, delete, func, insert, select, update
+from sqlalchemy import BigInteger, Connection, Text, bindparam, case, cast, delete, func, insert, select, update
 
 from ...core.analysis import Analysis
 from ...core.batches import batched
 from ..db.database import Database
+from ..db.locks import before_commit
 from ..db.schema import read_meta
 from ..db.sql import among
 from ..db.tables import comments, meta, outbox, results
@@ -17,7 +18,13 @@ from .analyses import analyses_of
 
 # The last sequence given out. Until a worker has started the output, it is absent and nothing is marked.
 _SEQUENCE: Final = "output_sequence"
-_SET_SEQUENCE = update(meta).where(meta.c.name == _SEQUENCE).values(value=bindparam("last"))
+_LAST, _NOW = cast(meta.c.value, BigInteger), bindparam("now", type_=BigInteger)
+_TAKE_NUMBERS = (
+    update(meta)
+    .where(meta.c.name == _SEQUENCE)
+    .values(value=cast(case((_LAST > _NOW, _LAST), else_=_NOW) + bindparam("count", type_=BigInteger), Text))
+    .returning(meta.c.value)
+)
 _UNMARK = delete(outbox).where(among(outbox.c.comment_pk, "pks"))
 _NUMBER = bindparam("after", type_=BigInteger) + func.row_number().over(order_by=comments.c.pk)
 _MARK = insert(outbox).from_select(
@@ -28,7 +35,9 @@ _WEIGHT = select(_BYTES).where(comments.c.pk == outbox.c.comment_pk).scalar_subq
 _OLDEST = select(outbox.c.comment_pk, outbox.c.pk, _WEIGHT).order_by(outbox.c.pk).limit(bindparam("size"))
 _COMMENTS = select(comments).where(among(comments.c.pk, "pks"))
 _RESULTS = select(results).where(among(results.c.comment_pk, "pks"), results.c.is_current)
-_SENT = delete(outbox).where(among(outbox.c.pk, "pks"))
+# A mark that is locked is being replaced.
+_UNLOCKED = select(outbox.c.pk).where(among(outbox.c.pk, "pks")).with_for_update(skip_locked=True).correlate(None)
+_SENT = delete(outbox).where(outbox.c.pk.in_(_UNLOCKED))
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,12 +61,15 @@ def start_output(db: Database, *, keep_marks: bool) -> None:
 
 def mark_for_output(connection: Connection, pks: Collection[int]) -> None:
     """Call in the transaction that changes these comments' current results, so that both happen or neither."""
-    if pks and (last := read_meta(connection, _SEQUENCE)) is not None:
-        # A restore takes the counter back, but not the clock. In microseconds, it stays exact as a JSON number.
-        after = max(int(last), time.time_ns() // 1_000)
+    if pks and read_meta(connection, _SEQUENCE) is not None:
         connection.execute(_UNMARK, {"pks": pks})
-        connection.execute(_MARK, {"pks": pks, "after": after})
-        connection.execute(_SET_SEQUENCE, {"last": str(after + len(pks))})
+        before_commit(connection, _mark, pks)
+
+
+def _mark(connection: Connection, pks: Collection[int]) -> None:
+    # A restore takes the counter back, but not the clock. In microseconds, it stays exact as a JSON number.
+    last = connection.execute(_TAKE_NUMBERS, {"now": time.time_ns() // 1_000, "count": len(pks)}).scalar_one()
+    connection.execute(_MARK, {"pks": pks, "after": int(last) - len(pks)})
 
 
 def drain_outbox(db: Database, send: Callable[[Sequence[Change]], None], size: int) -> bool:
@@ -73,8 +85,7 @@ def drain_outbox(db: Database, send: Callable[[Sequence[Change]], None], size: i
         marks = {row.comment_pk: row.pk for row in next(batched(oldest, size, lambda row: row.weight), ())}
         if marks:
             send(_changes(connection, marks))
-            with db.write() as writer:
-                writer.execute(_SENT, {"pks": marks.values()})
+            db.write_beside(lambda writer: writer.execute(_SENT, {"pks": marks.values()}))
     return len(marks) < len(oldest)
 
 

@@ -79,7 +79,7 @@ def outdate(connection: Connection, platform: str, pks: Mapping[str, int], chang
         mark_stale(connection, select(comments.c.pk).where(among(comments.c.pk, "pks")), pks=rethreaded)
     else:
         recounted |= rethreaded
-    recount(connection, recounted)
+    recount(connection, recounted, erasing=bool(as_they_were))
 
 
 def _as_context(row: Copy | None) -> tuple[str, str | None]:

@@ -102,11 +102,14 @@ def reserve(db: Database, queue: Queue, size: int) -> list[int]:
     with db.read() as connection:
         if connection.scalar(chosen, now) is None:
             return []
-    with db.write() as connection:
-        pks = list(connection.scalars(chosen, now))
+
+    def take(connection: Connection) -> list[int]:
+        pks = list(connection.scalars(chosen.with_for_update(skip_locked=True), now))
         taken = update(pending).where(among(pending.c.comment_pk, "pks"))
         connection.execute(taken.values(cause_pk=NO_CAUSE, reserved_until=_reservation()), {"pks": pks})
-    return pks
+        return pks
+
+    return db.write_beside(take)
 
 
 def next_pending(db: Database, after: int, size: int) -> list[int]:

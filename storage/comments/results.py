@@ -13,10 +13,11 @@ from ...core.conflicts import ConflictError, check_seen
 from ...core.errors import ThreadtoneError
 from ...core.names import name_key
 from ...core.spans import ROLES, check_spans
-from ..counts.recount import recount
+from ..counts.recount import recount, threads_of, write_counted
 from ..db.bulk import insert_records
 from ..db.database import Database
 from ..db.learning_tables import labels
+from ..db.locks import require_names
 from ..db.named import Named
 from ..db.sql import among
 from ..db.tables import comments, opinions, results
@@ -32,7 +33,7 @@ EDITED: Final = "This comment was edited meanwhile, so your label is not saved. 
 _OF_COMMENTS = among(results.c.comment_pk, "pks")
 _BY_MODEL = _OF_COMMENTS & (results.c.source == MODEL)
 _BY_MAKER = _OF_COMMENTS & (results.c.source == bindparam("source")) & (results.c.made_by == bindparam("made_by"))
-_DROP_MODELS = delete(results).where(_BY_MODEL)
+_DROP_MODELS = delete(results).where(_BY_MODEL).returning(results.c.comment_pk)
 _FINGERPRINTS = select(results.c.comment_pk, results.c.fingerprint).where(_BY_MODEL)
 _WITH_CURRENT = select(results.c.comment_pk).where(_OF_COMMENTS, results.c.is_current)
 _PKS = select(results.c.comment_pk, results.c.pk).where(_BY_MAKER).order_by(results.c.pk)
@@ -65,14 +66,18 @@ def save_if_current(db: Database, version: str, outcomes: Mapping[Task, Analysis
     A person's current label stays current. The mark for the output topic is written in the same transaction.
     Whoever changed a text or a context meanwhile has queued that comment again. Returns the number of results stored.
     """
-    with db.write() as connection:
-        held = {task: outcomes[task] for task in load_tasks(connection, [t.pk for t in outcomes]) if task in outcomes}
+    read = [task.pk for task in outcomes]
+
+    def save(connection: Connection) -> int:
+        require_names(connection, threads_of(read))
+        held = {task: outcomes[task] for task in load_tasks(connection, read) if task in outcomes}
         analyses = {task: outcome for task, outcome in held.items() if isinstance(outcome, Analysis)}
         errors = {task.pk: storable(repr(outcome)) for task, outcome in held.items() if task not in analyses}
         pks = [task.pk for task in held]
         # When a newer model fails, the older one's result still stands for the same text and context.
         before = dict(connection.execute(_FINGERPRINTS, {"pks": list(errors)}).all()) if errors else {}
-        connection.execute(_DROP_MODELS, {"pks": [task.pk for task in held if before.get(task.pk) != task.fingerprint]})
+        outdated = [task.pk for task in held if before.get(task.pk) != task.fingerprint]
+        replaced = set(connection.scalars(_DROP_MODELS, {"pks": outdated}))
         labelled = set(connection.scalars(_WITH_CURRENT, {"pks": pks}))
         current = {task.pk for task in analyses} - labelled
         insert_results(connection, MODEL, version, analyses, current)
@@ -80,8 +85,10 @@ def save_if_current(db: Database, version: str, outcomes: Mapping[Task, Analysis
         mark_failed(connection, errors)
         mark_for_output(connection, current)
         # A label takes the topics that it lacks from the model.
-        recount(connection, pks)
-    return len(analyses)
+        recount(connection, pks, new=current - replaced)
+        return len(analyses)
+
+    return write_counted(db, threads_of(read), save)
 
 
 def save_label(db: Database, platform: str, id_: str, label: Analysis, person: str, *, seen: Seen | None = None) -> int:

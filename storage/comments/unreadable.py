@@ -47,14 +47,19 @@ def save_unreadable(db: Database, items: Iterable[Unreadable]) -> None:
             # Escapes, unlike U+FFFD, keep bytes of another encoding recoverable.
             content = item.content.encode(errors="backslashreplace").replace(b"\0", b"\\u0000")
             rows.setdefault(sha256(content).hexdigest(), _row(item, content.decode()))
-        with db.write() as connection:
-            erased: dict[str | None, set[str | None]] = defaultdict(set)
-            ids = [row["comment_id"] for row in rows.values() if row["comment_id"]]
-            for id_, platform in connection.execute(_TOMBSTONES, {"ids": ids}):
-                erased[id_] |= {platform, None}
-            _insert(
-                connection, {at: row for at, row in rows.items() if row["platform"] not in erased[row["comment_id"]]}
-            )
+        _keep(db, rows)
+
+
+def _keep(db: Database, rows: Mapping[str, Mapping[str, str | None]]) -> None:
+    def keep(connection: Connection) -> None:
+        erased: dict[str | None, set[str | None]] = defaultdict(set)
+        for id_, platform in connection.execute(_TOMBSTONES, {"ids": ids}):
+            erased[id_] |= {platform, None}
+        _insert(connection, {at: row for at, row in rows.items() if row["platform"] not in erased[row["comment_id"]]})
+
+    ids = [id_ for row in rows.values() if (id_ := row["comment_id"])]
+    # A deletion holds its comment's id, so it finds these rows, or they find its tombstone.
+    db.write_beside(keep, lambda _: [*rows, *ids])
 
 
 def keep_rivals(connection: Connection, rivals: Sequence[Copy], winners: Sequence[Copy]) -> None:

@@ -21,6 +21,7 @@ from ...core.subjects import Rules
 from ..db.bulk import ForEachPair, Pair, insert_rows
 from ..db.candidate_tables import namings, unnamed_stances
 from ..db.family_tables import name_uses
+from ..db.locks import require_names
 from ..db.sql import among
 from .facts import Facts
 from .stances import voice_of
@@ -70,6 +71,7 @@ def rank_names(connection: Connection, facts: Mapping[int, Facts], rules: Rules)
     old = _stored(connection, namings, facts)
     new = {row for each in facts.values() for row in _namings(each, rules)}
     threads = {(row.thread_id, row.platform) for row in map(_Naming._make, old ^ new)}
+    require_names(connection, lambda _: [thread for thread, _ in threads])
     before = _leaders(connection, [each for each, waiting in _one_waiting(connection, threads).items() if waiting])
     _replace(connection, namings, old, new)
     changed = [each for each, leader in _leaders(connection, before).items() if leader != before[each]]

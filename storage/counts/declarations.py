@@ -11,7 +11,8 @@ from ..db.subject_tables import stances, subjects
 from .filing import Families
 from .grouping import follow_rules
 from .labelled import LABELLED
-from .recount import AFFECTED, load_rules, mark_stale
+from .moves import AFFECTED
+from .recount import count_ungrouped, load_rules, mark_stale
 from .spellings import refile_spellings
 
 _BY_DEFAULT = select(stances.c.comment_pk).where(among(stances.c.subject_key, "keys"))
@@ -19,6 +20,7 @@ _KEYS = union(*map(select, (families.c.key, name_uses.c.key, unnamed_stances.c.c
 
 
 def store_rules(connection: Connection, new: Rules) -> None:
+    count_ungrouped(connection)
     stored, keys = Families(connection), [key for key in connection.scalars(_KEYS) if key]
     stored.load(keys)
     old, new = load_rules(connection).with_families(stored.filed), new.with_families(stored.filed)
@@ -37,7 +39,7 @@ def store_rules(connection: Connection, new: Rules) -> None:
     insert_rows(connection, ignored_names, new.ignored.items())
 
     moved = {*follow_rules(connection, stored, old, new), *(key for key in keys if _filing(new, key) != before[key])}
-    refile_spellings(connection, new, moved)
+    refile_spellings(connection, {key: new.subject_of(key) for key in moved})
     mark_stale(connection, AFFECTED, keys=moved, swaying=moved)
     mark_stale(connection, LABELLED)
     mark_stale(connection, _BY_DEFAULT, keys=[key for key in declared if old.lineage(key) != lineages.get(key)])

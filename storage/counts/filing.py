@@ -57,6 +57,9 @@ class Families:
             self._members |= {row[0]: Member.of(row) for row in self._connection.execute(_ROWS, {"keys": missing})}
         return {key: member for key in keys if (member := self._members[key])}
 
+    def load_with_subjects(self, keys: Collection[str]) -> None:
+        self.load({each.filed.subject_key for each in self.load(keys).values()})
+
     def get(self, key: str) -> Member | None:
         return self._members[key] if key in self._members else self.load([key]).get(key)
 

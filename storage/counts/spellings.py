@@ -1,31 +1,35 @@
 """How often the opinions and stances spell each name each way."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
-from sqlalchemy import Connection, bindparam, update
+from sqlalchemy import Connection, Table, bindparam, select, update
 
 from ...core.names import name_key
 from ...core.subjects import Rules
-from ..db.bulk import add_rows
+from ..db.bulk import Rows
+from ..db.sql import among
 from ..db.subject_tables import spellings
 from .stances import Mention, Stance
 
+_FILED = select(*spellings.c["key", "subject_key"]).where(among(spellings.c.key, "keys")).distinct()
 _REFILE = update(spellings).where(spellings.c.key == bindparam("moved")).values(subject_key=bindparam("to"))
 
 
 def count_spellings(
-    connection: Connection, rules: Rules, gone: Iterable[Mention | Stance], come: Iterable[Mention | Stance]
-) -> None:
+    rules: Rules, gone: Iterable[Mention | Stance], come: Iterable[Mention | Stance]
+) -> dict[Table, Rows]:
+    """What to add. A row that falls is there already, and keeps its subject."""
     counts = Counter(_spelt(come))
     counts.subtract(_spelt(gone))
-    rows = [(key, name, rules.subject_of(key), count) for (key, name), count in counts.items() if count]
-    add_rows(connection, {spellings: rows})
+    return {spellings: [(*name, rules.subject_of(name[0]) if n > 0 else "", n) for name, n in counts.items() if n]}
 
 
-def refile_spellings(connection: Connection, rules: Rules, keys: Collection[str]) -> None:
-    if keys:
-        connection.execute(_REFILE, [{"moved": key, "to": rules.subject_of(key)} for key in keys])
+def refile_spellings(connection: Connection, subjects: Mapping[str, str]) -> None:
+    """`subjects` has the subject of each name's key."""
+    filed = connection.execute(_FILED, {"keys": subjects}).all()
+    if moved := [{"moved": key, "to": subjects[key]} for key, was in filed if was != subjects[key]]:
+        connection.execute(_REFILE, moved)
 
 
 def _spelt(rows: Iterable[Mention | Stance]) -> Iterator[tuple[str, str]]:

@@ -9,9 +9,9 @@ from itertools import chain
 from operator import add, sub
 from typing import Any
 
-from sqlalchemy import Connection, Table
+from sqlalchemy import Table
 
-from ..db.bulk import add_rows
+from ..db.bulk import Rows
 from ..db.subject_tables import (
     MEASURES,
     WHOLE,
@@ -31,10 +31,8 @@ _Cell = tuple[Table, tuple[Any, ...]]
 _NOTHING = (0,) * len(MEASURES)
 
 
-def tally_stances(
-    connection: Connection, gone: Collection[Stance], come: Collection[Stance], others: Iterable[Stance]
-) -> None:
-    """`others` are the unchanged stances of the voices in `gone` and `come`."""
+def tally_stances(gone: Collection[Stance], come: Collection[Stance], others: Iterable[Stance]) -> dict[Table, Rows]:
+    """What to add. `others` are the unchanged stances of the voices in `gone` and `come`."""
     changes: dict[tuple[_Cell, int], tuple[list[Stance], list[Stance]]] = defaultdict(lambda: ([], []))
     for side, changed in enumerate((gone, come)):
         for stance in changed:
@@ -52,12 +50,12 @@ def tally_stances(
     for operation, changed in ((sub, gone), (add, come)):
         for table, key, sums in chain.from_iterable(map(_sums, changed)):
             deltas[table][key] = tuple(map(operation, deltas[table].get(key, _NOTHING), sums))
-    add_rows(connection, {at: [(*key, *delta) for key, delta in deltas[at].items() if any(delta)] for at in deltas})
+    return {table: [(*key, *delta) for key, delta in cells.items() if any(delta)] for table, cells in deltas.items()}
 
 
 def tally_mentions(
-    connection: Connection, gone: Collection[Mention], come: Collection[Mention], others: Collection[Mention]
-) -> None:
+    gone: Collection[Mention], come: Collection[Mention], others: Collection[Mention]
+) -> dict[Table, Rows]:
     comments: Counter[tuple[str, int, int]] = Counter()
     authors: Counter[tuple[str, int, int]] = Counter()
     for weight, changed in ((-1, gone), (1, come)):
@@ -68,8 +66,7 @@ def tally_mentions(
             comments[cell] += weight
         for cell, _voice in {row[:2] for row in filed}:
             authors[cell] += weight
-    rows = [(*key, count, authors[key]) for key, count in comments.items() if count or authors[key]]
-    add_rows(connection, {tally_themes: rows})
+    return {tally_themes: [(*key, count, authors[key]) for key, count in comments.items() if count or authors[key]]}
 
 
 def _cells(stance: Stance) -> Iterator[_Cell]:

@@ -5,12 +5,13 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 from typing import Any, Final
 
-from sqlalchemy import Connection, Row, bindparam, delete, insert, select, update
+from sqlalchemy import Connection, Row, Table, bindparam, delete, select, update
 
 from ...core.names import MAX_KEY_LENGTH
 from ...core.topic_keys import part_judged, topic_key
 from ...core.topic_rules import AddedTopic, Match, TopicRules
-from ..db.bulk import add_rows
+from ..db.bulk import Rows, insert_records
+from ..db.locks import require_alone
 from ..db.sql import among
 from ..db.subject_tables import mentions
 from ..db.tables import opinions, results
@@ -30,8 +31,12 @@ OPINIONS: Final = select(
 _OPINIONS = OPINIONS.where(among(opinions.c.pk, "pks"))
 _CHANGED = select(themes).where(CHANGED).order_by(themes.c.pk)
 _OF_KEYS = among(themes.c.key, "keys")
-_KEYED = select(*themes.c["key", "pk", "label"]).where(_OF_KEYS)
-_SPELT = select(theme_spellings).where(among(theme_spellings.c.key, "keys"))
+_KEYED = select(*themes.c["key", "pk"]).where(_OF_KEYS)
+_SPELT = (
+    select(*themes.c["key", "pk", "label"], *theme_spellings.c["name", "mentions"])
+    .outerjoin_from(themes, theme_spellings, theme_spellings.c.key == themes.c.key)
+    .where(_OF_KEYS | among(themes.c.pk, "pks"))
+)
 _RELABEL = update(themes).where(themes.c.pk == bindparam("changed")).values(label=bindparam("to"))
 _DROP_UNUSED = delete(themes).where(_OF_KEYS, *(column.is_(None) for column in themes.c["label", "name", "joined_pk"]))
 
@@ -86,20 +91,30 @@ def with_topics(connection: Connection, rows: Collection[Mention]) -> set[Mentio
     return filed
 
 
-def count_topics(connection: Connection, gone: Iterable[Mention], come: Iterable[Mention]) -> None:
-    """Label each topic with its commonest spelling. With its last opinion the label goes, as it may be its words."""
+def count_topics(gone: Iterable[Mention], come: Iterable[Mention]) -> dict[Table, Rows]:
+    """What to add to the topics' spellings."""
     counts = Counter(row.topic for row in come)
     counts.subtract(row.topic for row in gone)
-    if not (rows := [(topic_key(name), name, count) for name, count in counts.items() if name and count]):
+    return {theme_spellings: [(topic_key(name), name, count) for name, count in counts.items() if name and count]}
+
+
+def label_topics(connection: Connection, changed: Iterable[Mention], come: Collection[Mention]) -> None:
+    """Label each topic with its commonest spelling. With its last opinion the label goes, as it may be its words."""
+    if not (keys := set(map(topic_key, {row.topic for row in changed if row.topic}))):
         return
-    add_rows(connection, {theme_spellings: rows})
-    keys = {"keys": {key for key, *_ in rows}}
-    spelt = sorted(connection.execute(_SPELT, keys), key=lambda row: (-row.mentions, len(row.name), row.name))
-    labels = {row.key: row.name for row in reversed(spelt)}
-    stored = connection.execute(_KEYED, keys)
-    if changed := [{"changed": pk, "to": labels.get(key)} for key, pk, label in stored if label != labels.get(key)]:
-        connection.execute(_RELABEL, changed)
-        connection.execute(_DROP_UNUSED, keys)
+    pks = {row.theme_pk for row in come if row.theme_pk}
+    found = connection.execute(_SPELT, {"keys": keys, "pks": pks}).all()
+    rows = sorted(
+        (row for row in found if row.key in keys), key=lambda r: (-(r.mentions or 0), len(r.name or ""), r.name)
+    )
+    commonest = {row.key: row for row in reversed(rows)}
+    if pks - {row.pk for row in found} or any(row.topic and topic_key(row.topic) not in commonest for row in come):
+        # Another writer has dropped a topic since these mentions were filed under it.
+        require_alone(connection)
+    if relabelled := [{"changed": row.pk, "to": row.name} for row in commonest.values() if row.label != row.name]:
+        connection.execute(_RELABEL, relabelled)
+    if unused := [key for key, row in commonest.items() if row.name is None]:
+        connection.execute(_DROP_UNUSED, {"keys": unused})
 
 
 def forget_members(connection: Connection, comment_pks: Collection[int]) -> set[int]:
@@ -140,7 +155,6 @@ def _tidy(name: str | None) -> str | None:
 
 def _stored(connection: Connection, keys: set[str]) -> dict[str, int]:
     """The `pk` of each key's topic, which is made if it is new."""
-    pks = {key: pk for key, pk, _ in connection.execute(_KEYED, {"keys": keys})}
-    if new := [{"key": key} for key in sorted(keys - pks.keys())]:
-        pks.update(connection.execute(insert(themes).returning(themes.c.key, themes.c.pk), new).all())
+    while new := keys - (pks := dict(connection.execute(_KEYED, {"keys": keys}).all())).keys():
+        insert_records(connection, themes, [{"key": key} for key in sorted(new)], "ON CONFLICT DO NOTHING")
     return pks

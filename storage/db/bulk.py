@@ -32,12 +32,14 @@ def insert_rows(connection: Connection, table: Table, rows: Rows, on_conflict: s
     _run(connection, [_insert(table, list(table.c), rows, on_conflict)])
 
 
-def insert_records(connection: Connection, table: Table, records: Sequence[Mapping[str, Any]]) -> None:
+def insert_records(
+    connection: Connection, table: Table, records: Sequence[Mapping[str, Any]], on_conflict: str = ""
+) -> None:
     """They all have the same keys, and get their `pk`s in this order."""
     if records:
         columns = [table.c[name] for name in records[0]]
         rows = [[record[name] for name in records[0]] for record in records]
-        _run(connection, [_insert(table, columns, rows, "")])
+        _run(connection, [_insert(table, columns, rows, on_conflict)])
 
 
 def delete_rows(connection: Connection, table: Table, keys: Rows) -> None:
@@ -45,10 +47,11 @@ def delete_rows(connection: Connection, table: Table, keys: Rows) -> None:
     _run(connection, [_delete(table, keys, "")])
 
 
-def add_rows(connection: Connection, additions: Mapping[Table, Rows]) -> None:
+def add_rows(connection: Connection, additions: Mapping[Table, Rows], lock: str | None = None) -> None:
     """Add each row's counts to those under its key, and delete a row whose first count falls to zero.
 
-    The counts are the big integers that follow the primary key.
+    The counts are the big integers that follow the primary key. On PostgreSQL, `lock` is taken once the server has
+    the rows, and before it adds any.
     """
     adding, emptying = [], []
     for table, rows in additions.items():
@@ -60,7 +63,7 @@ def add_rows(connection: Connection, additions: Mapping[Table, Rows]) -> None:
         lowered = [row[: len(keys)] for row in rows if row[first] < 0]
         # The sum keeps a planner from using an index on the count.
         emptying.append(_delete(table, lowered, f"AND {counts[0]} + 0 = 0"))
-    _run(connection, adding)
+    _run(connection, adding, lock)
     _run(connection, emptying)
 
 
@@ -95,9 +98,9 @@ def _delete(table: Table, keys: Rows, ending: str) -> _Statement:
     return f"DELETE FROM {table.name} WHERE ({', '.join(columns.keys())}) IN ({{rows}}) {ending}", list(columns), keys
 
 
-def _run(connection: Connection, statements: Sequence[_Statement]) -> None:
+def _run(connection: Connection, statements: Sequence[_Statement], lock: str | None = None) -> None:
     """On PostgreSQL they go as one, so no two may touch the same table."""
-    dialect, parts, arrays = connection.dialect, [], []
+    dialect, parts, arrays = connection.dialect, [f"turn AS MATERIALIZED (SELECT {lock or ''})"], []
     for sql, columns, rows in (each for each in statements if each[2]):
         values = [_bound(connection, *each) for each in zip(columns, zip(*rows, strict=True), strict=True)]
         if dialect.name == "sqlite":
@@ -105,10 +108,10 @@ def _run(connection: Connection, statements: Sequence[_Statement]) -> None:
             connection.exec_driver_sql(sql, list(zip(*values, strict=True)))
         else:
             casts = ", ".join(f"CAST(%b AS {column.type.compile(dialect)}[])" for column in columns)
-            parts.append(f"part{len(parts)} AS ({sql.format(rows=f'SELECT given.* FROM unnest({casts}) given')})")
+            parts.append(f"part{len(parts)} AS ({sql.format(rows=f'SELECT given.* FROM turn, unnest({casts}) given')})")
             arrays += values
-    if parts:
-        connection.exec_driver_sql(f"WITH {', '.join(parts)} SELECT", [tuple(arrays)])
+    if arrays or lock:
+        connection.exec_driver_sql(f"WITH {', '.join(parts)} SELECT FROM turn", [tuple(arrays)])
 
 
 def _bound(connection: Connection, column: Column[Any], values: Sequence[Any]) -> list[Any]:

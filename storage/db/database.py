@@ -1,16 +1,16 @@
-"""Opening a database, and the two ways to use it: `read` and `write`."""
+"""Opening a database, and the ways to read and to write it."""
 
 import json
 import logging
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from hashlib import blake2b
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event
-from typing import Final, Protocol, Self
+from typing import Final, Protocol, Self, TypeVar
 
 from sqlalchemy import URL, Connection, Engine, create_engine, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
@@ -20,6 +20,7 @@ from ...core.errors import ThreadtoneError
 from ...core.logs import log
 from ...core.projects import DEFAULT, project_name
 from . import sqlite
+from .locks import Names, OutOfReachError, run_beside
 from .schema import is_up_to_date, migrate, read_meta
 from .space import advice_on_space, is_out_of_space
 
@@ -30,6 +31,8 @@ _READ_ONLY: Final = "25006"
 # Parameters hold comments, which must not reach a log through an error.
 _create: Final = partial(create_engine, hide_parameters=True, json_serializer=partial(json.dumps, ensure_ascii=False))
 
+_Done = TypeVar("_Done")
+
 
 class _Backend(Protocol):
     def make_engine(self, create: Callable[..., Engine], address: URL, project: str) -> Engine: ...
@@ -38,7 +41,9 @@ class _Backend(Protocol):
 
     def projects(self, engine: Engine) -> dict[str, str]: ...
 
-    def begin_writing(self, connection: Connection, seconds: float) -> bool: ...
+    def begin_writing(self, connection: Connection, seconds: float, waited: float) -> bool: ...
+
+    def try_beside(self, connection: Connection, seconds: float, work: Callable[[], _Done]) -> list[_Done]: ...
 
     def begin_snapshot(self, connection: Connection) -> None: ...
 
@@ -112,24 +117,31 @@ class Database:
     def write(self) -> Iterator[Connection]:
         """A transaction that commits on leaving. Do no slow work in it, and open no second one.
 
-        Writers take turns, on PostgreSQL as on SQLite. Each therefore sees all that the others wrote, and none can
-        deadlock: of a parent and its reply, whichever is stored second finds the first. PostgreSQL cuts off a writer
-        that falls silent, whose transaction is then undone.
+        No other writer runs meanwhile, so it sees all that they wrote. PostgreSQL cuts off a writer that falls silent,
+        whose transaction is then undone.
         """
-        with self.read() as connection:
-            self._wait_for_lock(connection)
-            try:
-                yield connection
-                connection.commit()
-            except DBAPIError as error:
-                if getattr(error.orig, "sqlstate", None) != _READ_ONLY:
-                    raise
-                # After a failover, a new connection may reach the new primary.
-                connection.invalidate()
-                raise DatabaseUnavailableError(
-                    f"The database {self.name} is read-only, as a standby is, or any server during a failover.\n"
-                    "Try again when it takes writes, or name the primary with --db or THREADTONE_DB."
-                ) from error
+        with self._writable() as connection:
+            for waited in self._tries():
+                if self._backend.begin_writing(connection, _TRY_SECONDS, waited):
+                    break
+            yield connection
+            connection.commit()
+
+    def write_beside(self, work: Callable[[Connection], _Done], names: Names | None = None) -> _Done:
+        """Do `work` in one transaction. On PostgreSQL, others of its kind go on unless they want one of its `names`.
+
+        Touch only what the names cover, or rows taken with SKIP LOCKED. The work may be undone and called again: if
+        a lock is not free in time, and under `write` if it raises `OutOfReachError` or deadlocks.
+        """
+        with suppress(OutOfReachError):
+            for _ in self._tries():
+                with self._writable() as connection:
+                    attempt = partial(run_beside, connection, names, work)
+                    for done in self._backend.try_beside(connection, _TRY_SECONDS, attempt):
+                        connection.commit()
+                        return done
+        with self.write() as connection:
+            return work(connection)
 
     @contextmanager
     def turn(self, name: str) -> Iterator[Connection | None]:
@@ -157,9 +169,26 @@ class Database:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _wait_for_lock(self, connection: Connection) -> None:
-        began, log_at = time.monotonic(), 0.0
-        while not self._backend.begin_writing(connection, _TRY_SECONDS):
+    @contextmanager
+    def _writable(self) -> Iterator[Connection]:
+        with self.read() as connection:
+            try:
+                yield connection
+            except DBAPIError as error:
+                if getattr(error.orig, "sqlstate", None) != _READ_ONLY:
+                    raise
+                # After a failover, a new connection may reach the new primary.
+                connection.invalidate()
+                raise DatabaseUnavailableError(
+                    f"The database {self.name} is read-only, as a standby is, or any server during a failover.\n"
+                    "Try again when it takes writes, or name the primary with --db or THREADTONE_DB."
+                ) from error
+
+    def _tries(self) -> Iterator[float]:
+        """The seconds waited for a lock, before each try to get it. It raises when they are too many."""
+        began, waited, log_at = time.monotonic(), 0.0, 0.0
+        while True:
+            yield waited
             waited = time.monotonic() - began
             if waited >= LOCK_SECONDS or self.stopping.is_set():
                 raise DatabaseUnavailableError(

@@ -6,8 +6,9 @@ another connection of a pool such as PgBouncer.
 
 import logging
 import time
-from collections.abc import Callable, Generator
-from typing import Any, Final
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
+from typing import Any, Final, TypeVar
 
 import psycopg
 from sqlalchemy import URL, Connection, Engine, event, text
@@ -16,12 +17,16 @@ from sqlalchemy.exc import OperationalError
 from ...core.errors import ThreadtoneError
 from ...core.logs import log
 from ...core.projects import DEFAULT, NAME
+from .locks import OutOfReachError, is_alone
 from .schema import VERSION_TABLE
 
 SILENT_HOLDER_SECONDS = 15
 """A process that holds a lock and says nothing for this long is cut off."""
 SILENT_SERVER_SECONDS = 10
 """After this long with no answer, a second connection asks whether the server is still there."""
+_LONGEST_TRY_SECONDS: Final = 10
+
+_Done = TypeVar("_Done")
 
 # The kernel's own limits for a host that has vanished are two hours when waiting, and 15 minutes when sending.
 _TIMEOUTS: Final = {
@@ -87,20 +92,24 @@ def projects(engine: Engine) -> dict[str, str]:
     return {project: name for project, name in found.items() if NAME.fullmatch(project)}
 
 
-def begin_writing(connection: Connection, seconds: float) -> bool:
-    """False if the write lock was not free within `seconds`."""
-    try:
-        connection.exec_driver_sql(
-            f"{_limit_silence()}; SET LOCAL lock_timeout = '{seconds}s';"
-            f"SELECT pg_advisory_xact_lock(hashtext('threadtone'), hashtext(current_schema())); {_LIMIT_LOCK_WAITS}"
-        )
-    except OperationalError as error:
-        if not isinstance(error.orig, psycopg.errors.LockNotAvailable):
-            raise
-        connection.rollback()
-        _cut_off_silent_holder(connection, "threadtone")
-        return False
-    return True
+def begin_writing(connection: Connection, seconds: float, waited: float) -> bool:
+    """False if the write lock was not free within `seconds`, or within a third of the time `waited` so far.
+
+    New batches queue behind a try, so one that outlasts those under way succeeds.
+    """
+    with _unless_locked(connection):
+        locking = _locking("pg_advisory_xact_lock", max(seconds, min(waited / 3, _LONGEST_TRY_SECONDS)))
+        connection.exec_driver_sql(f"{locking}; {_LIMIT_LOCK_WAITS}")
+        return True
+    return False
+
+
+def try_beside(connection: Connection, seconds: float, work: Callable[[], _Done]) -> list[_Done]:
+    """Do `work` with a share of the write lock. Gives nothing, and undoes it, if any lock is not free in `seconds`."""
+    with _unless_locked(connection):
+        connection.exec_driver_sql(_locking("pg_advisory_xact_lock_shared", seconds))
+        return [work()]
+    return []
 
 
 def begin_snapshot(connection: Connection) -> None:
@@ -116,6 +125,24 @@ def take_turn(connection: Connection, name: str) -> bool:
         return True
     _cut_off_silent_holder(connection, name)
     return False
+
+
+def _locking(function: str, seconds: float) -> str:
+    limits = f"{_limit_silence()}; SET LOCAL lock_timeout = '{seconds:.3f}s'"
+    return f"{limits}; SELECT {function}(hashtext('threadtone'), hashtext(current_schema()))"
+
+
+@contextmanager
+def _unless_locked(connection: Connection) -> Iterator[None]:
+    try:
+        yield
+    except OperationalError as error:
+        if isinstance(error.orig, psycopg.errors.DeadlockDetected) and not is_alone(connection):
+            raise OutOfReachError from None
+        if not isinstance(error.orig, psycopg.errors.LockNotAvailable):
+            raise
+        connection.rollback()
+        _cut_off_silent_holder(connection, "threadtone")
 
 
 def _limit_silence() -> str:

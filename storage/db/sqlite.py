@@ -5,12 +5,13 @@ import sqlite3
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Final
+from typing import Final, NoReturn
 
 from sqlalchemy import URL, Connection, Engine, event
 from sqlalchemy.exc import OperationalError
 
 from ...core.projects import DEFAULT, NAME
+from .locks import OutOfReachError
 
 _BUSY_SECONDS: Final = 60
 # There is one writer at a time, but a dashboard has many readers, each with a cache of its own.
@@ -36,7 +37,7 @@ def projects(engine: Engine) -> dict[str, str]:
     return {name: file for name, file in found.items() if NAME.fullmatch(name) and Path(file).is_file()}
 
 
-def begin_writing(connection: Connection, seconds: float) -> bool:
+def begin_writing(connection: Connection, seconds: float, waited: float) -> bool:
     """False if the write lock was not free within `seconds`. No signal is handled meanwhile."""
     connection.exec_driver_sql(f"PRAGMA cache_size = -{_WRITERS_CACHE_KB}")
     connection.exec_driver_sql(f"PRAGMA busy_timeout = {seconds * 1_000:.0f}")
@@ -50,6 +51,11 @@ def begin_writing(connection: Connection, seconds: float) -> bool:
         if not connection.invalidated:
             connection.exec_driver_sql(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1_000}")
     return True
+
+
+def try_beside(connection: Connection, seconds: float, work: Callable[[], object]) -> NoReturn:
+    """SQLite has one writer at a time."""
+    raise OutOfReachError
 
 
 def begin_snapshot(connection: Connection) -> None:

@@ -144,5 +144,8 @@ tally_themes = _tally(
     "tally_themes", key("subject_key"), key("theme_pk", Pk), key("sign", Integer), measures=("comments", "authors")
 )
 
-# Comments whose derived rows predate a change of subjects or of time zone.
-stale = Table("stale", metadata, key("comment_pk", Pk))
+# Comments whose derived rows are missing, or predate a change of families, subjects, topics or time zone. Until the
+# Unix time `reserved_until`, the writer that queued one is about to count it.
+stale = Table(
+    "stale", metadata, key("comment_pk", Pk), Column("reserved_until", BigInteger, nullable=False, server_default="0")
+)

@@ -1,4 +1,4 @@
-"""Who is asking for which comments, and what was spent. Writers take turns, so no two processes pay for one comment."""
+"""Who is asking for which comments, and what was spent. Its writers run alone, so no two pay for one comment."""
 
 from collections.abc import Collection, Mapping
 from datetime import UTC, datetime, timedelta

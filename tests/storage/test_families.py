@@ -1,6 +1,7 @@
 """Names fall into families with no set-up, and users have the last word."""
 
 import random
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
@@ -8,9 +9,10 @@ from oracle import FAMILY_TABLES
 
 from threadtone import Analysis, Comment, Opinion, Span, Stance, ThreadtoneError
 from threadtone.answers.subjects import ignore_name, join_names, remove_subject, save_subject, split_name
+from threadtone.core.batches import batched
 from threadtone.core.subjects import Subject
 from threadtone.pipeline.batch import BatchStep
-from threadtone.storage.counts import grouping, recount
+from threadtone.storage.counts import grouping, moves, recount
 from threadtone.storage.db.database import Database
 
 SPELLINGS = "SELECT subject, spelling FROM subject_spellings"
@@ -227,7 +229,7 @@ def test_a_batch_touches_only_what_it_can_move_and_queues_a_large_move(
     step.process(thread({"Notely, Notely 99": 1}, "u"))
     assert (set(decided), len(set(recounted))) == ({"notely99"}, 1)
 
-    monkeypatch.setattr(recount, "MOVED_AT_ONCE", 10)
+    monkeypatch.setattr(moves, "MOVED_AT_ONCE", 10)
     step.process(thread({"Foldo": 1}, "v"), live=True)
     assert len(rows("SELECT * FROM stale")) == 40
     list(step.catch_up())
@@ -236,7 +238,7 @@ def test_a_batch_touches_only_what_it_can_move_and_queues_a_large_move(
 
 def test_an_import_of_labels_finishes_the_move_that_it_causes(cli, db_url, step, rows, jsonl, monkeypatch):
     step.process(thread({"Foldo 2": 5}))
-    monkeypatch.setattr(recount, "MOVED_AT_ONCE", 1)
+    monkeypatch.setattr(moves, "MOVED_AT_ONCE", 1)
     line = {"id": "new", "text": "Foldo", "opinions": [], "stances": [{"name": "Foldo", "positive": 1}]}
     cli("labels", "import", jsonl(line), "--db", db_url)
     assert rows("SELECT subject, comments FROM subject_totals") == [("Foldo", 6)]
@@ -279,7 +281,7 @@ def state_of(db):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_any_order_of_arrivals_deletions_and_declarations_ends_the_same(db, new_db_url, step, seed, monkeypatch):
-    monkeypatch.setattr(recount, "MOVED_AT_ONCE", 5)
+    monkeypatch.setattr(moves, "MOVED_AT_ONCE", 5)
     monkeypatch.setattr(grouping, "_THREADS_READ", 3)
     draw = random.Random(seed)
     weights = [draw.random() ** 2 for _ in NAMES]
@@ -304,4 +306,22 @@ def test_any_order_of_arrivals_deletions_and_declarations_ends_the_same(db, new_
         for change in changes:
             change(fresh)
         BatchStep(fresh, Lister).process([*deletions, *comments])
+        assert state_of(db) == state_of(fresh)
+
+
+@pytest.mark.parametrize("new_db_url", ["postgresql"], indirect=True)
+def test_writers_that_race_end_with_the_families_of_one_writer(db, new_db_url, monkeypatch):
+    draw = random.Random(0)
+    comments = [Comment(id=str(n), thread_id=f"t{draw.randrange(40)}", text=draw.choice(NAMES)) for n in range(100)]
+    copies = comments + [replace(each, text=draw.choice(NAMES), edited_at=60) for each in draw.sample(comments, 25)]
+    copies += [replace(each, deleted=True) for each in draw.sample(comments, 15)]
+    with ThreadPoolExecutor(8) as pool:
+        jobs = [pool.submit(BatchStep(db, Lister).process, batch) for batch in batched(copies, 10)]
+        CHANGES[0](db)
+        for job in jobs:
+            job.result()
+    list(BatchStep(db, Lister).catch_up())
+    with Database(new_db_url()) as fresh:
+        CHANGES[0](fresh)
+        BatchStep(fresh, Lister).process(copies)
         assert state_of(db) == state_of(fresh)

@@ -59,6 +59,6 @@ def test_the_migration_parts_names_keeps_declared_subjects_and_drops_wrong_days(
         # As the later migration that brings families leaves it.
         for table in (*FAMILY_TABLES, "stale"):
             connection.exec_driver_sql(f"DELETE FROM {table}")
-        connection.exec_driver_sql("INSERT INTO stale SELECT pk FROM comments")
+        connection.exec_driver_sql("INSERT INTO stale (comment_pk) SELECT pk FROM comments")
     recount.finish_recount(db)
     assert contents(db) == wanted

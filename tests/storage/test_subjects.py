@@ -131,7 +131,7 @@ def test_an_upgrade_counts_what_awaits_it(db, db_url, rows, launch):
     with db.write() as connection:
         for table in ("subjects", "spellings", "mentions", "stances", "tally_subjects", *FAMILY_TABLES):
             connection.exec_driver_sql(f"DELETE FROM {table}")
-        connection.exec_driver_sql("INSERT INTO stale SELECT pk FROM comments")
+        connection.exec_driver_sql("INSERT INTO stale (comment_pk) SELECT pk FROM comments")
         connection.exec_driver_sql("UPDATE meta SET value = 'older' WHERE name = 'schema'")
     database_from(load_settings(db=db_url)).close()
     assert rows(TOTALS) == before

@@ -7,15 +7,16 @@ from pathlib import Path
 import pytest
 from servers import eventually
 
-# Once the file that FREEZE names exists, the worker stops itself before a commit, when it holds the write lock.
+# Once the file that FREEZE names exists, the worker stops itself before a commit, when it holds a lock that all need.
 WORKER = """
 import os, runpy, signal, sys
 from sqlalchemy import Engine, event
 from threadtone.storage.db import postgresql
 
 @event.listens_for(Engine, "commit")
-def freeze(_):
-    if os.path.exists(os.environ["FREEZE"]):
+def freeze(connection):
+    held = "SELECT 1 FROM pg_locks WHERE pid = pg_backend_pid() AND locktype = 'advisory' AND mode = 'ExclusiveLock'"
+    if os.path.exists(os.environ["FREEZE"]) and connection.exec_driver_sql(held).first():
         os.remove(os.environ["FREEZE"])
         signal.raise_signal(signal.SIGSTOP)
 

@@ -14,7 +14,7 @@ revision = "0010"
 down_revision = "0009"
 
 _NAMES = ("about", "compared_to")
-_QUEUE = "INSERT INTO stale SELECT comment_pk FROM {} WHERE {} EXCEPT SELECT comment_pk FROM stale"
+_QUEUE = "INSERT INTO stale (comment_pk) SELECT comment_pk FROM {} WHERE {} EXCEPT SELECT comment_pk FROM stale"
 
 
 def upgrade() -> None:

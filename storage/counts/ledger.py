@@ -1,0 +1,107 @@
+"""What a transaction has changed in the derived rows, and how that reaches the tallies, which all threads share.
+
+Beside other writers, all that they share is left to the end, and done in a few statements under `TALLIES`. Whoever
+regroups names takes that lock too before it looks for their comments. So a writer that derived rows from the families
+as they were has either committed by then, and is found, or finds the change itself when it has the lock.
+"""
+
+from collections import Counter
+from collections.abc import Collection
+from typing import TypeVar
+
+from sqlalchemy import Connection, Table, delete, select
+
+from ...core.subjects import Filed, Rules
+from ..db.bulk import add_rows, insert_rows
+from ..db.family_tables import families
+from ..db.locks import TALLIES, is_alone, lock_keys
+from ..db.sql import among
+from ..db.subject_tables import WHOLE, mentions, stances
+from .candidates import has_unnamed
+from .facts import Facts
+from .moves import Moved
+from .queues import Owed, queue_own
+from .spellings import count_spellings, refile_spellings
+from .stances import Mention, Stance
+from .tallies import tally_mentions, tally_stances
+from .themes import count_topics, label_topics
+
+_Row = TypeVar("_Row", Mention, Stance)
+
+_FILED = select(*families.c["key", "subject_key", "maker_key"]).where(among(families.c.key, "keys"))
+
+
+class Ledger:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._stances, self._mentions = Counter[Stance](), Counter[Mention]()
+        self._facts: dict[int, Facts] = {}
+        self._rules = Rules(())
+        self._filings: set[tuple[str, Filed]] = set()
+        self.moved, self.owed = Moved(), Owed(set())
+
+    def filing(self, key: str, filed: Filed | None) -> Filed | None:
+        """Pass on what the families say of a name, and note that rows depend on it."""
+        self._filings.add((key, filed or Filed(key)))
+        return filed
+
+    def replace(self, facts: dict[int, Facts], rules: Rules, said: set[Mention], taken: set[Stance]) -> None:
+        """Make these the comments' rows."""
+        self._facts |= facts
+        self._rules = rules
+        self._replace(stances, Stance, facts, taken, self._stances)
+        self._replace(mentions, Mention, facts, said, self._mentions)
+
+    def close(self) -> None:
+        connection = self._connection
+        if not (self._facts or self.moved.subjects):
+            queue_own(connection, self.owed.pks)
+            return
+        (left, taken), (gone, come) = _parted(self._stances), _parted(self._mentions)
+        # Authors are counted from all the rows of a voice. That of a whole comment has one thread, which is held.
+        lock_keys(connection, (row.voice for row in (*left, *taken, *gone, *come) if row.subject_key != WHOLE))
+        kept = self._rows(stances, Stance, "voice", {row.voice for row in left | taken}) - taken
+        # A mention without a topic is in no tally.
+        others = self._rows(mentions, Mention, "voice", {row.voice for row in gone | come if row.theme_pk}) - come
+        additions = tally_stances(left, taken, kept) | tally_mentions(gone, come, others) | count_topics(gone, come)
+        additions |= count_spellings(self._rules, [*gone, *left], [*come, *taken])
+        add_rows(connection, additions, None if is_alone(connection) else TALLIES)
+        label_topics(connection, self._mentions, come)
+        if not is_alone(connection):
+            self.owed.pks.update(self._misfiled(), self.moved.follow(connection))
+            queue_own(connection, self.owed.pks)
+
+    def _misfiled(self) -> set[int]:
+        """The comments whose rows may rest on a name that was filed anew after it was read."""
+        keys = {key for key, _ in self._filings}
+        rows = self._connection.execute(_FILED, {"keys": keys}).all() if keys else ()
+        now = {key: Filed(subject_key, maker_key) for key, subject_key, maker_key in rows}
+        if not (changed := {key for key, was in self._filings if was != now.get(key, (key, None))}):
+            return set()
+        rules = self._rules.with_families(now.get)
+        refile_spellings(self._connection, {key: rules.subject_of(key) for key in changed})
+
+        def reads_further(comment: Facts) -> bool:
+            return bool(comment.labels or has_unnamed(comment) or any(row.compared_to for row in comment.opinions))
+
+        return {pk for pk, each in self._facts.items() if each.name_keys() & changed or reads_further(each)}
+
+    def _replace(
+        self, table: Table, kind: type[_Row], pks: Collection[int], new: set[_Row], changes: Counter[_Row]
+    ) -> None:
+        old = self._rows(table, kind, "comment_pk", pks)
+        gone, come = old - new, new - old
+        if outdated := {row.comment_pk for row in gone}:
+            self._connection.execute(delete(table).where(among(table.c.comment_pk, "pks")), {"pks": outdated})
+        insert_rows(self._connection, table, sorted(row for row in new if row in come or row.comment_pk in outdated))
+        changes.update(come)
+        changes.subtract(gone)
+
+    def _rows(self, table: Table, kind: type[_Row], column: str, values: Collection[int]) -> set[_Row]:
+        chosen = select(table).where(among(table.c[column], "values"))
+        return set(map(kind._make, self._connection.execute(chosen, {"values": values}).all())) if values else set()
+
+
+def _parted(changes: Counter[_Row]) -> tuple[set[_Row], set[_Row]]:
+    """The rows that are gone, and those that have come."""
+    return set(-changes), set(+changes)
