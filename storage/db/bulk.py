@@ -24,7 +24,7 @@ Rows = Collection[Sequence[Any]]
 Pair = tuple[str, str]
 
 _Statement = tuple[str, Sequence[Column[Any]], Rows]
-"""In its SQL, `{rows}` stands for a query of these rows, which have these columns."""
+"""In its SQL, `{rows}` stands for a query of these rows, which have these columns, and `{among_rows}` for IN them."""
 
 
 def insert_rows(connection: Connection, table: Table, rows: Rows, on_conflict: str = "") -> None:
@@ -95,7 +95,7 @@ def _insert(table: Table, columns: Sequence[Column[Any]], rows: Rows, ending: st
 
 def _delete(table: Table, keys: Rows, ending: str) -> _Statement:
     columns = table.primary_key.columns
-    return f"DELETE FROM {table.name} WHERE ({', '.join(columns.keys())}) IN ({{rows}}) {ending}", list(columns), keys
+    return f"DELETE FROM {table.name} WHERE ({', '.join(columns.keys())}) {{among_rows}} {ending}", list(columns), keys
 
 
 def _run(connection: Connection, statements: Sequence[_Statement], lock: str | None = None) -> None:
@@ -104,11 +104,14 @@ def _run(connection: Connection, statements: Sequence[_Statement], lock: str | N
     for sql, columns, rows in (each for each in statements if each[2]):
         values = [_bound(connection, *each) for each in zip(columns, zip(*rows, strict=True), strict=True)]
         if dialect.name == "sqlite":
-            sql = sql.format(rows=f"VALUES ({', '.join('?' * len(columns))})")
+            # With IN, SQLite may search by only the first column of a key.
+            row = f"({', '.join('?' * len(columns))})"
+            sql = sql.format(rows=f"VALUES {row}", among_rows=f"= {row}")
             connection.exec_driver_sql(sql, list(zip(*values, strict=True)))
         else:
             casts = ", ".join(f"CAST(%b AS {column.type.compile(dialect)}[])" for column in columns)
-            parts.append(f"part{len(parts)} AS ({sql.format(rows=f'SELECT given.* FROM turn, unnest({casts}) given')})")
+            query = f"SELECT given.* FROM turn, unnest({casts}) given"
+            parts.append(f"part{len(parts)} AS ({sql.format(rows=query, among_rows=f'IN ({query})')})")
             arrays += values
     if arrays or lock:
         connection.exec_driver_sql(f"WITH {', '.join(parts)} SELECT FROM turn", [tuple(arrays)])
