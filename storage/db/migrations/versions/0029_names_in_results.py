@@ -5,8 +5,8 @@ import json
 import sqlalchemy as sa
 from alembic import op
 
-revision = "0028"
-down_revision = "0027"
+revision = "0029"
+down_revision = "0028"
 
 _STEP = 2_000
 _SOME = "WHERE result_pk > :after AND result_pk <= :last ORDER BY result_pk, place"
