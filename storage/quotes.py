@@ -32,6 +32,7 @@ _LEAST_TYPICAL: Final = 0.5
 _TELLING: Final = 20
 """A word speaks fully for a topic if that topic's opinions have it this many times as often as others do."""
 _STEM: Final = 5
+_VOTED_DOWN: Final = 0.6
 
 SOURCE: Final = comments.c["pk", "text", "score", "author", "platform", "community", "created_at", "url"]
 _WORDING = opinions.c["topic_code", "expression", "target"]
@@ -173,7 +174,7 @@ def one_each(quotes: Iterable[Quote]) -> Iterator[Quote]:
 
 def acclaim(score: int | None) -> float:
     """What votes multiply a quote's merit by. They choose between sure quotes, and cannot lift a doubtful one far."""
-    return 1 + 0.1 * log10(1 + min(max(score or 0, 0), 1_000))
+    return _VOTED_DOWN if score and score < 0 else 1 + 0.1 * log10(1 + min(score or 0, 1_000))
 
 
 def _stems(*texts: str | None) -> set[str]:

@@ -255,6 +255,7 @@ def test_quotes_go_by_checks_sureness_and_votes_and_are_never_questions_or_rejec
         (0, 1, "Plain: Brewlark is loud."),
         (0, 1, "Voted: Brewlark is loud.", {"score": 5}),
         (0, 1, "Sure: Brewlark is loud."),
+        (0, 1, "Sure but voted down: Brewlark is loud.", {"score": -4}),
     )
 
     def quoted():
@@ -264,7 +265,7 @@ def test_quotes_go_by_checks_sureness_and_votes_and_are_never_questions_or_rejec
     [(pk, text)] = rows("SELECT pk, text FROM comments WHERE text LIKE 'Plain%'")
     save_readings(db, [Reading(pk, text, StanceLabel("Brewlark", "negative", ("-noise",)), "person", "Ann")])
     assert quoted() == ["Plain", "Sure"]
-    assert "has checked 1 of the 5 stances" in report().text()
+    assert "has checked 1 of the 6 stances" in report().text()
 
 
 @sqlite
