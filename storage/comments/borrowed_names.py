@@ -70,7 +70,7 @@ def erase_borrowed_names(connection: Connection, platform: str, erased: Sequence
     blanked: dict[str, list[int]] = defaultdict(list)
     changed, taken, renamed = set(), dict[int, int](), []
     for dependants in connection.execute(_DEPENDANTS, chosen).partitions():
-        said, judged = defaultdict(list), defaultdict(list)
+        said, judged = defaultdict[int, list[tuple[int, str, str]]](list), defaultdict(list)
         for result_pk, pk, *names in connection.execute(_OPINIONS, {"pks": [row.pk for row in dependants]}):
             said[result_pk] += [(pk, column, name) for column, name in zip(_NAMING, names, strict=True) if name]
         for label in connection.execute(_JUDGED, {"pks": {row.comment_pk for row in dependants}}):

@@ -126,8 +126,8 @@ class _Merger:
                 outdate(self.connection, self.platform, pks, changes)
         if changes := self._changes((None, copies) for id_, copies in arrived.items() if id_ not in pks):
             now = datetime.now(UTC)
-            rows = [_row(new) | {"thread": new["thread_id"] or new["id"], "stored_at": now} for _, new in changes]
-            insert_records(self.connection, comments, rows)
+            added = [_row(new) | {"thread": new["thread_id"] or new["id"], "stored_at": now} for _, new in changes]
+            insert_records(self.connection, comments, added)
             named = {"platform": self.platform, "ids": arrived.keys() - pks.keys()}
             pks |= (inserted := dict(self.connection.execute(_PKS, named).all()))
             index(self.connection, inserted.values())

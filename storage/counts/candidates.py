@@ -69,7 +69,7 @@ def rank_names(connection: Connection, facts: Mapping[int, Facts], rules: Rules)
     }
     _replace(connection, unnamed_stances, _stored(connection, unnamed_stances, facts), unnamed)
     old = _stored(connection, namings, facts)
-    new = {row for each in facts.values() for row in _namings(each, rules)}
+    new: set[tuple[Any, ...]] = {row for each in facts.values() for row in _namings(each, rules)}
     threads = {(row.thread_id, row.platform) for row in map(_Naming._make, old ^ new)}
     require_names(connection, lambda _: [thread for thread, _ in threads])
     before = _leaders(connection, [each for each, waiting in _one_waiting(connection, threads).items() if waiting])
@@ -118,7 +118,7 @@ def _leaders(connection: Connection, threads: Collection[Pair]) -> dict[Pair, Se
     return {each: _leader(sorted(rows, key=itemgetter(2, 3))) for each, rows in _sampled(connection, threads).items()}
 
 
-def _leader(sample: Sequence[Row[Any]]) -> Sequence[tuple[str, str]]:
+def _leader(sample: Sequence[Row[*tuple[Any, ...]]]) -> Sequence[tuple[str, str]]:
     """The subject that the thread names most, with a spelling, or nothing. The lot decides the spelling, and a tie."""
     spelt = {row[0]: row[1] for row in reversed(sample)}
     most = Counter(row[0] for row in sample).most_common(1)

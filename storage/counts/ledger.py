@@ -59,7 +59,8 @@ class Ledger:
             return
         (left, taken), (gone, come) = _parted(self._stances), _parted(self._mentions)
         # Authors are counted from all the rows of a voice. That of a whole comment has one thread, which is held.
-        lock_keys(connection, (row.voice for row in (*left, *taken, *gone, *come) if row.subject_key != WHOLE))
+        voices = {row.voice for row in left | taken if row.subject_key != WHOLE}
+        lock_keys(connection, voices | {row.voice for row in gone | come})
         kept = self._rows(stances, Stance, "voice", {row.voice for row in left | taken}) - taken
         # A mention without a topic is in no tally.
         others = self._rows(mentions, Mention, "voice", {row.voice for row in gone | come if row.theme_pk}) - come

@@ -1,7 +1,7 @@
 """The counting that a transaction leaves for a later one: comments in `stale`, and uses of names in `ungrouped`."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Final, NamedTuple
 
 from sqlalchemy import Connection, Select, bindparam, delete, exists, func, insert, select, true
@@ -41,7 +41,7 @@ class Owed(NamedTuple):
     """The last row of `ungrouped` that is to be counted before them."""
 
 
-def queue_all(connection: Connection, pks: Select[int], parameters: dict[str, object]) -> None:
+def queue_all(connection: Connection, pks: Select[int], parameters: Mapping[str, object]) -> None:
     """However many the comments are, none leaves the database."""
     # A conflict alone would wait for whoever is counting a comment. SQLite's parser needs the WHERE.
     new = select(pks.except_(_STALE.order_by(None)).subquery()).where(true()).suffix_with(_UNMARKED)

@@ -155,6 +155,8 @@ def _tidy(name: str | None) -> str | None:
 
 def _stored(connection: Connection, keys: set[str]) -> dict[str, int]:
     """The `pk` of each key's topic, which is made if it is new."""
-    while new := keys - (pks := dict(connection.execute(_KEYED, {"keys": keys}).all())).keys():
+    while True:
+        pks: dict[str, int] = dict(connection.execute(_KEYED, {"keys": keys}).all())
+        if not (new := keys - pks.keys()):
+            return pks
         insert_records(connection, themes, [{"key": key} for key in sorted(new)], "ON CONFLICT DO NOTHING")
-    return pks

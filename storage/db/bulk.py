@@ -77,8 +77,8 @@ class ForEachPair:
         answer = query(asked.c.asked_first, asked.c.asked_second).lateral()
         self._many = select(answer, asked).join_from(asked, answer, true())
 
-    def __call__(self, connection: Connection, pairs: Collection[Pair]) -> dict[Pair, list[Row[Any]]]:
-        found: dict[Pair, list[Row[Any]]] = {each: [] for each in pairs}
+    def __call__(self, connection: Connection, pairs: Collection[Pair]) -> dict[Pair, list[Row[*tuple[Any, ...]]]]:
+        found: dict[Pair, list[Row[*tuple[Any, ...]]]] = {each: [] for each in pairs}
         if connection.dialect.name == "sqlite":
             for (first, second), rows in found.items():
                 rows += connection.execute(self._one, {"first": first, "second": second}).all()
