@@ -9,6 +9,7 @@ from ..core.analysis import Polarity
 from ..core.search import Search, parse_search
 from ..core.sentences import is_borrowed, is_question, sentences, width
 from ..storage.counts.stances import SIGNS
+from ..storage.db.sql import among
 from ..storage.db.subject_tables import mentions
 from ..storage.db.tables import comments, results
 from ..storage.quotes import LEAST_MERIT, SOURCE, WHOLE_WIDTH, Quote, Quoter, acclaim, one_each, quote_from
@@ -43,7 +44,7 @@ def quotes_preferring(selection: Selection, rival: str, winner: int, topic: int 
     chosen = select(duels.c.opinion_pk).filter_by(rival=rival, sign=winner)
     named = (func.replace(comments.c.text, name, "") != comments.c.text for name in mentions.c["about", "compared_to"])
     return _quoter(selection).best(
-        mentions.c.opinion_pk.in_(chosen),
+        among(mentions.c.opinion_pk, list(selection.connection.scalars(chosen))),
         mentions.c.step == 0,
         *named,
         topic=topic,

@@ -9,7 +9,7 @@ from functools import cached_property
 from math import log10
 from typing import Any, Final, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Row, bindparam, func, select
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, false, func, select
 
 from ..core.sentences import LINK, is_asserted, passage_round, sentence_round, width
 from ..core.topics import likeness
@@ -43,6 +43,7 @@ _SUREST = (
     .where(_alike.c.comment_pk == mentions.c.comment_pk, _alike.c.subject_key.concat("") == mentions.c.subject_key)
     .scalar_subquery()
 )
+_IS_TRUSTED = (stances.c.labelled == 1) | ((stances.c.sign == mentions.c.sign) & (stances.c.confidence >= _LEAST_SURE))
 _CANDIDATES = (
     select(*SOURCE, *mentions.c["subject_key", "sign", "confidence", "about"], results.c.sarcasm)
     .add_columns(*opinions.c["expression_start", "expression_end", "polarity", "meant"])
@@ -50,12 +51,15 @@ _CANDIDATES = (
     .add_columns(stances.c.confidence.label("sure"), stances.c.labelled, _SUREST.label("surest"))
     .add_columns(mentions.c.step, _named.c.key.label("named"), _named.c.family.label("named_family"), subjects.c.family)
     .join_from(_MENTIONS, comments, comments.c.pk == mentions.c.comment_pk)
-    .join(stances, (stances.c.comment_pk == mentions.c.comment_pk) & (stances.c.subject_key == mentions.c.subject_key))
+    .outerjoin(
+        stances, (stances.c.comment_pk == mentions.c.comment_pk) & (stances.c.subject_key == mentions.c.subject_key)
+    )
     .outerjoin(results, results.c.pk == opinions.c.result_pk)
     .outerjoin(families, families.c.key == mentions.c.about_key)
     .outerjoin(_named, _named.c.key == families.c.subject_key)
     .outerjoin(subjects, subjects.c.key == mentions.c.subject_key)
-    .where((stances.c.labelled == 1) | ((stances.c.sign == mentions.c.sign) & (stances.c.confidence >= _LEAST_SURE)))
+    # With a plain join, PostgreSQL expects hardly any to pass, and sorts a whole topic in place of using its index.
+    .where(func.coalesce(_IS_TRUSTED, false()))
     .limit(_WEIGHED)
 )
 _LARGEST = select(tally_subjects.c.subject_key).order_by(tally_subjects.c.comments.desc()).limit(10)

@@ -149,7 +149,7 @@ class Selection:
             having = select(mentions.c.comment_pk).filter_by(**{"theme_pk": scope.theme} if scope.theme else {})
             if scope.spelling:
                 spelt = select(opinions.c.pk).filter_by(about_key=name_key(scope.spelling))
-                having = having.where(mentions.c.opinion_pk.in_(spelt), mentions.c.subject_key.concat("") == key)
+                having = having.where(mentions.c.opinion_pk.in_(spelt), self._unindexed(mentions.c.subject_key) == key)
             else:
                 having = having.filter_by(subject_key=key)
             judged = [pk.in_(having.where(*self.judged(mentions)))]
@@ -259,11 +259,14 @@ class Selection:
             return []
         return [pk.between(*_first_and_last(replace(self, scope=ALL, key=WHOLE)))]
 
+    def _unindexed(self, key: ColumnElement[str]) -> ColumnElement[str]:
+        """This makes SQLite start from a list, where it would walk a whole subject. It would only blind PostgreSQL."""
+        return key.concat("") if self.connection.dialect.name == "sqlite" else key
+
     def _on(self, keys: Collection[str] | None, *, listed: bool = False) -> Conditions:
         key: ColumnElement[str] = stances.c.subject_key
         if listed or self.given & _LISTED or self._starts_from_intent or (self.hits and self.hits.are_few):
-            # This makes a planner start from the list. It would sooner walk a whole subject, to save itself a sort.
-            key = key.concat("")
+            key = self._unindexed(key)
         if keys is not None:
             return [key.in_(keys)]
         if not self.is_timed:
@@ -287,7 +290,9 @@ def remembered(count: Callable[[Selection], _Answer]) -> Callable[[Selection], _
 
 @remembered
 def _first_and_last(selection: Selection) -> list[int]:
-    ends = select(func.min(stances.c.comment_pk), func.max(stances.c.comment_pk)).where(*selection.rows())
+    # Without the sum, PostgreSQL walks all rows in the order of `pk` until one is in the period.
+    pk = stances.c.comment_pk + 0
+    ends = select(func.min(pk), func.max(pk)).where(*selection.rows())
     return [each or 0 for each in selection.connection.execute(ends).one()]
 
 
