@@ -7,8 +7,8 @@ the batch step, spread over 3 platforms and 23 communities, and then multiplied 
 own threads, authors and rarest subjects. Of the tables that only writers search, there is one copy, so SCRATCH is fit
 for nothing else. On PostgreSQL this takes a superuser.
 
-A writer adds 20 comments a second meanwhile. Times are medians in ms: of the clock, of the CPU of the process that
-answers, and of the CPU of a local server, less its parallel workers. They and the memory come from Linux's /proc.
+Meanwhile a writer adds 20 comments a second, which name nothing. Times are medians in ms: of the clock, of the CPU of
+the process that answers, and of the CPU of a local server, less its parallel workers. It reads them from Linux's /proc.
 """
 
 import argparse
@@ -144,6 +144,10 @@ def multiply(db: Database, copies: int) -> None:
 
 def keep_writing(analysed: str, url: str, ready: Event) -> None:
     feed, model = load(analysed)
+    # The tallies of names know only one copy, so no name may move to another family.
+    for text, each in model.answers.items():
+        unnamed = tuple(replace(opinion, about=None, compared_to=None) for opinion in each.opinions)
+        model.answers[text] = replace(each, opinions=unnamed, stances=(), names=(), nouns=())
     with Database(url) as db:
         with db.read() as connection:
             step, latest = BatchStep(db, lambda: model), run(connection, "SELECT MAX(created_at) FROM comments")[0][0]
