@@ -42,10 +42,11 @@ def opinions_in(selection: Selection) -> Conditions:
 
 
 @remembered
-def _first_and_last(selection: Selection) -> list[int]:
+def _first_and_last(selection: Selection) -> tuple[int, int]:
     pk = mentions.c.opinion_pk + 0
     ends = select(func.min(pk), func.max(pk)).where(mentions.c.comment_pk.in_(selection.pks()))
-    return [each or 0 for each in selection.connection.execute(ends).one()]
+    first, last = selection.connection.execute(ends).one()
+    return first or 0, last or 0
 
 
 @remembered

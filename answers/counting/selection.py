@@ -289,11 +289,12 @@ def remembered(count: Callable[[Selection], _Answer]) -> Callable[[Selection], _
 
 
 @remembered
-def _first_and_last(selection: Selection) -> list[int]:
+def _first_and_last(selection: Selection) -> tuple[int, int]:
     # Without the sum, PostgreSQL walks all rows in the order of `pk` until one is in the period.
     pk = stances.c.comment_pk + 0
     ends = select(func.min(pk), func.max(pk)).where(*selection.rows())
-    return [each or 0 for each in selection.connection.execute(ends).one()]
+    first, last = selection.connection.execute(ends).one()
+    return first or 0, last or 0
 
 
 @contextmanager

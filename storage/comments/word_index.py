@@ -45,7 +45,8 @@ class Hits:
         return func.substr(literal(self._fits.data), pk + 1, 1) == b"\1"
 
     def _on_postgresql(self, pk: ColumnElement[Any]) -> ColumnElement[bool]:
-        search, other, conditions = self._search, comments.alias(), []
+        search, other = self._search, comments.alias()
+        conditions: list[ColumnElement[bool]] = []
         if search.wanted:
             fits = and_(*(or_(*(_has(other, term) for term in group)) for group in search.wanted))
             conditions.append(pk.in_(select(other.c.pk).where(fits)))

@@ -70,9 +70,9 @@ def _change(connection: Connection, texts: Texts, combine: Callable[[bytes, byte
         for word in filter(None, places):
             changed[_id(block, word)].append(word)
         stored = {id_: _unpacked(*fields) for id_, *fields in connection.execute(_ROWS, {"ids": changed})}
-        for id_, words in changed.items():
+        for id_, group in changed.items():
             row = stored.setdefault(id_, {})
-            for word in words:
+            for word in group:
                 row[word] = combine(row.get(word, b""), struct.pack(f"<{len(places[word])}I", *places[word]))
         if stored:
             connection.exec_driver_sql(_REPLACE, [(id_, *_packed(row)) for id_, row in stored.items()])
