@@ -64,14 +64,14 @@ def _to_int8(graph: onnx.GraphProto, arrays: Arrays) -> dict[str, NDArray[Any]]:
     torch exports one as a Gemm or, if its input has more than two axes, as a Transpose, a MatMul and an Add.
     """
     large = {name for name, values in arrays.items() if values.ndim == 2 and values.size >= _SMALLEST_INT8}
-    makers, made, dropped = {name: node for node in graph.node for name in node.output}, {}, set[str]()
+    makers = {name: node for node in graph.node for name in node.output}
+    made, dropped = dict[str, NDArray[Any]](), set[str]()
     for node in graph.node:
+        parts: list[str] = []
         if node.op_type == "Gemm":
-            (x, weight, bias), parts = node.input, []
-        elif (
-            node.op_type == "Add" and node.input[0] in arrays and (product := makers[node.input[1]]).op_type == "MatMul"
-        ):
-            (x, turned), bias = product.input, node.input[0]
+            x, weight, bias = node.input
+        elif node.op_type == "Add" and node.input[0] in arrays and makers[node.input[1]].op_type == "MatMul":
+            (x, turned), bias = makers[node.input[1]].input, node.input[0]
             weight, parts = makers[turned].input[0], [turned, node.input[1]]
         else:
             continue
