@@ -185,8 +185,12 @@ def _overlapped(batches: Iterator[_Batch]) -> Iterator[Analysis]:
             yield from running.analyses()
             raise
         running.wait()
-        if upcoming:
-            upcoming.start()
+        try:
+            if upcoming:
+                upcoming.start()
+        except Exception:
+            yield from running.analyses()
+            raise
         yield from running.analyses()
         running = upcoming
 

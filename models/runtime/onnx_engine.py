@@ -5,6 +5,7 @@ which come from the input, cannot make a result depend on its batch. An encoder 
 in torch, also a window at a time.
 """
 
+import os
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
@@ -110,14 +111,15 @@ def started_on_all_cores(work: Callable[[T], R], items: Sequence[T]) -> Iterable
     """Returns at once. The results can be read once, which waits for each."""
     if len(items) < 2:
         return [work(item) for item in items]
-    pool, cores = _pool()
+    pool, cores = _pool(os.getpid())
     size = max(1, min(8, len(items) // (4 * cores)))
     parts = pool.map(lambda start: [work(item) for item in items[start : start + size]], range(0, len(items), size))
     return chain.from_iterable(parts)
 
 
 @cache
-def _pool() -> tuple[ThreadPoolExecutor, int]:
+def _pool(process: int) -> tuple[ThreadPoolExecutor, int]:
+    """One for each process, since a forked one has none of its parent's threads, and would wait for them for good."""
     # Unlike os.cpu_count, this respects a container's quota.
     from joblib import cpu_count
 

@@ -3,6 +3,8 @@
 It is read and not mapped: a mapping takes in up to 2 MB around each token, so a few comments would bring in all of it.
 """
 
+import os
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 from threading import Lock
@@ -26,10 +28,16 @@ class TokenTable:
     def rows_for(self, texts: Iterable[Ints]) -> tuple[Ints, NDArray[Any]]:
         """The distinct tokens of these texts in order, and the row of each."""
         ids = np.unique(np.concatenate([np.zeros(0, np.int32), *texts]))
-        rows = np.empty((len(ids), self._width), self._type)
-        with self._lock:
-            for id_, row in zip(ids.tolist(), rows, strict=True):
-                self._file.seek(self._offset + id_ * row.nbytes)
-                if self._file.readinto(row) != row.nbytes:
-                    raise ModelError(f"{self._file.name} was cut short while in use. Start again, which rebuilds it.")
-        return ids, rows
+        size = self._width * self._type.itemsize
+        rows = bytearray().join(self._read(size, self._offset + id_ * size) for id_ in ids.tolist())
+        if len(rows) != len(ids) * size:
+            raise ModelError(f"{self._file.name} was cut short while in use. Start again, which rebuilds it.")
+        return ids, np.frombuffer(rows, self._type).reshape(-1, self._width)
+
+    def _read(self, size: int, offset: int) -> bytes:
+        """Forked processes share a file's position, so one's seek would give another the wrong row."""
+        if sys.platform == "win32":
+            with self._lock:
+                self._file.seek(offset)
+                return self._file.read(size)
+        return os.pread(self._file.fileno(), size, offset)

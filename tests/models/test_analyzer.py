@@ -201,6 +201,17 @@ def test_a_fault_in_the_input_does_not_lose_the_batches_before_it(tiny_analyzer,
     assert found == list(tiny_analyzer.pipe(PASSAGES[:4]))
 
 
+def test_a_batch_that_cannot_start_does_not_lose_the_one_before_it(tiny_analyzer, monkeypatch):
+    wanted, found = list(tiny_analyzer.pipe(PASSAGES[:2])), []
+    engine = tiny_analyzer._routes[0].reader_for([]).engine
+    starts = [engine.start, lambda _: 1 / 0]
+    monkeypatch.setattr("threadtone.models.analyzer._CPU_BATCH", 2)
+    monkeypatch.setattr(engine, "start", lambda readings: starts.pop(0)(readings))
+    with pytest.raises(ZeroDivisionError):
+        found.extend(tiny_analyzer.pipe(PASSAGES[:4]))
+    assert found == wanted
+
+
 @pytest.mark.parametrize(("part", "rows"), [("encoder", 3), ("heads", 20)])
 def test_a_batch_halves_itself_when_memory_runs_out(tiny_model, part, rows):
     reader = torch_reader(tiny_model / "tiny.safetensors", "cpu", None)

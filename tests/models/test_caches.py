@@ -94,3 +94,27 @@ def test_networks_share_the_room_for_recent_windows_and_not_the_windows():
     recent.remember("other", {b"c": vectors})
     keys = [b"a", b"b", b"c"]
     assert (list(recent.known("one", keys)), list(recent.known("other", keys))) == ([b"a"], [b"c"])
+
+
+FORKED = """
+import os, signal, sys
+import numpy as np
+from pathlib import Path
+from threadtone.models.runtime.onnx_engine import on_all_cores
+from threadtone.models.runtime.token_table import TokenTable
+
+wanted = np.arange(40_000, dtype=np.float32).reshape(-1, 2)
+np.save(file := Path(sys.argv[1]), wanted)
+table, ids = TokenTable(file), np.arange(len(wanted), dtype=np.int32)
+file.unlink()
+on_all_cores(abs, range(-99, 0))
+child = os.fork()
+signal.alarm(30)
+right = all((table.rows_for([ids])[1] == wanted).all() for _ in range(10)) and on_all_cores(abs, [-1, -2]) == [1, 2]
+os._exit(not right or bool(child and os.waitpid(child, 0)[1]))
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_processes_that_are_forked_from_a_used_model_read_the_right_tokens_and_have_threads(tmp_path):
+    assert subprocess.run([sys.executable, "-c", FORKED, tmp_path / "tokens.npy"]).returncode == 0
