@@ -14,7 +14,7 @@ from sqlalchemy import Connection, Table, delete, select
 from ...core.subjects import Filed, Rules
 from ..db.bulk import add_rows, insert_rows
 from ..db.family_tables import families
-from ..db.locks import TALLIES, is_alone, lock_keys
+from ..db.locks import TALLIES, is_alone, lock_keys, require_names
 from ..db.sql import among
 from ..db.subject_tables import WHOLE, mentions, stances
 from .candidates import has_unnamed
@@ -58,7 +58,9 @@ class Ledger:
             queue_own(connection, self.owed.pks)
             return
         (left, taken), (gone, come) = _parted(self._stances), _parted(self._mentions)
-        # Authors are counted from all the rows of a voice. That of a whole comment has one thread, which is held.
+        # Authors are counted from all the rows of a voice. That of a whole comment has one thread, which is held,
+        # unless the comment has left it and was queued.
+        require_names(connection, lambda _: {row.thread_id for row in left if row.thread_id})
         voices = {row.voice for row in left | taken if row.subject_key != WHOLE}
         lock_keys(connection, voices | {row.voice for row in gone | come})
         kept = self._rows(stances, Stance, "voice", {row.voice for row in left | taken}) - taken

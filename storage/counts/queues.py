@@ -17,6 +17,7 @@ RESERVED_SECONDS: Final = 3
 """For this long, work in the background leaves a count to the writer that is about to make it."""
 
 _UNMARKED = "ON CONFLICT DO NOTHING"
+_RESERVING = "ON CONFLICT (comment_pk) DO UPDATE SET reserved_until = excluded.reserved_until"
 _STALE = select(stale.c.comment_pk).order_by(stale.c.comment_pk)
 _UNMARK = delete(stale).where(among(stale.c.comment_pk, "pks")).returning(stale.c.comment_pk)
 _QUEUE = insert(ungrouped).returning(ungrouped.c.pk)
@@ -51,7 +52,7 @@ def queue_all(connection: Connection, pks: Select[int], parameters: Mapping[str,
 def queue_own(connection: Connection, pks: Collection[int]) -> None:
     """Only a crash leaves these comments to another writer."""
     until = _reservation()
-    insert_rows(connection, stale, [(pk, until) for pk in sorted(pks)], _UNMARKED)
+    insert_rows(connection, stale, [(pk, until) for pk in sorted(pks)], _RESERVING)
 
 
 def take_comments(connection: Connection, pks: Collection[int]) -> list[int]:

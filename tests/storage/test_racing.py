@@ -12,7 +12,7 @@ from random import Random
 
 import pytest
 from oracle import VIEWS, Oracle, reading
-from sqlalchemy import event
+from sqlalchemy import event, select
 
 from threadtone import Comment
 from threadtone.answers.added_themes import add_theme
@@ -22,12 +22,13 @@ from threadtone.core.batches import batched
 from threadtone.core.subjects import Subject
 from threadtone.pipeline.batch import BatchStep
 from threadtone.storage.audits.drawing import draw
+from threadtone.storage.comments import outdating
 from threadtone.storage.comments.merging import save_comments
 from threadtone.storage.comments.outbox import drain_outbox, start_output
 from threadtone.storage.counts import candidates, ledger, queues, recount
 from threadtone.storage.db import locks
 from threadtone.storage.db.database import Database, DatabaseUnavailableError
-from threadtone.storage.db.tables import metadata
+from threadtone.storage.db.tables import comments, metadata
 
 from fake import FakeModel
 
@@ -213,6 +214,25 @@ def test_one_author_counts_once_when_two_writers_have_their_comments(db, step, r
     assert rows("SELECT comments, authors FROM subject_totals WHERE subject = 'tea'") == [(2, 1)]
 
 
+def test_an_author_leaves_a_thread_when_one_comment_moves_and_another_is_deleted(db, step, rows, monkeypatch):
+    def other():
+        jobs.append(pool.submit(save_comments, db, [Comment(id="c", deleted=True)]))
+        # Time enough to count the thread's authors, were it not made to wait for this writer.
+        wait(jobs, timeout=1)
+
+    parent, jobs = Comment(id="a", thread_id="t", author="one", text="so"), []
+    reply = Comment(id="b", parent_id="a", author="two", text="so")
+    step.process([parent, reply, replace(parent, id="c", author="two"), replace(parent, id="d")])
+    # As with thousands of replies, whose counts follow them to their new thread in the background.
+    monkeypatch.setattr(outdating, "STALE_BATCH", 0)
+    save_comments(db, [replace(parent, thread_id="u", edited_at=60)])
+    with ThreadPoolExecutor(1) as pool:
+        once_before(monkeypatch, ledger, "add_rows", other)
+        recount.finish_recount(db)
+        jobs[0].result()
+    assert rows("SELECT thread_id, comments, authors FROM tally_threads ORDER BY 1") == [("t", 1, 1), ("u", 2, 2)]
+
+
 @pytest.mark.parametrize("is_counted", [True, False])
 @pytest.mark.parametrize("other", ["pan is good", "Foldo2 is good"])
 def test_a_deletion_erases_in_its_own_transaction(db, step, rows, monkeypatch, other, is_counted):
@@ -237,6 +257,18 @@ def test_what_a_dead_writer_left_is_no_news_until_it_is_counted_in_the_backgroun
     assert rows("SELECT subject, comments FROM subject_totals ORDER BY 1") == [("pan", 1), ("tea", 1)]
     recount.finish_recount(db)
     assert (newest_result(db), rows("SELECT SUM(comments) FROM subject_totals")) == (3, [(3,)])
+
+
+def test_a_result_is_no_news_before_it_is_counted_though_its_comment_was_queued_already(db, step, monkeypatch):
+    step.process([Comment(id="a", text="tea is good")])
+    pks = save_comments(db, [Comment(id="b", text="tea is bad")]).pks
+    with db.write() as connection:
+        recount.mark_stale(connection, select(comments.c.pk))
+    with uncounted(monkeypatch):
+        step.analyze(pks)
+    assert newest_result(db) == 1
+    recount.finish_recount(db)
+    assert newest_result(db) == 2
 
 
 def test_a_topic_that_is_added_takes_the_opinions_that_were_saved_out_of_order(db, step, rows):
