@@ -12,6 +12,7 @@ from ..core.settings import Settings
 from ..learning.versions import current_place, load, working
 from ..storage.comments.backfill import next_stale
 from ..storage.comments.pending import in_batches
+from ..storage.counts.recount import finish_recount
 from ..storage.versions.registry import promoted_versions
 from .batch import BatchStep, Tally
 
@@ -77,3 +78,4 @@ def backfill(step: BatchStep, limit: int | None = None, promoted: list[str] | No
             before, done = pks[-1], done + len(pks)
 
     yield from step.analyze_in_turn(stale())
+    finish_recount(step.db)

@@ -12,8 +12,11 @@ from threadtone.answers.subjects import ignore_name, join_names, remove_subject,
 from threadtone.core.batches import batched
 from threadtone.core.subjects import Subject
 from threadtone.pipeline.batch import BatchStep
+from threadtone.pipeline.rollout import backfill
 from threadtone.storage.counts import grouping, moves, recount
 from threadtone.storage.db.database import Database
+
+from fake import FakeModel
 
 SPELLINGS = "SELECT subject, spelling FROM subject_spellings"
 
@@ -241,6 +244,14 @@ def test_an_import_of_labels_finishes_the_move_that_it_causes(cli, db_url, step,
     monkeypatch.setattr(moves, "MOVED_AT_ONCE", 1)
     line = {"id": "new", "text": "Foldo", "opinions": [], "stances": [{"name": "Foldo", "positive": 1}]}
     cli("labels", "import", jsonl(line), "--db", db_url)
+    assert rows("SELECT subject, comments FROM subject_totals") == [("Foldo", 6)]
+
+
+def test_a_reanalysis_finishes_the_move_that_it_causes(db, step, rows, monkeypatch):
+    step.process(thread({"Foldo 2": 5}))
+    BatchStep(db, FakeModel).process(thread({"Foldo": 1}, "u"))
+    monkeypatch.setattr(moves, "MOVED_AT_ONCE", 1)
+    assert sum(tally.analyzed for tally in backfill(step)) == 1
     assert rows("SELECT subject, comments FROM subject_totals") == [("Foldo", 6)]
 
 
