@@ -56,12 +56,6 @@ class Hits:
         return and_(*conditions)
 
 
-def matching(connection: Connection, search: Search, pk: ColumnElement[Any] = comments.c.pk) -> ColumnElement[bool]:
-    """True of the comments that fit, for this transaction. Give `pk` if the query does not read `comments` itself."""
-    fits = Hits(connection, search).hold(pk)
-    return fits & ~comments.c.deleted if pk is comments.c.pk else fits
-
-
 def index(connection: Connection, pks: Collection[int]) -> None:
     """Call once these comments have their new texts."""
     if pks and connection.dialect.name == "sqlite":

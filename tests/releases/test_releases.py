@@ -16,7 +16,7 @@ from threadtone.answers.counting.totals import totals
 from threadtone.core.search import parse_search
 from threadtone.learning import material
 from threadtone.pipeline.batch import BatchStep
-from threadtone.storage.comments.word_index import matching
+from threadtone.storage.comments.word_index import Hits
 from threadtone.storage.counts.recount import finish_recount
 from threadtone.storage.db.database import Database
 from threadtone.storage.db.subject_tables import SUMS
@@ -110,7 +110,8 @@ def test_its_comments_can_be_searched(before, db_url):
     with Database(db_url) as db, db.read() as connection:
         for typed, pattern in (("BATTERY", r"\bbattery\b"), ("卡了", "卡了")):
             expected = [row["comment_id"] for row in before["comment_facts"] if re.search(pattern, row["text"])]
-            found = connection.scalars(select(comments.c.id).where(matching(connection, parse_search(typed))))
+            fits = Hits(connection, parse_search(typed)).hold(comments.c.pk)
+            found = connection.scalars(select(comments.c.id).where(fits, ~comments.c.deleted))
             assert sorted(found) == sorted(expected) != []
 
 

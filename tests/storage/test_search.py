@@ -66,7 +66,7 @@ FOUND = {
 def find(db):
     def ids(typed):
         with db.read() as connection:
-            fits = word_index.matching(connection, parse_search(typed))
+            fits = word_index.Hits(connection, parse_search(typed)).hold(comments.c.pk) & ~comments.c.deleted
             return set(connection.scalars(select(comments.c.id).where(fits)))
 
     return ids
