@@ -92,6 +92,8 @@ class Machine(RuleBasedStateMachine):
         with db.write() as connection:
             for table in reversed(metadata.sorted_tables):
                 connection.execute(table.delete().where(table.name != "meta"))
+            if self.is_sqlite:
+                connection.exec_driver_sql("DELETE FROM word_index")
         clean_files(db, print)
 
     @initialize(data=st.data(), late=st.sets(KEYS, max_size=2))
