@@ -12,18 +12,19 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from operator import itemgetter
 from typing import Any, Final, NamedTuple
 
-from sqlalchemy import Connection, Row, Table, delete, select, union
+from sqlalchemy import Connection, Row, Table, select, union
 
 from ...core.analysis import UNNAMED
 from ...core.names import MAX_KEY_LENGTH, name_key
 from ...core.stances import UNNAMED_FROM
 from ...core.subjects import Rules
-from ..db.bulk import ForEachPair, Pair, insert_rows
+from ..db.bulk import ForEachPair, Pair
 from ..db.candidate_tables import namings, unnamed_stances
 from ..db.family_tables import name_uses
 from ..db.locks import require_names
 from ..db.sql import among
 from .facts import Facts
+from .replacing import replace_rows
 from .stances import voice_of
 
 SAMPLE: Final = 300
@@ -67,13 +68,13 @@ def rank_names(connection: Connection, facts: Mapping[int, Facts], rules: Rules)
         (each.pk, each.thread, each.platform, each.community and name_key(each.community))
         for each in filter(has_unnamed, facts.values())
     }
-    _replace(connection, unnamed_stances, _stored(connection, unnamed_stances, facts), unnamed)
+    replace_rows(connection, unnamed_stances, _stored(connection, unnamed_stances, facts), unnamed)
     old = _stored(connection, namings, facts)
     new: set[tuple[Any, ...]] = {row for each in facts.values() for row in _namings(each, rules)}
     threads = {(row.thread_id, row.platform) for row in map(_Naming._make, old ^ new)}
     require_names(connection, lambda _: [thread for thread, _ in threads])
     before = _leaders(connection, [each for each, waiting in _one_waiting(connection, threads).items() if waiting])
-    _replace(connection, namings, old, new)
+    replace_rows(connection, namings, old, new)
     changed = [each for each, leader in _leaders(connection, before).items() if leader != before[each]]
     return {row.comment_pk for rows in _waiting(connection, changed).values() for row in rows}
 
@@ -127,9 +128,3 @@ def _leader(sample: Sequence[Row[*tuple[Any, ...]]]) -> Sequence[tuple[str, str]
 
 def _stored(connection: Connection, table: Table, pks: Collection[int]) -> set[tuple[Any, ...]]:
     return set(map(tuple, connection.execute(select(table).where(among(table.c.comment_pk, "pks")), {"pks": pks})))
-
-
-def _replace(connection: Connection, table: Table, old: set[tuple[Any, ...]], new: set[tuple[Any, ...]]) -> None:
-    if outdated := {pk for pk, *_ in old - new}:
-        connection.execute(delete(table).where(among(table.c.comment_pk, "pks")), {"pks": outdated})
-    insert_rows(connection, table, sorted(row for row in new if row not in old or row[0] in outdated))

@@ -9,10 +9,10 @@ from collections import Counter
 from collections.abc import Collection
 from typing import TypeVar
 
-from sqlalchemy import Connection, Table, delete, select
+from sqlalchemy import Connection, Table, select
 
 from ...core.subjects import Filed, Rules
-from ..db.bulk import add_rows, insert_rows
+from ..db.bulk import add_rows
 from ..db.family_tables import families
 from ..db.locks import TALLIES, is_alone, lock_keys, require_names
 from ..db.sql import among
@@ -21,6 +21,7 @@ from .candidates import has_unnamed
 from .facts import Facts
 from .moves import Moved
 from .queues import Owed, queue_own
+from .replacing import replace_rows
 from .spellings import count_spellings, refile_spellings
 from .stances import Mention, Stance
 from .tallies import tally_mentions, tally_stances
@@ -93,12 +94,9 @@ class Ledger:
         self, table: Table, kind: type[_Row], pks: Collection[int], new: set[_Row], changes: Counter[_Row]
     ) -> None:
         old = self._rows(table, kind, "comment_pk", pks)
-        gone, come = old - new, new - old
-        if outdated := {row.comment_pk for row in gone}:
-            self._connection.execute(delete(table).where(among(table.c.comment_pk, "pks")), {"pks": outdated})
-        insert_rows(self._connection, table, sorted(row for row in new if row in come or row.comment_pk in outdated))
-        changes.update(come)
-        changes.subtract(gone)
+        replace_rows(self._connection, table, old, new)
+        changes.update(new - old)
+        changes.subtract(old - new)
 
     def _rows(self, table: Table, kind: type[_Row], column: str, values: Collection[int]) -> set[_Row]:
         chosen = select(table).where(among(table.c[column], "values"))

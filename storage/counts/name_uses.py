@@ -4,20 +4,20 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, Final, NamedTuple
 
-from sqlalchemy import Connection, Select, delete, select
+from sqlalchemy import Connection, Select, select
 
 from ...core.families import Name, name_from
 from ...core.names import MAX_KEY_LENGTH, name_key
-from ..db.bulk import add_rows, insert_rows
+from ..db.bulk import add_rows
 from ..db.family_tables import name_uses, tally_name_threads, tally_names
 from ..db.sql import among
 from .facts import Facts
+from .replacing import replace_rows
 from .stances import voice_of
 
 _OWN, _JUDGED, _NOUN = range(3)
 
-_OF_COMMENTS = among(name_uses.c.comment_pk, "pks")
-_STORED, _DROP = select(name_uses).where(_OF_COMMENTS), delete(name_uses).where(_OF_COMMENTS)
+_STORED = select(name_uses).where(among(name_uses.c.comment_pk, "pks"))
 _SPELT = select(tally_names).where(among(tally_names.c.key, "keys"))
 
 USING: Final[Select[int]] = select(name_uses.c.comment_pk).where(
@@ -52,9 +52,7 @@ def note_uses(connection: Connection, facts: Mapping[int, Facts]) -> Usage:
     """Bring these comments' uses up to date. Gives the difference, which is yet to be counted."""
     old = set(map(Use._make, connection.execute(_STORED, {"pks": facts}).all()))
     new = {use for each in facts.values() for use in _uses(each)}
-    if outdated := {use.comment_pk for use in old - new}:
-        connection.execute(_DROP, {"pks": outdated})
-    insert_rows(connection, name_uses, sorted(use for use in new if use not in old or use.comment_pk in outdated))
+    replace_rows(connection, name_uses, old, new)
     changed = [(weight, use) for weight, uses in ((-1, old - new), (1, new - old)) for use in uses if use.spelling]
     return _summed(
         [(use.key, use.spelling, weight, weight * use.own, weight * use.noun) for weight, use in changed],
