@@ -23,7 +23,7 @@ from .deletions import Arrived, aim_deletions, deleted_ids, deletion_of
 from .outdating import Change, outdate
 from .rows import NAMED, row_of, stored_copies
 from .thread_locks import reach_of
-from .unreadable import erase_copies, keep_rivals
+from .unreadable import erase_copies, erase_titles, keep_rivals
 from .word_index import index, unindex
 
 _BATCH: Final = 10_000
@@ -110,6 +110,7 @@ class _Merger:
         others: Arrived = {id_: [] for id_ in self._ids(_TITLED, posts)} | dict(arrived)
         require_names(self.connection, reach_of(others))
         erase_copies(self.connection, self.platform, deleted)
+        erase_titles(self.connection, self.platform, posts)
         # Deletions go last, as what they take out of labels and opinions is what no remaining title has.
         return self._write({id_: others[id_] for id_ in others if id_ not in deleted}) + self._write(deleted)
 
@@ -141,16 +142,19 @@ class _Merger:
             new = reduce(merge, copies or filter(None, [old]))
             if old and old != new:
                 new = self.combine(old, new)
-            if new["title"] and new["thread_id"] in self.erased_posts:
-                new = new | {"title": None}
+            new = self._without_erased_title(new)
             rivals += (lost := [copy for copy in (old, *copies) if copy and is_rival(copy, new)])
             if new != old:
                 changes.append(Change(old, new))
                 if len(lost) < len(copies) and old not in lost and not (old and same_content(old, new)):
                     self.counts["changed" if old else "new"] += 1
         self.counts["rivals"] += len(rivals)
-        keep_rivals(self.connection, rivals, [each.new for each in changes if each.old and each.differs("text")])
+        winners = [each.new for each in changes if each.old and each.differs("text")]
+        keep_rivals(self.connection, list(map(self._without_erased_title, rivals)), winners)
         return changes
+
+    def _without_erased_title(self, copy: Copy) -> Copy:
+        return copy | {"title": None} if copy["title"] and copy["thread_id"] in self.erased_posts else copy
 
     def _ids(self, query: Select[str], ids: Collection[str]) -> set[str]:
         return set(self.connection.scalars(query, {"platform": self.platform, "ids": ids})) if ids else set()

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from hashlib import sha256
 from typing import Final
 
-from sqlalchemy import Connection, bindparam, delete, insert, select, union
+from sqlalchemy import Connection, bindparam, delete, insert, select, union, update
 
 from ...core.batches import batched, weight
 from ...core.comments import Unreadable, storable
@@ -36,6 +36,11 @@ _TOMBSTONES = select(*comments.c["id", "platform"]).where(
 _ERASE_COPIES = delete(unreadable).where(
     among(unreadable.c.comment_id, "ids"),
     unreadable.c.platform.is_(None) | (unreadable.c.platform == bindparam("of")),
+)
+_RIVALS_IN_THREADS = (
+    select(*unreadable.c["digest", "content"])
+    .join(comments, (comments.c.id == unreadable.c.comment_id) & (comments.c.platform == unreadable.c.platform))
+    .where(comments.c.platform == bindparam("of"), among(comments.c.thread, "ids"), unreadable.c.reason == _RIVAL)
 )
 
 
@@ -85,6 +90,15 @@ def erase_copies(connection: Connection, platform: str, ids: Collection[str]) ->
     """Erase the rows that are copies of these comments. Their tombstones keep a replay out."""
     if ids:
         connection.execute(_ERASE_COPIES, {"of": platform, "ids": ids})
+
+
+def erase_titles(connection: Connection, platform: str, posts: Collection[str]) -> None:
+    """Take the title out of the rivals of these erased posts' replies. Their own texts stay."""
+    for digest, content in (
+        connection.execute(_RIVALS_IN_THREADS, {"of": platform, "ids": posts}).all() if posts else ()
+    ):
+        if (fields := json.loads(content)).pop("title", None):
+            connection.execute(update(unreadable).filter_by(digest=digest).values(content=versioned(fields).decode()))
 
 
 def erase_unreadable(connection: Connection, digests: Collection[str]) -> None:
