@@ -174,3 +174,6 @@ class Unreadable:
     platform: str | None = dataclasses.field(default=None, compare=False)
     id: str | None = dataclasses.field(default=None, compare=False)
     """With `platform`, the comment that it is a copy of, as far as its reader can tell."""
+    thread_id: str | None = dataclasses.field(default=None, compare=False)
+    of_post: tuple[str, ...] = dataclasses.field(default=(), compare=False)
+    """The cells in which it repeats its thread's post, such as the title. They must not outlast that post."""

@@ -86,6 +86,9 @@ def restate(old: Copy, new: Copy) -> Copy:
         return merged
     if not new["removed"] and _is_read_again(old, new):
         outranked = {"precedence": b"", "inherited": None, "observed_at": new["observed_at"]}
+        # A review's headline, which made it a thread of its own, is no title of the thread that it now joins.
+        if old["thread_id"] == old["id"] and _differ(old, new, "thread_id"):
+            outranked["title"] = None
         again = merge(old | outranked, new)
         merged = merged if all(again[name] == merged[name] for name in _FIELDS) else again
     if _last_seen(merged) == _DAWN:

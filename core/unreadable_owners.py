@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Final
@@ -14,6 +14,8 @@ _EDGES: Final = r"""\n\r\t"',;:|/={}\[\]"""
 _CELL: Final = re.compile(rf"[^{_EDGES}]{{1,150}}")
 _ESCAPES: Final = re.compile(r"(?:\\u[0-9a-fA-F]{4})+")
 _ID_NAME: Final = "id|cid|rpid|comment_?id"
+_THREAD_NAME: Final = "(?:thread|link|post|story|submission|conversation|video|note|article)_?id"
+_OF_POST: Final = re.compile(r'("(?:[\w. ]{0,40}(?:title|标题)|selftext\w{0,5})"\s*:\s*")(?:[^"\\]++|\\.)*+', re.I)
 _FIELD: Final = r'"(?:{})"\s*:\s*(?:"([^"]{{1,1000}})"|(\d{{1,30}}))'
 _TIME: Final = r"(?<![\w.])(?:(1\d{9})(?:\d{3})?(?!\w)|(20\d\d)[-/](\d\d?)[-/](\d\d?))"
 _ANY_TIME: Final = re.compile(_TIME)
@@ -29,12 +31,27 @@ def unescaped(content: str) -> str:
 
 def holds(content: str, name: str) -> bool:
     """Whether `name` stands in `content` as a whole value, and not as a word of a sentence."""
-    for encoding in _ENCODINGS:
-        with suppress(UnicodeError):
-            spelt = re.escape(name.encode(encoding).decode(errors="surrogateescape"))
-            if re.search(rf"(?:^|[{_EDGES}]) ?{spelt} ?(?:$|[{_EDGES}])", content):
-                return True
-    return False
+    spellings = map(re.escape, _in_each_encoding(name))
+    return any(re.search(rf"(?:^|[{_EDGES}]) ?{spelt} ?(?:$|[{_EDGES}])", content) for spelt in spellings)
+
+
+def without_post(content: str, values: Iterable[str]) -> str:
+    """`content` with each field emptied that is named as a title, and each cell that has one of these `values`."""
+    content = _OF_POST.sub(r"\1", content)
+    for value in values:
+        escaped = [json.dumps(value, ensure_ascii=is_ascii)[1:-1] for is_ascii in (True, False)]
+        forms = {value, value.replace('"', '""'), *escaped, *(each.replace("/", "\\/") for each in escaped)}
+        spellings = {as_stored(spelt) for form in forms for spelt in _in_each_encoding(form)}
+        for spelt in (re.escape(each) for each in spellings if each in content):
+            content = re.sub(rf'(?<="){spelt}(?="(?!\s*:)|\Z)', "", content)
+            if not content.startswith("{"):
+                content = re.sub(rf"(?<![^,;|\t\n]) ?{spelt} ?(?![^,;|\t\r\n])", "", content)
+    return content
+
+
+def as_stored(content: str) -> str:
+    """Escapes, unlike U+FFFD, keep bytes of another encoding recoverable."""
+    return content.encode(errors="backslashreplace").replace(b"\0", b"\\u0000").decode()
 
 
 def cells(content: str) -> set[str]:
@@ -53,13 +70,29 @@ def own_key(content: str, platform: str | None = None, id_: str | None = None) -
     content = unescaped(content)
     platform = _field("platform", content) or platform
     id_ = id_ or _field(_ID_NAME, content) or re.split("[,;\t|]", content[:1_000], maxsplit=1)[0].strip('" ')
-    is_sound = id_ and id_.isprintable() and len(id_.encode()) <= MAX_ID_BYTES
-    return platform_key(platform) if platform and platform.isprintable() else None, id_ if is_sound else None
+    return platform_key(platform) if platform and platform.isprintable() else None, _if_sound(id_)
+
+
+def place_of(content: str, thread_id: str | None = None) -> str | None:
+    """The id of the row's thread, given what its reader could tell, or else that of its parent."""
+    content = unescaped(content)
+    found = thread_id or _field(_THREAD_NAME, content) or _field("parent(?:_?id)?", content) or ""
+    return _if_sound(found.removeprefix("t1_"))
 
 
 def written_at(content: str) -> datetime | None:
     """The time in a field that is named for creation, or else the latest time in the row."""
     return max(_times(_CREATED, content), default=None) or max(_times(_ANY_TIME, content), default=None)
+
+
+def _if_sound(id_: str) -> str | None:
+    return id_ if id_ and id_.isprintable() and len(id_.encode()) <= MAX_ID_BYTES else None
+
+
+def _in_each_encoding(words: str) -> Iterator[str]:
+    for encoding in _ENCODINGS:
+        with suppress(UnicodeError):
+            yield words.encode(encoding, "surrogateescape").decode(errors="surrogateescape")
 
 
 def _field(name: str, content: str) -> str | None:

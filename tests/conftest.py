@@ -13,6 +13,7 @@ from uuid import uuid4
 
 import pytest
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 from servers import kafka, why_no_kafka
 from sqlalchemy import event, inspect, make_url
 from typer.main import get_command
@@ -28,6 +29,8 @@ from fake import FakeModel
 
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 settings.load_profile("seeded")
+# Hypothesis also draws the constants of whichever of our modules are loaded, which changes a seed's examples.
+providers.is_local_module_file = lambda _: False
 
 # The runner would build every command anew for each call.
 _built_once = cache(get_command)

@@ -92,9 +92,7 @@ def suggest(
         elif field in ("thread_id", "parent_id", "title") and _is_given(field, rows, options, found):
             continue
         elif flags := _working_flags(field, names, rows, options, found):
-            # Each row with a title is stored as a thread, and in another it would pass for another comment.
-            afresh = AFRESH if field == "thread_id" and "title" in layout_for(rows[-1], options, found).columns else ""
-            note(f"no {_MEANINGS.get(field, field)} is read, but a column may hold it. If so, add {flags}{afresh}.")
+            note(f"no {_MEANINGS.get(field, field)} is read, but a column may hold it. If so, add {flags}.")
 
 
 def misplaced_texts(
@@ -145,13 +143,15 @@ def with_stored_ids(rows: Sequence[Row], options: FileOptions, found: Findings, 
     ]
     if not named or "id" in layout_for(rows[-1], options, found).columns:
         return found
+    title = layout_for(rows[-1], options).columns.get("title")
     for unkeyed in (some for size in range(len(named) + 1) for some in combinations(named, size)):
+        earlier = replace(found, unkeyed=unkeyed, headline=title if unkeyed and title in found.refused else None)
         with suppress(AmbiguousDateError):
-            comments = list(filter(None, _trial(rows[:_TRIED], options, replace(found, unkeyed=unkeyed))))
+            comments = list(filter(None, _trial(rows[:_TRIED], options, earlier)))
             known = list(stored(comments[0].platform, [comment.id for comment in comments])) if comments else []
             # Another file may have had a few of the same texts.
             if len(known) > len(comments) / 2:
-                return replace(found, unkeyed=unkeyed)
+                return earlier
     return found
 
 

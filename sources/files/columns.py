@@ -42,6 +42,8 @@ class Findings:
     markup: str | None = None
     unkeyed: tuple[str, ...] = ()
     """Fields that were not read when the rows were first stored, and so are no part of the ids made for them."""
+    headline: str | None = None
+    """A column that was read as the title then, and so is a part of those ids."""
     is_early: bool = False
     """The database has the table as the first release read it, and reading it better would store it twice."""
 

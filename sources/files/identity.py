@@ -143,6 +143,8 @@ class Ledger:
                 if entries[at].is_time_rough and owner is not marks:
                     comment = comments[at] = _downloaded_again(comment, marks, owner)
                     marks = _marks(comment, self._file)
+                if _is_rethreaded(comment, marks, owner):
+                    owner = owner._replace(thread=None)
                 if may_scope and _differ(marks.thread, owner.thread):
                     comments[at] = replace(comment, id=_in_thread(comment, comment.id))
                     self._tell(note, _SCOPED, comment, comments[at])
@@ -205,6 +207,12 @@ class Ledger:
             if self.stored and (unmet := [id_ for id_ in ids if (id_, platform) not in owners]):
                 owners |= {(row.id, platform): _marks(row, _STORED) for row in self.stored(platform, unmet)}
         return owners
+
+
+def _is_rethreaded(comment: Comment, one: _Marks, owner: _Marks) -> bool:
+    """A titled row is a thread of its own when it is read without its thread's column, and is no other comment then."""
+    is_same = owner.file == _STORED and one.text is not None and one.text == owner.text
+    return is_same and _checksum(comment.id) in (one.thread, owner.thread)
 
 
 def _is_another(one: _Marks, owner: _Marks, is_sound: bool) -> bool:

@@ -50,6 +50,7 @@ def unnested(table: Table, options: FileOptions, note: Note) -> Table:
             _flatten(row)
             outer, wrapper, lists = _inside(row, options, note)
             if lists:
+                row.has_rows = True
                 stack.append(_rows_in([row.record.pop(key) for key in lists], first.source, outer, wrapper))
             if not lists or outer is row:
                 yield row

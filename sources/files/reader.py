@@ -20,6 +20,7 @@ from .identity import Entry, Ledger
 from .nesting import unnested
 from .options import FileOptions
 from .records import Converter, plain_text
+from .repeated_posts import post_in, under, under_one_of
 from .rows import Note, Row, Table
 from .times import AmbiguousDateError
 
@@ -103,7 +104,12 @@ class _TableReader:
                     converter.learn(rows, found)
                     layouts = [layout_for(row, options, found) for row in rows]
                 suggest({} if found.is_early else doubts, rows, options, found, note)
-            yield from self._converted(batch, iter(layouts), converter, misplaced_texts(rows, layouts, options, found))
+            lost = misplaced_texts(rows, layouts, options, found)
+            if len(rows) < len(batch):
+                posts = (post_in(*pair, converter.thread_of(*pair)) for pair in zip(rows, layouts, strict=True))
+                near = list(dict.fromkeys(post for post in posts if post.thread_id and post.cells))
+                batch = [row if isinstance(row, Row) else under_one_of(row, near) for row in batch]
+            yield from self._converted(batch, iter(layouts), converter, lost)
         if self._passed_over:
             note(f"rows that are no comments, such as system messages or reposts, are left out: {self._passed_over:,}.")
         if self._unread:
@@ -148,7 +154,8 @@ class _TableReader:
                 raise ThreadtoneError(f"{row.source}: {error}") from None
             except ThreadtoneError as error:
                 id_ = row.record.get(layout.columns.get("id", ""))
-                items.append(replace(row.unreadable(str(error)), id=str(id_).strip() if id_ is not None else None))
+                item = replace(row.unreadable(str(error)), id=str(id_).strip() if id_ is not None else None)
+                items.append(under(item, post_in(row, layout, converter.thread_of(row, layout))))
                 continue
             if comment is None:
                 self._passed_over += 1

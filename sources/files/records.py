@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, Final
 from xml.sax.saxutils import unescape
 
@@ -30,6 +31,7 @@ _IDS: Final = ("id", "thread_id", "parent_id")
 _NAMING: Final = (*_IDS, "author")
 # A spreadsheet may show an id as it does an amount.
 _GROUPED: Final = re.compile(r"[1-9]\d{0,2}([,. \u00a0])\d{3}(?:\1\d{3})+")
+_OF_THREAD: Final = ("thread_id", "title")
 _LINKED: Final = ("id", "parent_id")
 _TIMES: Final = ("created_at", "edited_at", "observed_at")
 _SIGNS_OF_A_COMMENT: Final = ("deleted", "removed", "title", "author", "created_at", "parent_id")
@@ -106,6 +108,8 @@ class Converter:
             if "id" not in layout.columns or is_nothing(value_at(row, layout.columns["id"])):
                 self._note(_NO_ID)
             keyed = fields | dict.fromkeys(self._found.unkeyed)
+            if self._found.headline and not is_nothing(headline := row.record.get(self._found.headline)):
+                keyed["title"] = headline
             fields["id"] = self._ledger.make_id(keyed, self._options.timezone)
         elif not fields.get("url") and preset.platform == "reddit":
             fields["url"] = reddit_url(fields["thread_id"], str(fields["id"]))
@@ -113,6 +117,14 @@ class Converter:
             fields["url"] = _address(preset.url, fields, row)
         row.comment = comment_from(fields)
         return row.comment
+
+    def thread_of(self, row: Row, layout: Layout) -> str | None:
+        """As `convert` would have it, whatever is wrong with the row's other cells."""
+        layout = replace(layout, columns={name: path for name, path in layout.columns.items() if name in _OF_THREAD})
+        with suppress(ThreadtoneError):
+            self._place(fields := self._cells(row, layout), row, layout)
+            return fields["thread_id"] and str(fields["thread_id"])
+        return None
 
     def _is_notice(self, row: Row) -> bool:
         return any(sign.fullmatch(str(row.record.get(name))) for name, sign in self._found.notices.items())
@@ -236,6 +248,9 @@ class Converter:
             text = text if row.is_json else text.replace("\r\n", "\n")
         elif text is not None and not isinstance(text, list | dict):
             text = str(text)
+        elif text is None and _opens_thread(fields) and not (fields.get("deleted") or fields.get("removed")):
+            # A post that only links to something has no words but its title.
+            text = fields["title"]
         fields["text"] = text
 
         markup = fields.get("format") or self._options.markup or self._found.markup or preset.markup
@@ -262,6 +277,10 @@ class Converter:
         if self._options.tag:
             fields["tag"] = self._options.tag
         fields["extra"] = (extra or {}) | added if added else extra
+
+
+def _opens_thread(fields: Record) -> bool:
+    return bool(fields.get("title")) and not fields.get("parent_id") and fields["thread_id"] in (None, fields.get("id"))
 
 
 def _address(template: str, fields: Record, row: Row) -> str | None:

@@ -32,9 +32,11 @@ class Row:
     """The object or the post around its list."""
     nested: Record | None = None
     """The record as it was, if it has been made flat."""
+    has_rows: bool = False
+    """Whether `written` holds other rows too, whose words must not be kept with this one's."""
 
     def unreadable(self, reason: str) -> Unreadable:
-        if self.written is not None:
+        if self.written is not None and not self.has_rows:
             return Unreadable(self.source, reason, self.written.rstrip("\r\n"))
         return Unreadable(self.source, reason, json.dumps(self.record, ensure_ascii=False, default=str))
 

@@ -2,12 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial, reduce
 from typing import Any, Final
 
-from sqlalchemy import Connection, Select, bindparam, func, select, update
+from sqlalchemy import Connection, bindparam, func, select, update
 
 from ...core.batches import batched, weight
 from ...core.comments import Comment
@@ -17,27 +17,19 @@ from ..counts.recount import write_counted
 from ..db.bulk import insert_records
 from ..db.database import Database
 from ..db.locks import require_names
-from ..db.sql import among
 from ..db.tables import comments
 from .deletions import Arrived, aim_deletions, deleted_ids, deletion_of
 from .outdating import Change, outdate
+from .repeated_titles import cut_from_unreadable, erased_posts, joined_erased_posts, titled_in
 from .rows import NAMED, row_of, stored_copies
 from .thread_locks import reach_of
-from .unreadable import erase_copies, erase_titles, keep_rivals
+from .unreadable import erase_copies, keep_rivals
 from .word_index import index, unindex
 
 _BATCH: Final = 10_000
 
 _PKS = select(comments.c.id, comments.c.pk).where(NAMED)
-_ERASED_POSTS = select(comments.c.id).where(
-    NAMED, comments.c.thread == comments.c.id, comments.c.deleted, ~comments.c.removed
-)
 _REPLIES = select(comments.c.id).where(NAMED, comments.c.thread != comments.c.id)
-_TITLED = select(comments.c.id).where(
-    comments.c.platform == bindparam("platform"),
-    among(comments.c.thread, "ids"),
-    comments.c.title.is_not(None) | comments.c.removed,
-)
 _UPDATE = (
     update(comments)
     .where(comments.c.pk == bindparam("at"))
@@ -98,21 +90,32 @@ class _Merger:
     combine: Callable[[Copy, Copy], Copy]
     counts: Counter[str]
     erased_posts: Collection[str] = ()
+    erased_titles: Mapping[str, str] = field(default_factory=dict)
 
     def store(self, arrived: Arrived) -> list[int]:
         """Returns the `pk` of each id."""
         deleted = {id_: arrived[id_] for id_ in deleted_ids(arrived)}
-        # Some exports repeat a post's title on each comment's row, where it must not outlast the post.
-        threads = {copy["thread_id"] for copies in arrived.values() for copy in copies if copy["title"]}
         posts = {id_ for id_, copies in deleted.items() if all(map(_may_be_post, copies))}
-        posts -= self._ids(_REPLIES, posts)
-        self.erased_posts = posts | self._ids(_ERASED_POSTS, threads)
-        others: Arrived = {id_: [] for id_ in self._ids(_TITLED, posts)} | dict(arrived)
+        if posts:
+            posts -= {*self.connection.scalars(_REPLIES, {"platform": self.platform, "ids": posts})}
+        pks = self._store(arrived, deleted, posts)
+        # A reply that names no thread is known to be in one only once it is stored, and the parents above it too.
+        if joined := joined_erased_posts(self.connection, pks):
+            pks += self._store({}, {}, joined)
+        return pks
+
+    def _store(self, arrived: Arrived, deleted: Arrived, posts: set[str]) -> list[int]:
+        """No title outlasts one of `posts`, or a post that is erased already, in its thread."""
+        threads = {copy["thread_id"] for copies in arrived.values() for copy in copies if copy["title"]}
+        self.erased_posts = posts | erased_posts(self.connection, self.platform, threads)
+        self.erased_titles = titled = titled_in(self.connection, self.platform, posts)
+        others: Arrived = {id_: [] for id_ in titled} | dict(arrived)
         require_names(self.connection, reach_of(others))
         erase_copies(self.connection, self.platform, deleted)
-        erase_titles(self.connection, self.platform, posts)
         # Deletions go last, as what they take out of labels and opinions is what no remaining title has.
-        return self._write({id_: others[id_] for id_ in others if id_ not in deleted}) + self._write(deleted)
+        pks = self._write({id_: others[id_] for id_ in others if id_ not in deleted}) + self._write(deleted)
+        cut_from_unreadable(self.connection, self.platform, posts, titled)
+        return pks
 
     def _write(self, arrived: Arrived) -> list[int]:
         pks: dict[str, int] = {}
@@ -139,25 +142,23 @@ class _Merger:
         """Merge each stored comment, if there is one, with its new copies. Keeps the rivals, and counts."""
         changes, rivals = [], []
         for old, copies in pairs:
+            copies = list(map(self._untitled, copies))
             new = reduce(merge, copies or filter(None, [old]))
             if old and old != new:
                 new = self.combine(old, new)
-            new = self._without_erased_title(new)
+            new = self._untitled(new)
             rivals += (lost := [copy for copy in (old, *copies) if copy and is_rival(copy, new)])
             if new != old:
                 changes.append(Change(old, new))
                 if len(lost) < len(copies) and old not in lost and not (old and same_content(old, new)):
                     self.counts["changed" if old else "new"] += 1
         self.counts["rivals"] += len(rivals)
-        winners = [each.new for each in changes if each.old and each.differs("text")]
-        keep_rivals(self.connection, list(map(self._without_erased_title, rivals)), winners)
+        keep_rivals(self.connection, rivals, [each.new for each in changes if each.old and each.differs("text")])
         return changes
 
-    def _without_erased_title(self, copy: Copy) -> Copy:
-        return copy | {"title": None} if copy["title"] and copy["thread_id"] in self.erased_posts else copy
-
-    def _ids(self, query: Select[str], ids: Collection[str]) -> set[str]:
-        return set(self.connection.scalars(query, {"platform": self.platform, "ids": ids})) if ids else set()
+    def _untitled(self, copy: Copy) -> Copy:
+        is_erased = copy["thread_id"] in self.erased_posts or copy["title"] == self.erased_titles.get(copy["id"])
+        return copy | {"title": None} if copy["title"] and is_erased else copy
 
 
 def _row(copy: Copy) -> dict[str, Any]:

@@ -5,19 +5,20 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from hashlib import sha256
-from typing import Final
+from typing import Any, Final
 
-from sqlalchemy import Connection, bindparam, delete, insert, select, union, update
+from sqlalchemy import Connection, bindparam, delete, insert, select, union
 
 from ...core.batches import batched, weight
 from ...core.comments import Unreadable, storable
 from ...core.copies import Copy, stated_by
 from ...core.logs import log
 from ...core.messages import versioned
-from ...core.unreadable_owners import own_key
+from ...core.unreadable_owners import as_stored, own_key, place_of
 from ..db.database import Database
 from ..db.sql import among
 from ..db.tables import comments, erased_unreadable, unreadable
+from .repeated_titles import cut_if_erased
 
 _RIVAL: Final = (
     "another text has this id, and nothing says that one is an edit of the other; "
@@ -37,25 +38,19 @@ _ERASE_COPIES = delete(unreadable).where(
     among(unreadable.c.comment_id, "ids"),
     unreadable.c.platform.is_(None) | (unreadable.c.platform == bindparam("of")),
 )
-_RIVALS_IN_THREADS = (
-    select(*unreadable.c["digest", "content"])
-    .join(comments, (comments.c.id == unreadable.c.comment_id) & (comments.c.platform == unreadable.c.platform))
-    .where(comments.c.platform == bindparam("of"), among(comments.c.thread, "ids"), unreadable.c.reason == _RIVAL)
-)
+_THREADS = select(comments.c.thread).where(among(comments.c.id, "places"))
 
 
 def save_unreadable(db: Database, items: Iterable[Unreadable]) -> None:
     """Keep each distinct content once, with the place where it was first seen. What was erased is not kept again."""
     for batch in batched(items, _BATCH, weight):
-        rows: dict[str, dict[str, str | None]] = {}
-        for item in batch:
-            # Escapes, unlike U+FFFD, keep bytes of another encoding recoverable.
-            content = item.content.encode(errors="backslashreplace").replace(b"\0", b"\\u0000")
-            rows.setdefault(sha256(content).hexdigest(), _row(item, content.decode()))
+        rows: dict[str, dict[str, Any]] = {}
+        for row in map(_row, batch):
+            rows.setdefault(sha256(row["content"].encode()).hexdigest(), row)
         _keep(db, rows)
 
 
-def _keep(db: Database, rows: Mapping[str, Mapping[str, str | None]]) -> None:
+def _keep(db: Database, rows: Mapping[str, Mapping[str, Any]]) -> None:
     def keep(connection: Connection) -> None:
         erased: dict[str | None, set[str | None]] = defaultdict(set)
         for id_, platform in connection.execute(_TOMBSTONES, {"ids": ids}):
@@ -63,8 +58,9 @@ def _keep(db: Database, rows: Mapping[str, Mapping[str, str | None]]) -> None:
         _insert(connection, {at: row for at, row in rows.items() if row["platform"] not in erased[row["comment_id"]]})
 
     ids = [id_ for row in rows.values() if (id_ := row["comment_id"])]
-    # A deletion holds its comment's id, so it finds these rows, or they find its tombstone.
-    db.write_beside(keep, lambda _: [*rows, *ids])
+    places = {place for row in rows.values() if (place := row["place"])}
+    # A deletion holds its comment's id and thread, so it finds these rows, or they find its tombstone.
+    db.write_beside(keep, lambda connection: [*rows, *ids, *places, *connection.scalars(_THREADS, {"places": places})])
 
 
 def keep_rivals(connection: Connection, rivals: Sequence[Copy], winners: Sequence[Copy]) -> None:
@@ -73,9 +69,9 @@ def keep_rivals(connection: Connection, rivals: Sequence[Copy], winners: Sequenc
         connection.execute(delete(unreadable).where(_LISTED), {"digests": map(_text_digest, winners)})
     rows = {}
     for copy in rivals:
-        content = versioned(stated_by(copy)).decode()
-        item = Unreadable(f"{copy['id']} on {copy['platform']}", _RIVAL, content, copy["platform"], copy["id"])
-        rows[_text_digest(copy)] = _row(item, content)
+        content, key = versioned(stated_by(copy)).decode(), (copy["platform"], copy["id"])
+        item = Unreadable(f"{copy['id']} on {copy['platform']}", _RIVAL, content, *key, copy["thread_id"])
+        rows[_text_digest(copy)] = _row(item)
     if rows and (count := _insert(connection, rows)):
         log("rival_texts", count=count, kept_in="unreadable")
 
@@ -92,15 +88,6 @@ def erase_copies(connection: Connection, platform: str, ids: Collection[str]) ->
         connection.execute(_ERASE_COPIES, {"of": platform, "ids": ids})
 
 
-def erase_titles(connection: Connection, platform: str, posts: Collection[str]) -> None:
-    """Take the title out of the rivals of these erased posts' replies. Their own texts stay."""
-    for digest, content in (
-        connection.execute(_RIVALS_IN_THREADS, {"of": platform, "ids": posts}).all() if posts else ()
-    ):
-        if (fields := json.loads(content)).pop("title", None):
-            connection.execute(update(unreadable).filter_by(digest=digest).values(content=versioned(fields).decode()))
-
-
 def erase_unreadable(connection: Connection, digests: Collection[str]) -> None:
     """Erase these rows, and keep their digests so that a replay does not bring them back."""
     remember = insert(erased_unreadable).from_select(["digest"], select(unreadable.c.digest).where(_LISTED))
@@ -108,16 +95,18 @@ def erase_unreadable(connection: Connection, digests: Collection[str]) -> None:
         connection.execute(statement, {"digests": digests})
 
 
-def _row(item: Unreadable, content: str) -> dict[str, str | None]:
+def _row(item: Unreadable) -> dict[str, Any]:
+    content = as_stored(item.content)
     platform, id_ = own_key(content, item.platform, item.id)
     described = {"source": storable(item.source), "reason": storable(item.reason)}
-    return {**described, "content": content, "platform": platform, "comment_id": id_}
+    placed = {"place": place_of(content, item.thread_id) or id_, "of_post": [*map(as_stored, item.of_post)] or None}
+    return {**described, "content": content, "platform": platform, "comment_id": id_, **placed}
 
 
-def _insert(connection: Connection, rows: Mapping[str, Mapping[str, str | None]]) -> int:
+def _insert(connection: Connection, rows: Mapping[str, Mapping[str, Any]]) -> int:
     known = set(connection.scalars(_KNOWN, {"digests": rows}))
     if new := [{**row, "digest": digest} for digest, row in rows.items() if digest not in known]:
-        connection.execute(insert(unreadable).values(seen_at=datetime.now(UTC)), new)
+        connection.execute(insert(unreadable).values(seen_at=datetime.now(UTC)), cut_if_erased(connection, new))
     return len(new)
 
 

@@ -172,7 +172,11 @@ unreadable = Table(
     # The comment that it seems to be a copy of. With no platform, it may be on any.
     Column("platform", Text),
     Column("comment_id", Text),
+    # The id of its thread, or else of a comment in that, and the cells in which it repeats the thread's post.
+    Column("place", Text),
+    Column("of_post", Json),
     Index("unreadable_by_comment", "comment_id"),
+    Index("unreadable_by_place", "place"),
 )
 
 erased_unreadable = Table("erased_unreadable", metadata, Column("digest", Text, primary_key=True))

@@ -257,5 +257,21 @@ def test_following_advice_after_storing_rows_with_no_id_adds_none(cli, fake_load
 def test_a_headline_is_no_title_of_the_thread_that_is_advised(caplog):
     content = table(item_id=list("aabb"), title=["Bad", "Good", "Meh", "Wow"])
     read(content)
-    assert "thread_id=item_id, and use a new database" in caplog.text
     assert [(c.thread_id, c.title) for c in read(content, **advised(caplog.text))] == [(t, None) for t in "aabb"]
+
+
+@pytest.mark.parametrize("ids", [["r1,", "r2,", "r3,", "r4,"], [""] * 4])
+def test_following_the_advice_on_a_thread_moves_titled_reviews_there(cli, fake_loads, db_url, rows, ids):
+    lines = [f"{id_}{item},Headline {n},{TEXTS[n]}" for n, (id_, item) in enumerate(zip(ids, "aabb", strict=True))]
+    Path("a.csv").write_text("\n".join(["review_id," * bool(ids[0]) + "item_id,title,body", *lines]))
+    assert "add --column thread_id=item_id." in cli("analyze", "a.csv", "--db", db_url).stderr
+    assert "0 new, 4 changed" in cli("analyze", "a.csv", "--db", db_url, "--column", "thread_id=item_id").stdout
+    assert sorted(rows("SELECT thread, title FROM comment_facts")) == [(thread, None) for thread in "aabb"]
+    assert "0 new" in cli("analyze", "a.csv", "--db", db_url).stdout
+
+
+def test_a_story_whose_text_is_null_keeps_its_title_and_a_reply_still_needs_words():
+    replies = [{"id": 10 + n, "title": None, "text": text, "story_id": 9} for n, text in enumerate([TEXTS[0], None])]
+    story, reply, blank = read({"id": 9, "title": "Pots", "text": None, "story_id": 9, "children": replies})
+    assert story == Comment(id="9", thread_id="9", title="Pots", text="Pots")
+    assert (reply.thread_id, reply.parent_id, "text: Field required" in blank.reason) == ("9", "9", True)

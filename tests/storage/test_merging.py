@@ -145,18 +145,6 @@ def test_a_deletion_takes_its_names_and_its_title_out_of_the_replies_at_once(db,
     assert rows("SELECT about, compared_to FROM opinion_facts ORDER BY comment_id") == [(None, "Acme"), (None, None)]
 
 
-@pytest.mark.parametrize("deleted_first", [False, True])
-def test_a_deleted_posts_title_leaves_the_rivals_of_its_replies_and_their_texts_stay(db, rows, deleted_first):
-    post, deletion = Comment(id="p", text="Hello", title="Zebra"), Comment(id="p", deleted=True)
-    replies = [Comment(id="r", thread_id="p", parent_id="p", text=text, title="Zebra") for text in ("One", "Two")]
-    for each in [post, deletion, *replies] if deleted_first else [post, *replies, deletion]:
-        save_comments(db, [each])
-    [(content,)] = rows("SELECT content FROM unreadable")
-    [(kept,)] = rows("SELECT text FROM comments WHERE id = 'r'")
-    assert {kept, json.loads(content)["text"]} == {"One", "Two"}
-    assert "Zebra" not in content
-
-
 def test_a_deleted_reply_that_has_another_threads_id_takes_no_title(db, rows):
     save_comments(db, [Comment(id="1", thread_id="7", text="a"), Comment(id="2", thread_id="1", title="Pots")])
     save_comments(db, [Comment(id="1", deleted=True)])

@@ -89,6 +89,7 @@ class Machine(RuleBasedStateMachine):
         self.oracle, self.sent, self.backup, self.numbers = Oracle(), [], None, count()
         self.is_sqlite = db.engine.dialect.name == "sqlite"
         self.hashes = {db.stored_author(platform, name): name for platform in "xy" for name in AUTHORS}
+        self.whole = {name: table.select() for name, table in metadata.tables.items()}
         with db.write() as connection:
             for table in reversed(metadata.sorted_tables):
                 connection.execute(table.delete().where(table.name != "meta"))
@@ -161,6 +162,7 @@ class Machine(RuleBasedStateMachine):
     @rule(key=KEYS | st.just(("x", "other")), author=st.sampled_from(AUTHORS), time=TIMES)
     def receive_a_broken_row(self, key, author, time):
         place = {"platform": key[0], "id": key[1], "thread_id": self.pick(["p", None])}
+        place["title"] = place["thread_id"] and self.oracle.shown((key[0], "p"), "title")
         self.oracle.keep_stray(stray := Comment(**place, author=author, created_at=time, text=self.text()))
         self.sent.append(broken := Unreadable("topic", "cut short", as_json(stray)[:-2]))
         self.do(self.step.process, [broken])
@@ -290,7 +292,11 @@ class Machine(RuleBasedStateMachine):
     def first_copy(self, key):
         thread, parent = PLACES[key]
         # Some exports repeat the post's title on each row.
-        title = self.pick([None, self.oracle.shown((key[0], thread), "title")]) if parent else self.marker("title")
+        title = (
+            self.pick([None, self.oracle.shown((key[0], thread or parent), "title")])
+            if parent
+            else self.marker("title")
+        )
         place = {"platform": key[0], "id": key[1], "thread_id": thread, "parent_id": parent, "title": title}
         author, time = self.pick([*AUTHORS, None]), self.draw(TIMES)
         copy = Comment(**place, text=self.text(), author=author, created_at=time, observed_at=self.now())
@@ -337,7 +343,7 @@ class Machine(RuleBasedStateMachine):
 
     def check_tables(self):
         with self.db.read() as connection:
-            tables = {name: connection.execute(table.select()).all() for name, table in metadata.tables.items()}
+            tables = {name: connection.execute(query).all() for name, query in self.whole.items()}
         # The repr of a row cuts long values short.
         self.assert_nothing_erased_in(str([tuple(row) for table in tables.values() for row in table]))
         kept = {(row.platform, row.id): row.withheld or row._asdict() for row in tables["comments"]}
