@@ -1,24 +1,27 @@
 """Quotes for a topic, a comparison, a wish, or for their votes. Each list has the best first."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Final
 
-from sqlalchemy import func, select
+from sqlalchemy import Row, Select, func, select
 
 from ..core.analysis import Polarity
 from ..core.search import Search, parse_search
 from ..core.sentences import is_borrowed, is_question, sentences, width
+from ..core.words import words_of
 from ..storage.counts.stances import SIGNS
 from ..storage.db.sql import among
-from ..storage.db.subject_tables import mentions
+from ..storage.db.subject_tables import intents, mentions, stances
 from ..storage.db.tables import comments, results
 from ..storage.quotes import LEAST_MERIT, SOURCE, WHOLE_WIDTH, Quote, Quoter, acclaim, one_each, quote_from
 from .counting.attention import most_voted
 from .counting.reasons import opinions_in
 from .counting.scope import Intent
-from .counting.selection import Selection
+from .counting.selection import Selection, remembered
 
 _WEIGHED: Final = 60
+_LATEST: Final = 2_000
+"""Comparisons and wishes are quoted from this many, those stored last."""
 _LIKELY: Final = 0.4
 """An intent counts from a lower chance, at which many a comment lacks it."""
 _SURE: Final = 0.35
@@ -40,11 +43,10 @@ def most_voted_quotes(selection: Selection) -> Iterator[Quote]:
 
 def quotes_preferring(selection: Selection, rival: str, winner: int, topic: int | None = None) -> Iterator[Quote]:
     """Of comparisons that name both. `winner` is 1 for the subject, and -1 for the rival with this key."""
-    duels = selection.duels()
-    chosen = select(duels.c.opinion_pk).filter_by(rival=rival, sign=winner)
+    chosen = [row.opinion_pk for row in _latest_duels(selection) if (row.rival, row.sign) == (rival, winner)]
     named = (func.replace(comments.c.text, name, "") != comments.c.text for name in mentions.c["about", "compared_to"])
     return _quoter(selection).best(
-        among(mentions.c.opinion_pk, list(selection.connection.scalars(chosen))),
+        among(mentions.c.opinion_pk, chosen),
         mentions.c.step == 0,
         *named,
         topic=topic,
@@ -63,16 +65,38 @@ def quotes_voicing(selection: Selection) -> Iterator[Quote]:
     on_topic = _quoter(selection).best(*opinions_in(selection), topic=topic) if topic else ()
     query = (
         select(*SOURCE, results.c[intent].label("chance"), (results.c.source != "model").label("checked"))
-        .add_columns(comments.c.pk.in_(selection.naming()).label("names_it"))
+        .add_columns(selection.probing.names_it(comments.c.pk).label("names_it"))
         .join_from(comments, results, (results.c.comment_pk == comments.c.pk) & results.c.is_current)
-        .where(comments.c.pk.in_([each.comment_pk for each in on_topic] if topic else selection.pks()))
+        .where(comments.c.pk.in_([each.comment_pk for each in on_topic] if topic else _latest_voicing(selection)))
         .where(results.c[intent] >= _LIKELY)
         .order_by(results.c[intent].desc(), comments.c.pk)
     )
     rows = selection.connection.execute(query.limit(_WEIGHED)).all()
     ranked = sorted(rows, key=lambda row: (not row.checked, -row.chance * acclaim(row.score) * (1 + row.names_it / 2)))
-    shown = ((row, _shown(row.text, intent, parse_search(selection.scope.q))) for row in ranked)
+    words = " ".join(word.folded for word in words_of(selection.scope.naming or ""))
+    shown = ((row, _shown(row.text, intent, parse_search(f'"{words}"') if words else None)) for row in ranked)
     return one_each(quote_from(row, *at, checked=row.checked, marked=False) for row, at in shown if at)
+
+
+@remembered
+def _latest_duels(selection: Selection) -> Sequence[Row[int, str, int]]:
+    duels = selection.duels()
+    query = select(*duels.c["opinion_pk", "rival", "sign", "comment_pk"]).order_by(duels.c.comment_pk.desc())
+    return selection.connection.execute(query.limit(_LATEST)).all()
+
+
+def _latest_voicing(selection: Selection) -> Select[int]:
+    """Those of a group are among the latest of all that voice the intent."""
+    return selection.pks(_voicing(selection.narrowed(naming=None)))
+
+
+@remembered
+def _voicing(selection: Selection) -> Sequence[int]:
+    voiced = intents.alias()
+    query = select(voiced.c.comment_pk).filter_by(subject_key=selection.key, intent=selection.scope.voicing)
+    is_selected = selection.probing.pks().where(stances.c.comment_pk == voiced.c.comment_pk).exists()
+    query = query.where(*selection.near(voiced.c.comment_pk), is_selected).order_by(voiced.c.comment_pk.desc())
+    return selection.connection.scalars(query.limit(_LATEST)).all()
 
 
 def _quoter(selection: Selection) -> Quoter:

@@ -1,15 +1,14 @@
 """What people ask for, ask about and report, in groups, each marked if it is new or rising."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import accumulate
 from math import sqrt
-from typing import Any, Final, Literal
+from typing import Any, Final, Literal, NamedTuple
 
 from ..core.times import EARLIEST_CREDIBLE
-from ..core.words import words_of
-from .counting.attention import also_named, count_mentions
+from .counting.attention import also_named, count_mentions, usually_named
 from .counting.reasons import sides_by_topic
 from .counting.scope import Intent
 from .counting.selection import Selection
@@ -63,44 +62,56 @@ def find_wants(selection: Selection, intent: Intent, halves: Halves | None, size
     """In groups, by their topics and by the other things that the comments name."""
     parts = [selection.between(*each) for each in (halves[:2], halves[1:])] if halves else []
     talk = list(map(count_mentions, parts))
+    voiced, *earlier_and_later = (each.narrowed(voicing=intent) for each in (selection, *parts))
+    total = count_comments(voiced)
+    found = sorted(_groupings(selection, intent, total), key=lambda each: -each.comments)
+    shown = found[offset : offset + size]
+    names = [each.key for each in shown if isinstance(each.key, str)]
+    sizes = [_sizes(each, names, topics=len(names) < len(shown)) for each in earlier_and_later]
+    groups = [
+        Group(name, fields, number, _movement([each.get(key, 0) for each in sizes], talk))
+        for number, key, name, fields in shown
+    ]
+    movement = _movement(list(map(count_comments, earlier_and_later)), talk)
+    return Wants(total, movement, groups, len(found) > offset + size)
 
-    def group(name: str, fields: dict[str, Any]) -> Group:
-        counts = [count_comments(each.narrowed(voicing=intent, **fields)) for each in (selection, *parts)]
-        return Group(name, fields, counts[0], _movement(counts[1:], talk))
 
-    whole = group(intent, {})
-    found = sorted(_groupings(selection, intent, whole.comments), key=lambda each: -each[0])
-    groups = (group(name, fields) for _, name, fields in found[offset : offset + size])
-    shown = sorted((each for each in groups if each.comments >= _FEWEST), key=lambda each: -each.comments)
-    return Wants(whole.comments, whole.movement, shown, len(found) > offset + size)
+class _Grouping(NamedTuple):
+    comments: int
+    key: int | str
+    """A topic's id, or a subject's key."""
+    name: str
+    fields: dict[str, Any]
 
 
-def _groupings(selection: Selection, intent: Intent, total: int) -> Iterator[tuple[int, str, dict[str, Any]]]:
-    """About how many comments each has, its name, and the fields of a scope that give it."""
+def _groupings(selection: Selection, intent: Intent, total: int) -> Iterator[_Grouping]:
     voiced, mentions = selection.narrowed(voicing=intent), count_mentions(selection)
 
-    def stands_out(number: int, among_all: int) -> bool:
-        return number >= _FEWEST and number * mentions >= _STANDING_OUT * among_all * total
+    def stands_out(number: int, among_all: float) -> bool:
+        return number >= _FEWEST and number * mentions >= _STANDING_OUT * max(number, among_all) * total
 
     if intent == "problem":
         for pk, topic in sides_by_topic(voiced).items():
             if topic.negative >= _FEWEST:
-                yield topic.negative, topic.name, {"theme": pk, "polarity": "negative"}
+                yield _Grouping(topic.negative, pk, topic.name, {"theme": pk, "polarity": "negative"})
     elif intent == "request":
         # An opinion beside a request is often an aside on the usual topics, and one beside a question nearly always.
         usual = sides_by_topic(selection)
         for pk, topic in sides_by_topic(voiced).items():
             if stands_out(topic.comments, usual[pk].comments):
-                yield topic.comments, topic.name, {"theme": pk}
-    everywhere = also_named(selection.narrowed(mentioning=True))
-    for name, number in also_named(voiced).items():
-        if stands_out(number, everywhere.get(name, 0)) and not name.isdigit() and (phrase := _phrase(name)):
-            yield number, name, {"q": phrase}
+                yield _Grouping(topic.comments, pk, topic.name, {"theme": pk})
+    for key, (name, number) in also_named(voiced, _FEWEST).items():
+        if stands_out(number, usually_named(selection).get(key, 0)) and not name.isdigit():
+            yield _Grouping(number, key, name, {"naming": name})
 
 
-def _phrase(name: str) -> str | None:
-    """A search for the name."""
-    return f'"{" ".join(words)}"' if (words := [word.folded for word in words_of(name)]) else None
+def _sizes(voiced: Selection, names: Collection[str], *, topics: bool) -> dict[int | str, int]:
+    """Of the groups of these names, and perhaps of all topics."""
+    side = "negative" if voiced.scope.voicing == "problem" else "comments"
+    found: dict[int | str, int] = (
+        {pk: getattr(each, side) for pk, each in sides_by_topic(voiced).items()} if topics else {}
+    )
+    return found | {key: number for key, (_, number) in (also_named(voiced, keys=names) if names else {}).items()}
 
 
 def _movement(counts: list[int], talk: list[int]) -> Movement:

@@ -18,6 +18,7 @@ import re
 import statistics
 import sys
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -37,7 +38,9 @@ from sqlalchemy import Connection, Table
 from threadtone import Comment
 from threadtone.core.batches import batched
 from threadtone.pipeline.batch import BatchStep
+from threadtone.storage.counts import rolling_up
 from threadtone.storage.db.database import Database
+from threadtone.storage.db.rollup_tables import Facet
 from threadtone.storage.db.tables import metadata
 
 DAYS, REPEATS, LONG_MS, AT_ONCE = 90, 3, 2_000, 15
@@ -59,7 +62,9 @@ PAGES = (
     *(f"/comments?q={words}" for words in ("absentword", "quirky", "slow*", "good", "the", "%22of+the%22", "-the")),
     *(f"{page}?subject=Brewlark{chosen}" for page in ("/findings", "/report") for chosen in ("&last=day", "")),
 )
-COPIED = "comments|threads|results|opinions|mentions|stances|intents|name_uses|spellings|subjects|tally_(?!name).*"
+COPIED = (
+    "(rolled_)?comments|threads|results|opinions|mentions|stances|intents|name_uses|spellings|subjects|tally_(?!name).*"
+)
 INDEXES = {
     "sqlite": "SELECT name, sql FROM sqlite_master WHERE type = 'index' AND sql NOTNULL AND tbl_name = '{}'",
     "postgresql": """
@@ -90,16 +95,42 @@ def copied(table: Table, name: str, copy: int, days: int, strides: dict[str, int
         return f"'{copy}-' || {name}"
     if name in ("created_at", "hour", "day"):
         on_sqlite = f"date({name}, '+{days} days') || substr({name}, 11)"
-        return on_sqlite if dialect == "sqlite" else f"{name} + interval '{days} days'"
+        later = on_sqlite if dialect == "sqlite" else f"{name} + interval '{days} days'"
+        return f"CASE WHEN {name} < '1971-01-01' THEN {name} ELSE {later} END"
+    if own == "tally_facets.item":
+        rare = f"WHEN item IN (SELECT * FROM rarest) THEN item || '-{copy}'"
+        return f"CASE WHEN facet = {Facet.THREAD} THEN '{copy}-' || item {rare} ELSE item END"
     if name == "subject_key" or own in ("subjects.key", "subjects.name", "subjects.family", "spellings.key"):
         key = "key" if table.name == "subjects" else "subject_key"
         return f"CASE WHEN {key} IN (SELECT * FROM rarest) THEN {name} || '-{copy}' ELSE {name} END"
     return name
 
 
+def copying(table: Table, copies: int, value: Callable[[str, int, int], str]) -> Iterator[str]:
+    """The statements that add the other copies from `seed`. A cell that a day's copies share takes them in one."""
+    names, keys = table.c.keys(), table.primary_key.columns.keys()
+    days = {copy: copy * DAYS // copies for copy in range(1, copies)}
+    insert = f"INSERT INTO {table.name} ({', '.join(names)}) SELECT"
+    conflict = "ON CONFLICT DO NOTHING" * (table.name == "subjects")
+    if table.name.startswith("tally") or table.name == "spellings":
+        counts = [name for name in names if name not in (*keys, "subject_key")]
+        sums = ", ".join(f"{name} = {table.name}.{name} + excluded.{name}" for name in counts)
+        conflict = f"ON CONFLICT ({', '.join(keys)}) DO UPDATE SET {sums}"
+        shared = " AND ".join(f"{value(name, 1, 0)} = {name}" for name in names if name not in counts)
+        for shift, number in Counter(days.values()).items():
+            values = (f"{name} * {number}" if name in counts else value(name, 1, shift) for name in names)
+            yield f"{insert} {', '.join(values)} FROM seed WHERE {shared} {conflict}"
+        yield f"DELETE FROM seed WHERE {shared}"
+    for copy, shift in days.items():
+        yield f"{insert} {', '.join(value(name, copy, shift) for name in names)} FROM seed WHERE true {conflict}"
+
+
 def multiply(db: Database, copies: int) -> None:
     """No two copies share an author, so every tally adds up."""
     dialect = db.engine.name
+    # The subjects that will be large get their rollups now, to be multiplied with the rest.
+    rolling_up.LARGE, rolling_up.MANY_COMMENTS = (-(-n // copies) for n in (rolling_up.LARGE, rolling_up.MANY_COMMENTS))
+    rolling_up.finish_rolling_up(db)
     db.engine.dispose()
     with db.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
         sql = partial(run, connection)
@@ -110,8 +141,9 @@ def multiply(db: Database, copies: int) -> None:
         sql("CREATE TEMP TABLE rarest (key TEXT PRIMARY KEY)")
         sql("INSERT INTO rarest SELECT subject_key FROM tally_subjects WHERE comments = 1")
         if dialect == "sqlite":
-            for pragma in ("journal_mode = OFF", "synchronous = OFF", "foreign_keys = OFF", "secure_delete = OFF"):
-                sql(f"PRAGMA {pragma}")
+            for pragma in ("journal_mode", "synchronous", "foreign_keys", "secure_delete"):
+                sql(f"PRAGMA {pragma} = OFF")
+            sql("PRAGMA cache_size = -1000000")
             # With whole blocks of comments to a copy, the rows of the index of words can be copied too.
             blocks = strides["comments.pk"] // 4_096 + 1
             strides["comments.pk"], rows = blocks * 4_096, blocks * 64
@@ -124,18 +156,12 @@ def multiply(db: Database, copies: int) -> None:
                 sql(f"SELECT setval(pg_get_serial_sequence('{name[:-3]}', 'pk'), {stride * copies})")
         for table in (each for each in metadata.sorted_tables if re.fullmatch(COPIED, each.name)):
             print(time.strftime("%X"), "multiplying", table.name, file=sys.stderr)
-            names, indexes = table.c.keys(), sql(INDEXES[dialect].format(table.name))
-            keys, conflict = table.primary_key.columns.keys(), "ON CONFLICT DO NOTHING" * (table.name == "subjects")
-            if table.name.startswith("tally") or table.name.endswith("spellings"):
-                counts = (name for name in names if name not in (*keys, "subject_key"))
-                sums = ", ".join(f"{name} = {table.name}.{name} + excluded.{name}" for name in counts)
-                conflict = f"ON CONFLICT ({', '.join(keys)}) DO UPDATE SET {sums}"
+            indexes = sql(INDEXES[dialect].format(table.name))
             sql(f"CREATE TEMP TABLE seed AS SELECT * FROM {table.name}")
             for name, _ in indexes:
                 sql(f"DROP INDEX {name}")
-            for copy in range(1, copies):
-                values = ", ".join(copied(table, name, copy, copy * DAYS // copies, strides, dialect) for name in names)
-                sql(f"INSERT INTO {table.name} ({', '.join(names)}) SELECT {values} FROM seed WHERE true {conflict}")
+            for statement in copying(table, copies, partial(copied, table, strides=strides, dialect=dialect)):
+                sql(statement)
             for statement in ("DROP TABLE seed", *(definition for _, definition in indexes)):
                 sql(statement)
             if dialect == "postgresql":

@@ -7,10 +7,10 @@ from fastapi.responses import HTMLResponse
 
 from ..answers.cards import load_cards, thread_titles
 from ..answers.counting.attention import by_votes, count_mentions, count_votes, most_voted_threads, votes_by_topic
-from ..answers.counting.rankings import largest_subjects
+from ..answers.counting.rankings import largest_subjects, thread_totals
 from ..answers.counting.reasons import duels_by_topic
 from ..answers.counting.selection import Selection
-from ..answers.counting.totals import totals, totals_by_subject
+from ..answers.counting.totals import totals_by_subject
 from ..answers.reports.composing import compose
 from ..answers.reports.formats import as_html, file_name
 from ..answers.rivalry import FEWEST, rivals_of, shared_rows, topic_grid
@@ -44,9 +44,7 @@ def findings(site: TheSite, filters: TheFilters) -> HTMLResponse:
             "wants": {
                 each: find_wants(selection, each, halves, GROUPS, filters.window(GROUPS, each)[1]) for each in INTENTS
             },
-            "thread_counts": {
-                (on, id_): totals(selection.narrowed(on=on, thread=id_), authors=False) for (on, id_), _ in threads.rows
-            },
+            "thread_counts": thread_totals(selection, dict(threads.rows)),
             "titles": thread_titles(selection.connection, [id_ for (_, id_), _ in threads.rows]),
             "voted": load_cards(selection.connection, by_votes(selection, _VOTED) if threads.rows else []),
             "others": [
@@ -62,7 +60,8 @@ def findings(site: TheSite, filters: TheFilters) -> HTMLResponse:
 
 @router.get("/report")
 def report(site: TheSite, filters: TheFilters) -> HTMLResponse:
-    document = compose(site.db, *_asked(filters), filters)
+    with site.counting:
+        document = compose(site.db, *_asked(filters), filters)
     saved_as = f"attachment; filename*=UTF-8''{quote(file_name(document.subject))}"
     return HTMLResponse(as_html(document), headers={"Content-Disposition": saved_as})
 

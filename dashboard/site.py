@@ -3,13 +3,14 @@
 import json
 import re
 import shlex
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import KW_ONLY, dataclass, field
 from datetime import datetime
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
+from threading import Semaphore
 from typing import Annotated, Any, Final, Protocol
 
 from fastapi import Depends, Query, Request
@@ -34,6 +35,9 @@ Analyze = Callable[[Sequence[Passage]], Sequence[Analysis | Exception]]
 
 AUTHORS_UP_TO = 20_000
 """No page waits for the authors of more comments than this to be counted one by one."""
+
+COUNTING_AT_ONCE = 8
+"""The others wait, so that slow pages leave some of the pool's 15 connections to the chores and to quick requests."""
 
 NAVIGATION: Final = {
     "/": "Overview",
@@ -76,10 +80,13 @@ class Site:
     live_version: Callable[[], str | None] = lambda: None
     label_status: Callable[[], object] = lambda: None
     """Gives what `threadtone labels status` prints."""
+    counting: Semaphore = field(default_factory=lambda: Semaphore(COUNTING_AT_ONCE))
 
-    def select(self, scope: Scope) -> AbstractContextManager[Selection]:
+    @contextmanager
+    def select(self, scope: Scope) -> Iterator[Selection]:
         """Take no second connection inside, as `render` does: many requests at once would wait for each other."""
-        return selecting(self.db, scope, AUTHORS_UP_TO)
+        with self.counting, selecting(self.db, scope, AUTHORS_UP_TO) as selection:
+            yield selection
 
     def render(self, template: str, filters: Filters | None = None, /, **values: Any) -> HTMLResponse:
         with self.db.read() as connection:

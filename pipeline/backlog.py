@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from ..storage.comments.pending import Queue, reserve
 from ..storage.counts.recount import recount_slice
+from ..storage.counts.rolling_up import roll_up_slice
 from .batch import BatchStep, Tally
 
 
@@ -23,7 +24,7 @@ def analyze_leftovers(step: BatchStep, size: int, note: Callable[[Tally], object
 
 
 def recount_queued(step: BatchStep, size: int) -> int:
-    return recount_slice(step.db, size)
+    return recount_slice(step.db, size) or roll_up_slice(step.db, size)
 
 
 def _analyze(step: BatchStep, queue: Queue, size: int, note: Callable[[Tally], object] = bool) -> int:

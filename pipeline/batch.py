@@ -18,6 +18,7 @@ from ..storage.comments.pending import in_batches, load_tasks, next_pending, out
 from ..storage.comments.results import save_if_current
 from ..storage.comments.unreadable import save_unreadable
 from ..storage.counts.recount import finish_recount
+from ..storage.counts.rolling_up import finish_rolling_up
 from ..storage.db.database import Database
 from .isolation import analyze_each
 from .pace import LARGEST_MODEL_BATCH, Pace
@@ -97,6 +98,7 @@ class BatchStep:
 
         yield from self.analyze_in_turn(queued())
         finish_recount(self.db)
+        finish_rolling_up(self.db)
 
     def analyze_in_turn(self, batches: Iterable[Sequence[int]]) -> Iterator[Tally]:
         """With a commit for each batch, made as the next one runs. Each should be of `pace.size` when it is drawn."""

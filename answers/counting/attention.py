@@ -1,25 +1,24 @@
 """How much notice a subject gets: the comments that mention it, and the votes that its comments draw."""
 
 from bisect import bisect_right
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from typing import Any
 
-from sqlalchemy import ColumnElement, Select, case, func, select
+from sqlalchemy import func, select
 
 from ...core.analysis import Polarity
-from ...storage.db.family_tables import families, name_uses
-from ...storage.db.subject_tables import WHOLE, mentions, stances, subjects
+from ...storage.db.rollup_tables import SIDES, VOTES, WELL_VOTED, Facet, rolled_comments
+from ...storage.db.subject_tables import WHOLE, stances, subjects
 from ...storage.db.tables import comments
-from .cells import OF_A_STANCE
-from .rankings import Topic, topics
-from .reasons import opinions_in
-from .selection import Selection, remembered
-from .totals import added, count_comments
+from .cells import added, voted_cells
+from .facets import by_facet, names_in
+from .rankings import Thread, Topic, topics
+from .selection import Among, Conditions, Selection, remembered
+from .totals import count_comments
 from .trends import Trend
 
 _EVERY, _FEWEST = 2**31 - 1, 3
-_VOTES = comments.c.score
-_SCORED = stances.join(comments, comments.c.pk == stances.c.comment_pk)
+SAMPLED, MOST_VOTED = 3_000, 5_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,31 +39,36 @@ def count_mentions(selection: Selection) -> int:
     return count_comments(selection.narrowed(mentioning=True))
 
 
+def also_named(
+    selection: Selection, fewest: int = 1, keys: Collection[str] | None = None
+) -> dict[str, tuple[str, int]]:
+    """The other subjects that the comments name in their own text: by key, each name and its comments."""
+    rows = by_facet(selection, Facet.NAMED, items=keys)
+    query = select(*subjects.c["key", "name"], rows.c.comments).join_from(rows, subjects, subjects.c.key == rows.c.item)
+    query = query.where(rows.c.item.not_in(selection.inside), rows.c.comments >= fewest)
+    query = query.order_by(rows.c.comments.desc(), rows.c.item)
+    return {key: (name, number) for key, name, number in selection.connection.execute(query)}
+
+
 @remembered
-def also_named(selection: Selection) -> dict[str, int]:
-    """The other subjects that the comments name in their own text, each with its comments, the commonest first."""
-    naming = func.count(name_uses.c.comment_pk.distinct())
-    query = (
-        select(subjects.c.name, naming)
-        .join_from(name_uses, families, families.c.key == name_uses.c.key)
-        .join(subjects, subjects.c.key == families.c.subject_key)
-        .where(name_uses.c.comment_pk.in_(selection.pks()), name_uses.c.own == 1)
-        .where(subjects.c.key.not_in(selection.inside))
-        .group_by(subjects.c.key)
-    )
-    return dict(selection.connection.execute(query.order_by(naming.desc(), subjects.c.key)).all())
+def usually_named(selection: Selection) -> dict[str, float]:
+    """By key, about how many of the subject's mentions name each subject. Of many mentions it reads a sample."""
+    step = count_mentions(selection) // SAMPLED or 1
+    rows = names_in(selection.sampled_mentions(step)).subquery()
+    return dict(selection.connection.execute(select(rows.c.item, step * func.count()).group_by(rows.c.item)).all())
 
 
 def count_votes(selection: Selection) -> Votes:
     """Of the comments that are the base of the net: the stances on a subject, or whole comments with an opinion."""
-    return Votes(*selection.connection.execute(_weighing(selection)).one())
+    return Votes(*selection.connection.execute(select(*map(added, voted_cells(selection).c[VOTES]))).one())
 
 
 def votes_over(selection: Selection, trend: Trend) -> list[Votes]:
     """The same in each period of a trend."""
-    query = _weighing(selection.between(*selection.period)).add_columns(stances.c.hour).group_by(stances.c.hour)
+    rows = voted_cells(selection.between(*selection.period))
+    query = select(rows.c.hour, *map(added, rows.c[VOTES])).group_by(rows.c.hour)
     periods: list[list[list[int]]] = [[] for _ in range(len(trend.edges) + 1)]
-    for *sums, hour in selection.connection.execute(query):
+    for hour, *sums in selection.connection.execute(query):
         periods[bisect_right(trend.edges, hour.timestamp())].append(sums)
     return [Votes(*map(sum, zip(*rows, strict=True))) for rows in periods[1:-1]]
 
@@ -72,15 +76,7 @@ def votes_over(selection: Selection, trend: Trend) -> list[Votes]:
 @remembered
 def votes_by_topic(selection: Selection) -> dict[int, Votes]:
     """By the topics' ids. A comment that both praises and blames one weighs on both sides, and once in all."""
-    sides = (func.max(mentions.c.sign).label("best"), func.min(mentions.c.sign).label("worst"))
-    each = select(*mentions.c["theme_pk", "comment_pk"], *sides).where(*opinions_in(selection))
-    rows = each.where(mentions.c.theme_pk.is_not(None)).group_by(*mentions.c["theme_pk", "comment_pk"]).subquery()
-    query = (
-        select(rows.c.theme_pk, *_sums(rows.c.best > 0, rows.c.worst < 0))
-        .join_from(rows, comments, comments.c.pk == rows.c.comment_pk)
-        .where(_VOTES > 0)
-        .group_by(rows.c.theme_pk)
-    )
+    query = select(*by_facet(selection, Facet.TOPIC, weighed=True).c["theme_pk", *SIDES])
     return {pk: Votes(*sums) for pk, *sums in selection.connection.execute(query)}
 
 
@@ -95,32 +91,36 @@ def topics_by_votes(selection: Selection, meant: Polarity, size: int) -> list[tu
     return sorted(voted, key=lambda pair: -pair[1])[:size]
 
 
-def _weighing(selection: Selection) -> Select[*tuple[Any, ...]]:
-    query = select(*_sums(stances.c.sign > 0, stances.c.sign < 0)).select_from(_SCORED)
-    return query.where(*selection.rows(), OF_A_STANCE["judging"] == 1, _VOTES > 0)
-
-
-def _sums(*sides: ColumnElement[bool]) -> list[ColumnElement[int]]:
-    return [added(_VOTES), *(added(case((side, _VOTES))) for side in sides)]
-
-
 def by_votes(selection: Selection, size: int, offset: int = 0) -> list[int]:
     """The `pk`s of its comments, the most voted first."""
-    query = select(comments.c.pk).select_from(_SCORED).where(*selection.rows())
-    query = query.order_by(_VOTES.desc().nulls_last(), comments.c.pk)
-    return list(selection.connection.scalars(query.limit(size).offset(offset)))
+    return _most_voted(selection, size, offset, selection.rows)
 
 
 def most_voted(selection: Selection, size: int) -> list[int]:
     """The `pk`s of the comments that name the subject."""
-    naming = (*selection.about(WHOLE).rows(), stances.c.comment_pk.in_(selection.naming()))
-    query = select(comments.c.pk).select_from(_SCORED).where(*naming, comments.c.score > 0)
-    return list(selection.connection.scalars(query.order_by(comments.c.score.desc(), comments.c.pk).limit(size)))
+
+    def naming(among: Among | None) -> Conditions:
+        named = (selection if among is None else selection.probing).names_it(stances.c.comment_pk)
+        return [*selection.about(WHOLE).rows(among), named, comments.c.score > 0]
+
+    return _most_voted(selection, size, 0, naming)
 
 
-def most_voted_threads(selection: Selection, size: int) -> dict[tuple[str, str], int]:
-    """By platform and id, each with the votes of its selected comments."""
-    place, votes = (stances.c.platform, stances.c.thread_id), added(_VOTES)
-    query = select(*place, votes).select_from(_SCORED).where(*selection.rows(), comments.c.score > 0)
-    query = query.group_by(*place).order_by(votes.desc(), *place).limit(size)
+def most_voted_threads(selection: Selection, size: int) -> dict[Thread, int]:
+    """Each with the votes of its selected comments."""
+    platform, id_, votes = by_facet(selection, Facet.THREAD, weighed=True).c["platform", "item", "comments"]
+    query = select(platform, id_, votes).order_by(votes.desc(), platform, id_).limit(size)
     return {(platform, id_): number for platform, id_, number in selection.connection.execute(query)}
+
+
+def _most_voted(selection: Selection, size: int, offset: int, rows: Callable[[Among | None], Conditions]) -> list[int]:
+    """A large subject is likely to have enough among the most voted of all comments, which an index gives."""
+    query = select(comments.c.pk).join_from(stances, comments, comments.c.pk == stances.c.comment_pk)
+    query = query.order_by(comments.c.score.desc().nulls_last(), comments.c.pk).limit(size).offset(offset)
+    if selection.is_rolled:
+        votes, voted = rolled_comments.c.votes, select(rolled_comments.c.comment_pk).where(WELL_VOTED)
+        last = voted.with_only_columns(votes).order_by(votes.desc()).limit(1).offset(MOST_VOTED)
+        best = voted.where(votes > (selection.connection.scalar(last) or 0))
+        if len(found := list(selection.connection.scalars(query.where(*rows(best))))) == size:
+            return found
+    return list(selection.connection.scalars(query.where(*rows(None))))

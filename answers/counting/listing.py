@@ -1,23 +1,42 @@
 """The comments themselves, a page at a time. `answers.cards` loads what is shown of them."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
-from sqlalchemy import func, select
+from sqlalchemy import select
 
 from ...storage.db.subject_tables import WHOLE, stances
-from .selection import Selection
+from .scope import ALL
+from .selection import LISTED, Selection
+from .totals import count_comments
+
+PROBED = 50_000
 
 
 def newest(selection: Selection, size: int, offset: int = 0) -> list[int]:
     """Their `pk`s, by the time of writing. Those with no usable time come last."""
     connection, pk = selection.connection, stances.c.comment_pk
-    dated = selection.between(*selection.period).pks()
-    found = list(connection.scalars(dated.order_by(stances.c.created_at.desc(), pk.desc()).limit(size).offset(offset)))
+
+    def page(part: Selection) -> list[int]:
+        query = part.pks().order_by(stances.c.created_at.desc(), pk.desc())
+        return list(connection.scalars(query.limit(size).offset(offset)))
+
+    timed = selection.between(*selection.period)
+    if selection.is_rolled and selection.given & LISTED and len(found := page(_latest(timed).probing)) == size:
+        return found
+    found = page(timed)
     if len(found) == size or selection.is_timed:
         return found
-    skipped = offset and not found and offset - connection.execute(dated.with_only_columns(func.count())).scalar_one()
+    skipped = offset and not found and offset - count_comments(timed)
     undated = selection.pks().where(stances.c.hour.is_(None)).order_by(pk.desc())
     return [*found, *connection.scalars(undated.limit(size - len(found)).offset(int(skipped)))]
+
+
+def _latest(selection: Selection) -> Selection:
+    """A long list is likely to fill a page from the latest comments, which spares sorting all of it."""
+    times = select(stances.c.created_at).where(*replace(selection, scope=ALL, key=WHOLE).rows())
+    since = selection.connection.scalar(times.order_by(stances.c.created_at.desc()).limit(1).offset(PROBED))
+    return selection.between(since or selection.period[0], selection.period[1])
 
 
 def latest_arrivals(selection: Selection, size: int) -> list[int]:
@@ -30,4 +49,4 @@ def latest_arrivals(selection: Selection, size: int) -> list[int]:
 
 
 def selected_among(selection: Selection, pks: Collection[int]) -> set[int]:
-    return set(selection.connection.scalars(select(stances.c.comment_pk).where(*selection.rows(pks))))
+    return set(selection.connection.scalars(selection.pks(pks)))

@@ -1,12 +1,15 @@
 """The largest subjects, topics, rivals and threads of a selection."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
+from heapq import nlargest
 from typing import NamedTuple
 
-from sqlalchemy import Connection, FromClause, case, func, literal_column, select
+from sqlalchemy import Connection, Subquery, case, func, literal, literal_column, select, union_all
 
 from ...core.analysis import Polarity
 from ...storage.counts.stances import SIGNS
+from ...storage.db.rollup_tables import Facet
 from ...storage.db.subject_tables import (
     SUMS,
     WHOLE,
@@ -14,16 +17,22 @@ from ...storage.db.subject_tables import (
     stances,
     subjects,
     tally_subject_threads,
+    tally_subjects,
     tally_themes,
     tally_threads,
 )
-from ...storage.db.tables import threads
+from ...storage.db.tables import comments, threads
 from ...storage.db.theme_tables import themes
 from ..themes import SHOWN
-from .cells import OF_A_STANCE, cells_by_subject, is_tallied, sums_of
-from .reasons import sides_of
-from .selection import Selection
-from .totals import Count, added, totals, totals_by_subject
+from .cells import OF_A_STANCE, UNKNOWN, added, cells_by_subject, has_one_cell, is_tallied, sums_of
+from .facets import by_facet
+from .selection import Conditions, Selection, remembered
+from .totals import Count, are_few, count_comments, totals_by_subject
+
+MOST_READ, _AT_ONCE = 100_000, 10_000
+
+Thread = tuple[str, str]
+"""Its platform and its id."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +40,7 @@ class Topic:
     pk: int
     name: str
     comments: int
-    authors: int
+    authors: int | None
 
 
 class SharedTopic(NamedTuple):
@@ -53,19 +62,47 @@ def largest_subjects(
     selection: Selection, size: int, offset: int = 0, *, declared: bool = True, named: str = "", fewest: int = 1
 ) -> dict[str, str]:
     """The keys and names of those with no parent, or only of those not `declared`, whose names hold `named`."""
-    rows: FromClause = cells_by_subject(selection, None)
-    if selection.is_timed or not is_tallied(selection.about("")):
-        # Each concatenation here keeps a planner from going through every subject in the order of an index.
-        key = (rows.c.subject_key + literal_column("''")).label("subject_key")
-        rows = select(key, func.sum(rows.c.comments).label("comments")).group_by(key.element).subquery()
+    wanted = [subjects.c.parent_key.is_(None) if declared else ~subjects.c.declared]
+    wanted += [subjects.c.name.icontains(named, autoescape=True)] if named else []
+    keys = _contenders(selection, offset + size, fewest, wanted) if _has_many_rows(selection) else None
+    rows = cells_by_subject(selection, keys) if has_one_cell(selection) else _sizes(selection, keys)
     query = (
         select(*subjects.c["key", "name"])
         .join_from(rows, subjects, subjects.c.key == rows.c.subject_key.concat(""))
-        .where(subjects.c.parent_key.is_(None) if declared else ~subjects.c.declared, rows.c.comments >= fewest)
-        .where(*([subjects.c.name.icontains(named, autoescape=True)] if named else []))
+        .where(*wanted, rows.c.comments >= fewest)
         .order_by(rows.c.comments.desc(), func.lower(subjects.c.name), subjects.c.key)
     )
     return dict(selection.connection.execute(query.limit(size).offset(offset)).all())
+
+
+def _sizes(selection: Selection, keys: Collection[str] | None) -> Subquery:
+    rows = cells_by_subject(selection, keys)
+    # Each concatenation here keeps a planner from going through every subject in the order of an index.
+    key = (rows.c.subject_key + literal_column("''")).label("subject_key")
+    return select(key, func.sum(rows.c.comments).label("comments")).group_by(key.element).subquery()
+
+
+def _has_many_rows(selection: Selection) -> bool:
+    """Whether to count all subjects at once would read that many, where rollups could spare it."""
+    wholes = selection.about(WHOLE)
+    if not (wholes.given and wholes.is_rolled and is_tallied(wholes)) or has_one_cell(selection):
+        return False
+    return count_comments(wholes.narrowed(**dict.fromkeys(wholes.given - {"community", "tag"}))) > MOST_READ
+
+
+def _contenders(selection: Selection, size: int, fewest: int, wanted: Conditions) -> list[str]:
+    """No subject has more under a filter than in all, so those that are too small in all need no count."""
+    tally, sizes = tally_subjects.c, dict[str, int]()
+    ranked = select(tally.subject_key, tally.comments).order_by(tally.comments.desc(), tally.subject_key)
+    ranked = ranked.join(subjects, subjects.c.key == tally.subject_key.concat("")).where(*wanted)
+    done, least = 0, fewest
+    while True:
+        limit = min(max(size, done), _AT_ONCE)
+        rows = selection.connection.execute(ranked.where(tally.comments >= least).limit(limit).offset(done)).all()
+        if not rows:
+            return [key for key, number in sizes.items() if number >= least]
+        sizes |= dict(selection.connection.execute(select(_sizes(selection, [key for key, _ in rows]))).all())
+        done, least = done + limit, max([least, *nlargest(size, sizes.values())[size - 1 :]])
 
 
 def subject_totals(selection: Selection, size: int, *, declared: bool = True) -> list[tuple[str, Count]]:
@@ -75,26 +112,33 @@ def subject_totals(selection: Selection, size: int, *, declared: bool = True) ->
 
 
 def topics(selection: Selection, meant: Polarity, size: int) -> list[Topic]:
-    """What the most authors praise the subject for, or blame it for."""
-    if selection.given or selection.is_timed:
-        comments, authors = (func.count(each.distinct()) for each in mentions.c["comment_pk", "voice"])
-        # The concatenation makes a planner start from the stances, whose indexes know the time and the place.
-        own = (mentions.c.comment_pk == stances.c.comment_pk) & (mentions.c.subject_key.concat("") == selection.key)
-        counted = (
-            select(mentions.c.theme_pk, comments.label("comments"), authors.label("authors"))
-            .join_from(stances, mentions, own)
-            .where(stances.c.subject_key == selection.key, *selection.passing(stances))
-            .where(mentions.c.sign == SIGNS[meant], *selection.judged(mentions))
-            .group_by(mentions.c.theme_pk)
-        )
+    """What the most authors praise the subject for, or blame it for. If they are not counted, the most comments."""
+    return _topics(selection)[SIGNS[meant]][:size]
+
+
+@remembered
+def _topics(selection: Selection) -> dict[int, list[Topic]]:
+    """By sign."""
+    if not (selection.given or selection.is_timed):
+        rows = select(tally_themes).filter_by(subject_key=selection.key).subquery()
+    elif are_few(selection, count_comments(selection)):
+        number, authors = (func.count(each.distinct()) for each in mentions.c["comment_pk", "voice"])
+        keys = mentions.c["theme_pk", "sign"]
+        rows = selection.opinions(*keys, number.label("comments"), authors.label("authors")).group_by(*keys).subquery()
     else:
-        counted = select(tally_themes).filter_by(subject_key=selection.key, sign=SIGNS[meant])
-    rows = counted.subquery()
-    query = select(themes.c.pk, SHOWN, *rows.c["comments", "authors"]).join_from(
-        rows, themes, themes.c.pk == rows.c.theme_pk
-    )
-    query = query.where(SHOWN.is_not(None)).order_by(rows.c.authors.desc(), rows.c.comments.desc(), SHOWN)
-    return [Topic(*row) for row in selection.connection.execute(query.limit(size))]
+        sides = by_facet(selection, Facet.TOPIC)
+        signs = union_all(*(select(literal(sign).label("sign")) for sign in (1, -1))).subquery()
+        side = case((signs.c.sign > 0, sides.c.positive), else_=sides.c.negative)
+        counted = select(sides.c.theme_pk, signs.c.sign, side.label("comments"), UNKNOWN.label("authors"))
+        rows = counted.join_from(sides, signs, side > 0).subquery()
+    query = select(rows.c.sign, themes.c.pk, SHOWN, *rows.c["comments", "authors"])
+    query = query.join_from(rows, themes, themes.c.pk == rows.c.theme_pk).where(SHOWN.is_not(None))
+    found: dict[int, list[Topic]] = {sign: [] for sign in SIGNS.values()}
+    for sign, *fields in selection.connection.execute(
+        query.order_by(rows.c.authors.desc(), rows.c.comments.desc(), SHOWN)
+    ):
+        found[sign].append(Topic(*fields))
+    return found
 
 
 def shared_topics(connection: Connection, size: int = 50) -> list[SharedTopic]:
@@ -103,50 +147,47 @@ def shared_topics(connection: Connection, size: int = 50) -> list[SharedTopic]:
     sides = (added(case((tally.sign == sign, tally.comments))) for sign in (1, -1))
     children = select(subjects.c.key).where(subjects.c.declared, subjects.c.parent_key != "")
     counted = select(tally.theme_pk, *sides, func.sum(tally.comments)).where(tally.subject_key.not_in(children))
-    pk, praised, blamed, comments = (rows := counted.group_by(tally.theme_pk).subquery()).c
-    query = (
-        select(pk, SHOWN, praised, blamed).join_from(rows, themes, themes.c.pk == pk).order_by(comments.desc(), SHOWN)
-    )
+    pk, praised, blamed, number = (rows := counted.group_by(tally.theme_pk).subquery()).c
+    query = select(pk, SHOWN, praised, blamed).join_from(rows, themes, themes.c.pk == pk).order_by(number.desc(), SHOWN)
     return [SharedTopic(*row) for row in connection.execute(query.limit(size))]
 
 
 def rivals(selection: Selection, size: int) -> list[Rival]:
     """What the most comments compare the subject with outright."""
-    duels = selection.duels()
-    comments, won, lost = sides_of(duels)
-    query = (
-        select(*subjects.c["key", "name"], won, lost)
-        .join_from(duels, subjects, subjects.c.key == duels.c.rival)
-        .group_by(subjects.c.key)
-        .order_by(comments.desc(), subjects.c.key)
-    )
+    rows = by_facet(selection, Facet.RIVAL)
+    query = select(*subjects.c["key", "name"], *rows.c["positive", "negative"])
+    query = query.join_from(rows, subjects, subjects.c.key == rows.c.item).order_by(rows.c.comments.desc(), rows.c.item)
     return list(map(Rival._make, selection.connection.execute(query.limit(size))))
 
 
-def largest_threads(
-    selection: Selection, size: int, offset: int = 0, *, titled: str = ""
-) -> dict[tuple[str, str], Count]:
-    """By platform and id, of those whose titles hold `titled`. A thread's net is over all of its selected comments."""
+def largest_threads(selection: Selection, size: int, offset: int = 0, *, titled: str = "") -> dict[Thread, Count]:
+    """Of those whose titles hold `titled`. A thread's net is over all of its selected comments."""
     if selection.is_timed or selection.given - {"platform"}:
-        place, sums = stances.c["platform", "thread_id"], (added(OF_A_STANCE[name]).label(name) for name in SUMS)
-        counted = (
-            select(*place, *sums, func.count(stances.c.voice.distinct())).where(*selection.rows()).group_by(*place)
-        )
+        sizes = by_facet(selection, Facet.THREAD)
+        counted = select(sizes.c.platform, sizes.c.item.label("thread_id"), sizes.c.comments)
     elif selection.key == WHOLE:
         counted = select(*tally_threads.c["platform", "thread_id"], *sums_of(tally_threads), tally_threads.c.authors)
     else:
-        sizes = tally_subject_threads.c["platform", "thread_id", "comments"]
-        counted = select(*sizes).filter_by(subject_key=selection.key)
+        counted = select(*tally_subject_threads.c["platform", "thread_id", "comments"])
+        counted = counted.filter_by(subject_key=selection.key)
     rows = counted.subquery()
-    query = select(rows).where(rows.c.thread_id.is_not(None))
+    query = select(rows)
     if selection.scope.platform:
         query = query.where(rows.c.platform == selection.scope.platform)
     if titled:
         own = (threads.c.id == rows.c.thread_id) & (threads.c.platform == rows.c.platform)
         query = query.join_from(rows, threads, own).where(threads.c.title.icontains(titled, autoescape=True))
     query = query.order_by(rows.c.comments.desc(), rows.c.thread_id, rows.c.platform).limit(size).offset(offset)
-    found = {
-        (platform, id_): Count(*counts) if counts[1:] else totals(selection.narrowed(on=platform, thread=id_))
-        for platform, id_, *counts in selection.connection.execute(query).all()
-    }
+    found = {(platform, id_): Count(*counts) for platform, id_, *counts in selection.connection.execute(query)}
+    found = found if "authors" in rows.c else thread_totals(selection, found)
     return {thread: replace(count, judging=count.comments) for thread, count in found.items()}
+
+
+def thread_totals(selection: Selection, chosen: Collection[Thread]) -> dict[Thread, Count]:
+    """In the order given."""
+    inside = select(comments.c.pk).where(comments.c.thread.in_([id_ for _, id_ in chosen]))
+    place, sums = stances.c["platform", "thread_id"], (added(OF_A_STANCE[name]) for name in SUMS)
+    query = select(*place, *sums, func.count(stances.c.voice.distinct())).where(*selection.rows(inside))
+    rows = selection.connection.execute(query.group_by(*place))
+    found = {(platform, id_): Count(*counts) for platform, id_, *counts in rows}
+    return {thread: found.get(thread, Count()) for thread in chosen}

@@ -1,14 +1,15 @@
 """Both sides of each topic, for a subject or in its comparisons with a rival."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from sqlalchemy import ColumnElement, FromClause, func, select
+from sqlalchemy import Subquery, func, select
 
 from ...core.intervals import smoothed_net
+from ...storage.db.rollup_tables import SIDES, Facet
 from ...storage.db.subject_tables import mentions
 from ...storage.db.theme_tables import themes
 from ..themes import SHOWN
+from .facets import by_facet
 from .scope import ALL
 from .selection import Conditions, Selection, remembered
 
@@ -33,8 +34,9 @@ class Sides:
 
 
 def opinions_in(selection: Selection) -> Conditions:
-    """On `mentions`: the opinions on the subject in the selected comments."""
-    found = [mentions.c.subject_key == selection.key, *selection.mentioned(), *selection.voiced(mentions.c.comment_pk)]
+    """On `mentions`: the opinions on the subject in the selected comments, for a query that stops after a few."""
+    voiced = selection.probing.voiced(mentions.c.comment_pk)
+    found = [mentions.c.subject_key == selection.key, *selection.mentioned(), *voiced]
     if selection.is_timed:
         # A period's opinions were mostly stored together, and the index on topics can pass over the others by itself.
         found.append((mentions.c.opinion_pk + 0).between(*_first_and_last(replace(selection, scope=ALL))))
@@ -44,42 +46,29 @@ def opinions_in(selection: Selection) -> Conditions:
 @remembered
 def _first_and_last(selection: Selection) -> tuple[int, int]:
     pk = mentions.c.opinion_pk + 0
-    ends = select(func.min(pk), func.max(pk)).where(mentions.c.comment_pk.in_(selection.pks()))
-    first, last = selection.connection.execute(ends).one()
+    first, last = selection.connection.execute(selection.opinions(func.min(pk), func.max(pk))).one()
     return first or 0, last or 0
 
 
 @remembered
 def sides_by_topic(selection: Selection) -> dict[int, Sides]:
     """By the topics' ids, the largest first."""
-    return _by_topic(selection, mentions, *opinions_in(selection))
+    return _by_topic(selection, by_facet(selection, Facet.TOPIC))
 
 
 def duels_by_topic(selection: Selection, rival: str) -> dict[int, Sides]:
     """Of outright comparisons with the rival that has this key. `positive` ones prefer the subject."""
-    duels = selection.duels()
-    return _by_topic(selection, duels, duels.c.rival == rival)
+    return _by_topic(selection, by_facet(selection, Facet.RIVAL_TOPIC, items=[rival]))
 
 
 def count_duels(selection: Selection, rival: str) -> Sides:
     """The same, on any topic or on none."""
-    duels = selection.duels()
-    sides: Sequence[int] = selection.connection.execute(select(*sides_of(duels)).where(duels.c.rival == rival)).one()
-    return Sides("", *sides)
+    rows = by_facet(selection, Facet.RIVAL, items=[rival])
+    return Sides("", *selection.connection.execute(select(*rows.c[SIDES])).first() or ())
 
 
-def sides_of(rows: FromClause) -> list[ColumnElement[int]]:
-    """The comments among some opinions, and those of them that are positive and negative."""
-    comments = func.count(rows.c.comment_pk.distinct())
-    return [comments, comments.filter(rows.c.sign > 0), comments.filter(rows.c.sign < 0)]
-
-
-def _by_topic(selection: Selection, rows: FromClause, *conditions: ColumnElement[bool]) -> dict[int, Sides]:
-    query = (
-        select(themes.c.pk, SHOWN, *sides_of(rows))
-        .join_from(rows, themes, themes.c.pk == rows.c.theme_pk)
-        .where(*conditions, SHOWN.is_not(None))
-        .group_by(themes.c.pk)
-    )
+def _by_topic(selection: Selection, rows: Subquery) -> dict[int, Sides]:
+    query = select(themes.c.pk, SHOWN, *rows.c[SIDES]).join_from(rows, themes, themes.c.pk == rows.c.theme_pk)
+    query = query.where(SHOWN.is_not(None))
     found = {pk: Sides(*fields) for pk, *fields in selection.connection.execute(query)}
     return dict(sorted(found.items(), key=lambda item: (-item[1].comments, item[1].name)))

@@ -68,6 +68,8 @@ class Scope(BaseModel):
     """Unlike `intent`, this also takes the comments that name the subject without a stance on it."""
     mentioning: bool = False
     """Take those too, whatever their intent."""
+    naming: Words | None = None
+    """Another subject, which the comment names in its own text."""
 
 
 ALL: Final = Scope()

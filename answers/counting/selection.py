@@ -10,7 +10,6 @@ from zoneinfo import ZoneInfo
 
 from sqlalchemy import (
     ColumnElement,
-    CompoundSelect,
     Connection,
     FromClause,
     Select,
@@ -18,6 +17,7 @@ from sqlalchemy import (
     case,
     exists,
     func,
+    or_,
     select,
     union_all,
 )
@@ -28,14 +28,18 @@ from ...core.subjects import Rules
 from ...core.times import EARLIEST_CREDIBLE, latest_credible
 from ...storage.comments.word_index import Hits
 from ...storage.counts.recount import load_rules, time_zone
+from ...storage.counts.rollups import digest_of
 from ...storage.counts.stances import SIGNS
+from ...storage.db import sql
 from ...storage.db.database import Database
 from ...storage.db.family_tables import families, name_uses
+from ...storage.db.rollup_tables import rolled_subjects
 from ...storage.db.subject_tables import UNATTRIBUTED, WHOLE, intents, mentions, stances, subjects
 from ...storage.db.tables import comments, opinions
 from ...storage.searches import find_search
 from .scope import ALL, PERIODS, Scope
 
+Among = Collection[int] | Select[int]
 Conditions = list[ColumnElement[bool]]
 _Answer = TypeVar("_Answer")
 
@@ -44,8 +48,8 @@ PLACES: Final = ("platform", "community", "tag")
 _LATEST: Final = datetime(9000, 1, 1, tzinfo=UTC)
 _OF_COMMENTS: Final = (*PLACES, "subtext", "intent", "thread", "q", "saved")
 _OF_JUDGEMENTS: Final = ("polarity", "confidence")
-_OF_SUBJECTS: Final = ("theme", "spelling", "rival", "voicing", "mentioning")
-_LISTED: Final = {"thread", *_OF_SUBJECTS}
+_OF_SUBJECTS: Final = ("theme", "spelling", "rival", "voicing", "mentioning", "naming")
+LISTED: Final = {"thread", *_OF_SUBJECTS}
 """These ask for the comments in some list, which an index of its own gives."""
 _NEWEST = (
     select(stances.c.created_at)
@@ -53,6 +57,7 @@ _NEWEST = (
     .order_by(stances.c.created_at.desc())
     .limit(1)
 )
+_ROLLED = select(rolled_subjects.c.digest).where(rolled_subjects.c.is_complete)
 _others, _intents = stances.alias("others"), intents.alias("voiced")
 
 
@@ -70,6 +75,8 @@ class Selection:
     until: datetime | None
     authors_up_to: int | None = None
     """Where no tally has the authors of more comments than this, they are not counted."""
+    is_probing: bool = False
+    """Whether a query looks each of its rows up in a list, as suits a few rows, or starts from that list."""
     known: dict[object, Any] = field(default_factory=dict, compare=False)
     """Costly answers, which it shares with the selections that are made from it."""
 
@@ -94,6 +101,17 @@ class Selection:
     def narrowed(self, **fields: Any) -> Self:
         """With other values for some fields of the scope, none of which may be a time or the subject."""
         return replace(self, scope=self.scope.model_copy(update=fields))
+
+    @property
+    def probing(self) -> Self:
+        return replace(self, is_probing=True)
+
+    @property
+    def is_rolled(self) -> bool:
+        """Whether the subject is large, and has its rollups."""
+        if _ROLLED not in self.known:
+            self.known[_ROLLED] = set(self.connection.scalars(_ROLLED))
+        return digest_of(self.key) in self.known[_ROLLED]
 
     @property
     def is_timed(self) -> bool:
@@ -129,14 +147,21 @@ class Selection:
             self.known[asked] = (search := self.search) and Hits(self.connection, search)
         return self.known[asked]
 
-    def pks(self) -> Select[int]:
+    def pks(self, among: Among | None = None) -> Select[int]:
         """The comments, as a query."""
-        return select(stances.c.comment_pk).where(*self.rows())
+        return select(stances.c.comment_pk).where(*self.rows(among))
 
-    def rows(self, among: Collection[int] | None = None) -> Conditions:
+    def sampled_mentions(self, step: int) -> Select[int]:
+        """The comments that mention the subject, and whose `pk`s are multiples of `step`."""
+        lists = (each.where(each.selected_columns[0] % step == 0) for each in self._mentioning())
+        return self.narrowed(mentioning=True).pks(select(union_all(*lists).subquery()))
+
+    def rows(self, among: Among | None = None) -> Conditions:
         """On `stances`. They leave one row for each comment, or for each that is `among` these `pk`s."""
         scope, given, pk, key = self.scope, self.given, stances.c.comment_pk, self.key
-        judged, voiced = self.judged(stances), self.voiced(pk)
+        if among is not None and not self.is_probing:
+            return self.probing.rows(among)
+        judged = self.judged(stances)
         if "rival" in given:
             duels = self.duels()
             against = select(duels.c.comment_pk).where(duels.c.rival == self.rules.key_of(scope.rival or ""))
@@ -144,31 +169,46 @@ class Selection:
                 against = against.where(duels.c.sign == (1 if scope.winner == "subject" else -1))
             if scope.theme:
                 against = against.where(duels.c.theme_pk == scope.theme)
-            judged, key = [pk.in_(against)], WHOLE
+            judged, key = [self._listed(pk, against)], WHOLE
         elif given & {"theme", "spelling"}:
             having = select(mentions.c.comment_pk).filter_by(**{"theme_pk": scope.theme} if scope.theme else {})
-            if scope.spelling:
+            if scope.spelling and self.is_probing:
+                having = having.filter_by(about_key=name_key(scope.spelling))
+            elif scope.spelling:
                 spelt = select(opinions.c.pk).filter_by(about_key=name_key(scope.spelling))
-                having = having.where(mentions.c.opinion_pk.in_(spelt), self._unindexed(mentions.c.subject_key) == key)
-            else:
-                having = having.filter_by(subject_key=key)
-            judged = [pk.in_(having.where(*self.judged(mentions)))]
+                having = having.where(mentions.c.opinion_pk.in_(spelt))
+            own = self._unindexed(mentions.c.subject_key, bool(scope.spelling or self.is_probing)) == key
+            judged = [self._listed(pk, having.where(own, *self.judged(mentions)))]
         elif given & {"voicing", "mentioning"} and not given & set(_OF_JUDGEMENTS):
-            judged, key = [] if voiced else [pk.in_(self._mentioning())], WHOLE
+            judged, key = [] if scope.voicing else [self._listed(pk, *self._mentioning())], WHOLE
         elif key == WHOLE and scope.polarity:
             judged.append(stances.c.opinions > 0)
-        if among is not None:
-            judged.append(pk.in_(among))
-        return [*self._on([key], listed=among is not None), *self.passing(stances), *judged, *voiced]
+        return [*self._on([key], among), *judged, *self.voiced(pk)]
 
     def voiced(self, pk: ColumnElement[int]) -> Conditions:
-        """On any column of comments' `pk`s: what `voicing` asks."""
-        having = select(intents.c.comment_pk).filter_by(subject_key=self.key, intent=self.scope.voicing)
-        return [pk.in_(having.where(*self._near(intents.c.comment_pk)))] if "voicing" in self.given else []
+        """On any column of comments' `pk`s: what `voicing` and `naming` ask."""
+        found, scope, given = [], self.scope, self.given
+        if "voicing" in given:
+            having = select(intents.c.comment_pk).filter_by(subject_key=self.key, intent=scope.voicing)
+            found.append(self._listed(pk, having.where(*self.near(intents.c.comment_pk))))
+        if "naming" in given:
+            asking = self.probing if found else self
+            found.append(asking._listed(pk, asking._naming([self.rules.key_of(scope.naming or "")])))
+        return found
+
+    def names_it(self, pk: ColumnElement[int]) -> ColumnElement[bool]:
+        """On any column of comments' `pk`s: whether one that is in the period names the subject in its own text."""
+        return self._listed(pk, self._naming(self.inside))
 
     def stances_on(self, keys: Collection[str] | None) -> Conditions:
         """On `stances`, for these subjects, or for all."""
-        return [*self._on(keys), *self.passing(stances), *self.judged(stances)]
+        return [*self._on(keys), *self.judged(stances)]
+
+    def opinions(self, *columns: ColumnElement[Any]) -> Select[*tuple[Any, ...]]:
+        """Of `mentions`: those on the subject in the selected comments. The stances' indexes know time and place."""
+        own = (mentions.c.comment_pk == stances.c.comment_pk) & (self._unindexed(mentions.c.subject_key) == self.key)
+        query = select(*columns).join_from(stances, mentions, own)
+        return query.where(*self._on([self.key]), *self.voiced(stances.c.comment_pk), *self.judged(mentions))
 
     def passing(self, table: FromClause) -> Conditions:
         """On `stances`, or on a view that has the columns: what is asked of the comment, whatever the subject."""
@@ -181,10 +221,7 @@ class Selection:
             )
         if scope.intent:
             having = select(_intents.c.comment_pk).filter_by(subject_key=WHOLE, intent=scope.intent)
-            is_first = table is stances and self._starts_from_intent
-            found.append(
-                row.comment_pk.in_(having) if is_first else having.filter_by(comment_pk=row.comment_pk).exists()
-            )
+            found.append(having.filter_by(comment_pk=row.comment_pk).exists())
         if scope.thread:
             inside = select(comments.c.pk).filter_by(thread=scope.thread, **{"platform": scope.on} if scope.on else {})
             found.append(row.comment_pk.in_(inside))
@@ -203,7 +240,6 @@ class Selection:
         whole = (_others.c.comment_pk == mentions.c.comment_pk, _others.c.subject_key == WHOLE)
         return [
             *self.judged(mentions),
-            *self._near(mentions.c.comment_pk + 0),
             *([exists().where(*whole, *passing)] if passing else []),
         ]
 
@@ -219,17 +255,26 @@ class Selection:
             select(*mentions.c["comment_pk", "opinion_pk", "theme_pk"], rival.label("rival"), sign.label("sign"))
             .join_from(mentions, subjects, subjects.c.key == theirs)
             .where(ours.in_(inside), theirs.not_in(inside), other.is_not(None), mentions.c.step == 0)
-            .where(mentions.c.sign != 0, *self.mentioned())
+            .where(mentions.c.sign != 0, *self.near(mentions.c.comment_pk), *self.mentioned())
             for ours, theirs, sign in ((judged, other, mentions.c.sign), (other, judged, -mentions.c.sign))
         )
         return union_all(*sides).subquery()
 
-    def naming(self) -> Select[int]:
-        """The comments that name the subject in their own text. It may leave out some that are not in the period."""
+    def _naming(self, keys: Collection[str]) -> Select[int]:
+        """The comments that name one of these subjects. It may leave out some that are not in the period."""
         uses = select(name_uses.c.comment_pk).join_from(families, name_uses, name_uses.c.key == families.c.key)
-        return uses.where(
-            families.c.subject_key.in_(self.inside), name_uses.c.own == 1, *self._near(name_uses.c.comment_pk)
-        )
+        named = self._unindexed(families.c.subject_key, self.is_probing).in_(keys)
+        return uses.where(named, name_uses.c.own == 1, *self.near(name_uses.c.comment_pk))
+
+    def _mentioning(self) -> list[Select[int]]:
+        judging = select(_others.c.comment_pk).filter_by(subject_key=self.key)
+        during = self._during(_others) if self.is_timed and not self.is_probing else []
+        return [judging.where(*during), self._naming(self.inside)]
+
+    def _listed(self, pk: ColumnElement[int], *lists: Select[int]) -> ColumnElement[bool]:
+        if self.is_probing:
+            return or_(*(each.where(each.selected_columns[0] == pk).exists() for each in lists))
+        return pk.in_(union_all(*lists))
 
     def _during(self, table: FromClause) -> Conditions:
         row, (since, until) = table.c, self.period
@@ -244,36 +289,36 @@ class Selection:
         whole = (_others.c.comment_pk == row.comment_pk, _others.c.subject_key == WHOLE)
         return [*inside, row.created_at <= latest_credible(), ~exists().where(*whole, _others.c.hour.is_(None))]
 
-    @property
-    def _starts_from_intent(self) -> bool:
-        """About a tenth of all comments have each, which is more than a subject or a period is likely to have."""
-        return bool(self.scope.intent) and self.key == WHOLE and not self.is_timed
-
-    def _mentioning(self) -> CompoundSelect[int]:
-        judging = select(_others.c.comment_pk).filter_by(subject_key=self.key)
-        return union_all(judging.where(*self._during(_others)) if self.is_timed else judging, self.naming())
-
-    def _near(self, pk: ColumnElement[int]) -> Conditions:
+    def near(self, pk: ColumnElement[int]) -> Conditions:
         """A period's comments were mostly stored together, so their range of `pk`s spares reading the others' rows."""
-        if self.period == (EARLIEST_CREDIBLE, _LATEST):
+        if self.is_probing or self.period == (EARLIEST_CREDIBLE, _LATEST):
             return []
         return [pk.between(*_first_and_last(replace(self, scope=ALL, key=WHOLE)))]
 
-    def _unindexed(self, key: ColumnElement[str]) -> ColumnElement[str]:
+    def _unindexed(self, key: ColumnElement[str], when: bool = True) -> ColumnElement[str]:
         """This makes SQLite start from a list, where it would walk a whole subject. It would only blind PostgreSQL."""
-        return key.concat("") if self.connection.dialect.name == "sqlite" else key
+        return key.concat("") if when and self.connection.dialect.name == "sqlite" else key
 
-    def _on(self, keys: Collection[str] | None, *, listed: bool = False) -> Conditions:
-        key: ColumnElement[str] = stances.c.subject_key
-        if listed or self.given & _LISTED or self._starts_from_intent or (self.hits and self.hits.are_few):
-            key = self._unindexed(key)
+    def _on(self, keys: Collection[str] | None, among: Among | None = None) -> Conditions:
+        """The stances on these subjects in the comments that pass, found by the narrowest index."""
+        pk, found = stances.c.comment_pk, self.passing(stances)
+        given = self.given & ({"thread"} if self.is_probing else LISTED)
+        is_listed = among is not None or bool(given or (self.hits and self.hits.are_few))
+        if among is not None:
+            found.append(pk.in_(among) if isinstance(among, Select) else sql.among(pk, list(among)))
+        elif self.scope.intent and not (is_listed or self.is_timed or keys is None or UNATTRIBUTED in keys):
+            # About a tenth of all comments have each intent, which is more than a period is likely to have.
+            having = select(_intents.c.comment_pk).filter_by(intent=self.scope.intent)
+            found.append(pk.in_(having.where(_intents.c.subject_key.in_(keys))))
+            is_listed = True
+        key = self._unindexed(stances.c.subject_key, is_listed)
         if keys is not None:
-            return [key.in_(keys)]
+            return [key.in_(keys), *found]
         if not self.is_timed:
-            return [key != WHOLE]
+            return [key != WHOLE, *found]
         # No index has all subjects by time, but one has the whole comments.
         wholes = select(_others.c.comment_pk).where(_others.c.subject_key == WHOLE, *self.passing(_others))
-        return [key != WHOLE, stances.c.comment_pk.in_(wholes)]
+        return [key != WHOLE, pk.in_(wholes), *found]
 
 
 def remembered(count: Callable[[Selection], _Answer]) -> Callable[[Selection], _Answer]:

@@ -2,19 +2,30 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Final, NamedTuple
+from typing import Final, NamedTuple
 
 from sqlalchemy import BigInteger, ColumnElement, Connection, FromClause, Text, cast, exists, func, select, union
 
 from ...core.analysis import INTENTS
 from ...core.intervals import SUBJECT_ERROR, net_interval
-from ...storage.db.subject_tables import SUMS, WHOLE, intents, stale, stances, tally_places
+from ...core.names import name_key
+from ...storage.db.rollup_tables import Facet
+from ...storage.db.subject_tables import SUMS, WHOLE, stale, stances, tally_places
 from ...storage.db.tables import comments, pending
-from .cells import cells, cells_by_subject, is_tallied
+from .cells import added, cells, cells_by_subject, is_tallied
+from .facets import by_facet, rolled_cells
 from .selection import PLACES, Selection, remembered
 
 AUTHOR: Final = func.coalesce(comments.c.platform + " " + comments.c.author, cast(comments.c.pk, Text))
 """A comment with no known author counts as by an author of its own. Within one subject, `voice` says the same."""
+_FACETS: Final = {
+    "": Facet.MENTION,
+    "theme": Facet.TOPIC,
+    "rival": Facet.RIVAL,
+    "rival theme": Facet.RIVAL_TOPIC,
+    "naming": Facet.NAMED,
+    "spelling": Facet.SPELLING,
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,10 +73,6 @@ class Leanings(NamedTuple):
     comments: int
 
 
-def added(column: ColumnElement[Any]) -> ColumnElement[int]:
-    return cast(func.coalesce(func.sum(column), 0), BigInteger)
-
-
 def summed(rows: FromClause) -> list[ColumnElement[int]]:
     """The fields of a `Count`, over some cells."""
     return [*(added(rows.c[name]) for name in SUMS), cast(func.sum(rows.c.authors), BigInteger)]
@@ -84,7 +91,7 @@ def totals_by_subject(selection: Selection, keys: Collection[str], *, authors: b
     rows = cells_by_subject(selection, keys)
     query = select(rows.c.subject_key, *summed(rows)).group_by(rows.c.subject_key)
     counts = dict.fromkeys(keys, Count()) | {key: Count(*sums) for key, *sums in selection.connection.execute(query)}
-    if few := [key for key, n in counts.items() if authors and n.authors is None and _are_few(selection, n.comments)]:
+    if few := [key for key, n in counts.items() if authors and n.authors is None and are_few(selection, n.comments)]:
         voices = select(stances.c.subject_key, func.count(stances.c.voice.distinct())).where(*selection.stances_on(few))
         for key, number in selection.connection.execute(voices.group_by(stances.c.subject_key)):
             counts[key] = replace(counts[key], authors=number)
@@ -99,6 +106,8 @@ def count_comments(selection: Selection) -> int:
         count = totals(plain, authors=False)
         sides = {"positive": count.positive, "negative": count.negative, "any": count.judging}
         return sides.get(polarity, count.judging - count.positive - count.negative)
+    if (number := _count_listed(selection)) is not None:
+        return number
     if (hits := selection.hits) and hits.number and _is_a_search_alone(selection):
         # A comment that is not counted is in one of these queues.
         queued = union(select(pending.c.comment_pk), select(stale.c.comment_pk)).subquery().c.comment_pk
@@ -108,7 +117,7 @@ def count_comments(selection: Selection) -> int:
 
 
 def count_authors(selection: Selection, among_comments: int) -> int | None:
-    if not among_comments or not _are_few(selection, among_comments):
+    if not among_comments or not are_few(selection, among_comments):
         return None if among_comments else 0
     if selection.key == WHOLE or selection.given & {"rival", "voicing", "mentioning"}:
         query = select(func.count(AUTHOR.distinct())).where(comments.c.pk.in_(selection.pks()))
@@ -137,12 +146,8 @@ def leanings(selection: Selection) -> Leanings:
 
 def count_intents(selection: Selection) -> dict[str, int]:
     """The requests, questions and problems among the comments that name the subject or take a stance on it."""
-    if selection.key == WHOLE:
-        return {intent: count_comments(selection.narrowed(intent=intent)) for intent in INTENTS}
-    if selection.given or selection.is_timed:
-        return {intent: count_comments(selection.narrowed(voicing=intent)) for intent in INTENTS}
-    query = select(intents.c.intent, func.count()).filter_by(subject_key=selection.key).group_by(intents.c.intent)
-    return dict.fromkeys(INTENTS, 0) | dict(selection.connection.execute(query).all())
+    field = "intent" if selection.key == WHOLE else "voicing"
+    return {intent: count_comments(selection.narrowed(**{field: intent})) for intent in INTENTS}
 
 
 def places(connection: Connection) -> dict[str, list[str]]:
@@ -150,9 +155,29 @@ def places(connection: Connection) -> dict[str, list[str]]:
     return {name: sorted(filter(None, connection.scalars(select(tally_places.c[name]).distinct()))) for name in PLACES}
 
 
+def _count_listed(selection: Selection) -> int | None:
+    """Of a topic, a rival and so on, if a rollup has it."""
+    scope, given = selection.scope, selection.given
+    asked = given & {"rival", "theme", "spelling", "naming"}
+    facet = _FACETS.get(" ".join(sorted(asked))) if asked or given & {"voicing", "mentioning"} else None
+    if facet is None or ("rival" in asked and "voicing" in given):
+        return None
+    side = {"subject": "positive", "rival": "negative"}.get(scope.winner or "") if "rival" in asked else None
+    plain = selection.narrowed(**dict.fromkeys(asked))
+    if facet in (Facet.TOPIC, Facet.SPELLING) and scope.polarity in ("positive", "negative"):
+        side, plain = scope.polarity, plain.narrowed(polarity=None)
+    name = scope.rival or scope.naming
+    item = selection.rules.key_of(name) if name else scope.spelling and name_key(scope.spelling)
+    if rolled_cells(plain, facet) is None or (facet == Facet.NAMED and item == selection.key):
+        return None
+    rows = by_facet(plain, facet, items=[item or ""] if name or scope.spelling else None)
+    query = select(added(rows.c[side or "comments"]))
+    return selection.connection.scalar(query.where(rows.c.theme_pk == scope.theme) if scope.theme else query)
+
+
 def _is_a_search_alone(selection: Selection) -> bool:
     return selection.key == WHOLE and not selection.is_timed and selection.given <= {"q", "saved"}
 
 
-def _are_few(selection: Selection, number: int) -> bool:
+def are_few(selection: Selection, number: int) -> bool:
     return selection.authors_up_to is None or number <= selection.authors_up_to

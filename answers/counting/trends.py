@@ -14,9 +14,9 @@ from sqlalchemy import select
 from ...core.errors import ThreadtoneError
 from ...core.intervals import MOOD_ERROR, SUBJECT_ERROR
 from ...storage.db.subject_tables import SUMS, WHOLE
-from .cells import cells
+from .cells import added, cells
 from .selection import Selection, remembered
-from .totals import Count, added
+from .totals import Count
 
 Step = Literal["hour", "day", "week"]
 Hours = Mapping[datetime, Sequence[int]]

@@ -8,8 +8,7 @@ from ...storage.counts.stances import SIGNS
 from ...storage.quotes import Quote
 from ..cards import thread_links, thread_titles
 from ..counting.attention import most_voted_threads
-from ..counting.rankings import largest_threads
-from ..counting.totals import totals
+from ..counting.rankings import largest_threads, thread_totals
 from ..counting.trends import Trend, trend, trend_like
 from ..quotes import most_voted_quotes, quotes_on
 from ..turns import Causes, explain, find_turns
@@ -43,8 +42,7 @@ def history(draft: Draft) -> Chapter | None:
 def threads(draft: Draft) -> Chapter:
     selection = draft.selection
     voted = most_voted_threads(selection, _THREADS)
-    counts = {each: totals(selection.narrowed(on=each[0], thread=each[1]), authors=False) for each in voted}
-    counts = counts or largest_threads(selection, _THREADS)
+    counts = thread_totals(selection, voted) or largest_threads(selection, _THREADS)
     ids = [id_ for _, id_ in counts]
     titles, links = thread_titles(selection.connection, ids), thread_links(selection.connection, ids)
     rows = [

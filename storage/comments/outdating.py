@@ -8,6 +8,7 @@ from sqlalchemy import Connection, bindparam, select, union
 from ...core.analysis import CONTEXT_LENGTH
 from ...core.copies import Copy
 from ..counts.recount import STALE_BATCH, mark_stale, recount
+from ..counts.rollups import rolled_among
 from ..counts.themes import FILED, forget_members
 from ..db.sql import among
 from ..db.tables import comments
@@ -74,6 +75,8 @@ def outdate(connection: Connection, platform: str, pks: Mapping[str, int], chang
     as_they_were = [old for old, new in changes if old and new["deleted"] > old["deleted"]]
     erase_borrowed_names(connection, platform, as_they_were, lost)
     recounted = {pks[change.new["id"]] for change in changes if change.old and change.differs(*_COUNTED)}
+    rescored = [pks[change.new["id"]] for change in changes if change.old and change.differs("score")]
+    recounted |= rolled_among(connection, rescored)
     rethreaded = {row.pk for row in moved} - {pks[new["id"]] for old, new in changes if not old}
     if len(rethreaded) > STALE_BATCH:
         mark_stale(connection, select(comments.c.pk).where(among(comments.c.pk, "pks")), pks=rethreaded)

@@ -16,7 +16,7 @@ from ..db.subject_tables import thread_subjects
 from ..db.tables import comments, opinions, results
 
 _COMMENTS = (
-    select(*comments.c["pk", "id", "platform", "thread", "author", "created_at", "community", "tag"])
+    select(*comments.c["pk", "id", "platform", "thread", "author", "created_at", "community", "tag", "score"])
     .add_columns(thread_subjects.c.subject_key, *results.c["pk", "source", "made_at", "network", "named"])
     .add_columns(*results.c["subtext", "sarcasm", "attitude", *INTENTS])
     .outerjoin_from(comments, results, (results.c.comment_pk == comments.c.pk) & results.c.is_current)
@@ -54,6 +54,7 @@ class Facts:
     created_at: datetime | None
     community: str | None
     tag: str | None
+    score: int | None
     default_key: str | None
     """That of its thread's default subject."""
     result_pk: int | None

@@ -18,6 +18,10 @@ from .stances import Stance
 _DROP = delete(intents).where(among(intents.c.comment_pk, "pks"))
 
 
+def raised_intents(comment: Facts) -> list[str]:
+    return [each for each in INTENTS if is_raised(each, getattr(comment, each), comment.network)]
+
+
 def file_intents(connection: Connection, facts: Mapping[int, Facts], rules: Rules, stances: Iterable[Stance]) -> None:
     """Under those that the comment takes a stance on, and those that it only names, as most questions do."""
     keys = defaultdict[int, set[str]](set)
@@ -25,7 +29,7 @@ def file_intents(connection: Connection, facts: Mapping[int, Facts], rules: Rule
         keys[stance.comment_pk].add(stance.subject_key)
     rows = []
     for pk, comment in facts.items():
-        if raised := [each for each in INTENTS if is_raised(each, getattr(comment, each), comment.network)]:
+        if raised := raised_intents(comment):
             keys[pk].update(*(rules.lineage(rules.subject_of(name_key(name))) for name in comment.named.names))
             rows += [(pk, key, intent) for key in keys[pk] - {UNATTRIBUTED} for intent in raised]
     connection.execute(_DROP, {"pks": facts})

@@ -22,6 +22,7 @@ from .facts import Facts
 from .moves import Moved
 from .queues import Owed, queue_own
 from .replacing import replace_rows
+from .rollups import Cell, added_up, roll
 from .spellings import count_spellings, refile_spellings
 from .stances import Mention, Stance
 from .tallies import tally_mentions, tally_stances
@@ -38,6 +39,7 @@ class Ledger:
         self._stances, self._mentions = Counter[Stance](), Counter[Mention]()
         self._facts: dict[int, Facts] = {}
         self._rules = Rules(())
+        self._rolled: list[Cell] = []
         self._filings: set[tuple[str, Filed]] = set()
         self.moved, self.owed = Moved(), Owed(set())
 
@@ -50,8 +52,16 @@ class Ledger:
         """Make these the comments' rows."""
         self._facts |= facts
         self._rules = rules
-        self._replace(stances, Stance, facts, taken, self._stances)
-        self._replace(mentions, Mention, facts, said, self._mentions)
+        were_taken = self._replace(stances, Stance, facts, taken, self._stances)
+        were_said = self._replace(mentions, Mention, facts, said, self._mentions)
+        self._rolled += roll(self._connection, facts, rules, [*were_taken, *were_said], [*taken, *said])
+
+    def roll_stored(self, facts: dict[int, Facts], rules: Rules) -> None:
+        """Add the rows that these comments have to any rollups that lack them."""
+        rows: list[Stance | Mention] = [*self._rows(stances, Stance, "comment_pk", facts)]
+        rows += self._rows(mentions, Mention, "comment_pk", facts)
+        cells = roll(self._connection, facts, rules, rows, rows)
+        add_rows(self._connection, added_up(cells), None if is_alone(self._connection) else TALLIES)
 
     def close(self) -> None:
         connection = self._connection
@@ -68,7 +78,7 @@ class Ledger:
         # A mention without a topic is in no tally.
         others = self._rows(mentions, Mention, "voice", {row.voice for row in gone | come if row.theme_pk}) - come
         additions = tally_stances(left, taken, kept) | tally_mentions(gone, come, others) | count_topics(gone, come)
-        additions |= count_spellings(self._rules, [*gone, *left], [*come, *taken])
+        additions |= count_spellings(self._rules, [*gone, *left], [*come, *taken]) | added_up(self._rolled)
         add_rows(connection, additions, None if is_alone(connection) else TALLIES)
         label_topics(connection, self._mentions, come)
         if not is_alone(connection):
@@ -92,11 +102,12 @@ class Ledger:
 
     def _replace(
         self, table: Table, kind: type[_Row], pks: Collection[int], new: set[_Row], changes: Counter[_Row]
-    ) -> None:
+    ) -> set[_Row]:
         old = self._rows(table, kind, "comment_pk", pks)
         replace_rows(self._connection, table, old, new)
         changes.update(new - old)
         changes.subtract(old - new)
+        return old
 
     def _rows(self, table: Table, kind: type[_Row], column: str, values: Collection[int]) -> set[_Row]:
         chosen = select(table).where(among(table.c[column], "values"))

@@ -100,10 +100,15 @@ def recount_slice(db: Database, size: int) -> int:
         owed = queues.unclaimed(connection, size)
     done = len(owed.pks)
     _settle(db, owed)
-    if done == size and db.engine.name == "sqlite":
-        # SQLite has no queue for its lock: a waiting writer tries again ten times a second.
-        time.sleep(0.1)
+    if done == size:
+        let_others_write(db)
     return done or int(owed.usage_pk is not None)
+
+
+def let_others_write(db: Database) -> None:
+    """SQLite has no queue for its lock: a waiting writer tries again ten times a second."""
+    if db.engine.name == "sqlite":
+        time.sleep(0.1)
 
 
 def finish_recount(db: Database) -> None:

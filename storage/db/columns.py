@@ -13,7 +13,7 @@ def key(name: str, kind: Any = Text) -> Column[Any]:
     return Column(name, kind, primary_key=True, autoincrement=False)
 
 
-def partial_index(name: str, *columns: str, on: int = 1) -> Index:
-    """Of the rows in which the column at the place `on` is not null."""
-    known = text(f"{columns[on]} IS NOT NULL")
-    return Index(name, *columns, sqlite_where=known, postgresql_where=known)
+def partial_index(name: str, *columns: str, on: int = 1, known: str = "") -> Index:
+    """Of the rows in which the column `known`, or else that at the place `on`, is not null."""
+    where = text(f"{known or columns[on]} IS NOT NULL")
+    return Index(name, *columns, sqlite_where=where, postgresql_where=where)

@@ -170,8 +170,10 @@ def test_the_findings_page_leads_to_its_comments_and_the_button_gives_the_report
     client = TestClient(create_app(Site(db, None), Access()), "http://127.0.0.1")
     page = Page(client.get("/findings?subject=Brewlark").text)
     claimed = {(link.attributes["href"], link.attributes["data-count"]) for link in page.css("a[data-count]")}
-    kinds = [re.findall(r"(voicing|rival|mentioning|theme|q)=", href) for href, _ in claimed]
-    assert all(each in kinds for each in (["voicing", "theme"], ["voicing", "q"], ["rival", "theme"], ["mentioning"]))
+    kinds = [re.findall(r"(voicing|rival|mentioning|theme|naming)=", href) for href, _ in claimed]
+    assert all(
+        each in kinds for each in (["voicing", "theme"], ["voicing", "naming"], ["rival", "theme"], ["mentioning"])
+    )
     for href, number in claimed:
         assert Page(client.get(href).text).css_first("#total").attributes["data-total"] == number, href
     assert "mood fell from +50 to −100" in Page(client.get("/subject?subject=Brewlark").text).css_first("#turns").text()
