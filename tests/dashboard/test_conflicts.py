@@ -1,7 +1,7 @@
 """Two people at once. Each write names what its page showed, and one made on an older state is refused."""
 
 from concurrent.futures import ThreadPoolExecutor
-from threading import Barrier
+from threading import Barrier, Event, Semaphore
 
 import pytest
 from playwright.sync_api import expect
@@ -11,6 +11,8 @@ from threadtone import Analysis, Comment
 from threadtone.answers.subjects import declared_subjects, save_subject, set_default_subject
 from threadtone.answers.themes import rename_theme
 from threadtone.core.subjects import Subject
+from threadtone.dashboard import overview
+from threadtone.dashboard.site import COUNTING_AT_ONCE
 from threadtone.storage.comments.results import save_label
 from threadtone.storage.labels.stored import load_labels
 
@@ -149,3 +151,25 @@ def test_in_a_browser_the_refused_keep_their_edits_and_see_what_changed(db, page
     expect(page.locator("#spellings output")).to_contain_text("theirs*", timeout=60_000)
     expect(page.get_by_label("Names that mean it")).to_have_value("mine*")
     assert (declared_subjects(db)[0].patterns, rows(MAKER)) == (("theirs*",), [("second",)])
+
+
+@only_sqlite
+def test_slow_pages_leave_connections_for_other_work(client, db, tea, monkeypatch):
+    entered, may_end = Semaphore(0), Event()
+
+    def slow(*_, **__):
+        entered.release()
+        may_end.wait()
+        return {}
+
+    monkeypatch.setattr(overview, "largest_threads", slow)
+    with ThreadPoolExecutor(20) as pool:
+        pages = [pool.submit(client.get, "/threads") for _ in range(20)]
+        try:
+            assert all(entered.acquire(timeout=60) for _ in range(COUNTING_AT_ONCE))
+            assert not entered.acquire(timeout=0.5)
+            save_subject(db, Subject("Tea"))
+            assert client.get("/themes").status_code == 200
+        finally:
+            may_end.set()
+    assert {page.result().status_code for page in pages} == {200}
