@@ -3,8 +3,8 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "0031"
-down_revision = "0030"
+revision = "0032"
+down_revision = "0031"
 
 _PK = sa.BigInteger().with_variant(sa.Integer, "sqlite")
 _VOTES = ("votes", "positive_votes", "negative_votes")
