@@ -1,5 +1,6 @@
 """The `threadtone` command. Its modules import nothing heavy until a command runs."""
 
+import gc
 import sys
 from importlib.metadata import version
 from io import TextIOWrapper
@@ -95,6 +96,8 @@ for module in (
 
 
 def main() -> None:
+    # By default Python looks for cycles after every 700 new objects, and imports and batches make millions.
+    gc.set_threshold(50_000)
     # A terminal or a pipe that is not UTF-8 cannot take every comment's characters.
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -5,7 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import compress
+from itertools import chain, compress, islice
 from os import PathLike
 from pathlib import Path
 from typing import Final
@@ -24,6 +24,8 @@ from .text.routing import in_language, main_script
 from .text.tokens import Tokens, WordTokenizer
 
 _CPU_BATCH, _GPU_BATCH = 256, 4_096
+_FIRST_BATCH: Final = 32
+"""The engine is idle until the first is tokenised."""
 _LONG_TEXT: Final = 500
 _ROUTED_BY: Final = 1_000
 """How many code points of a comment choose its network."""
@@ -120,10 +122,8 @@ class Analyzer:
         if isinstance(passages, str):
             raise ThreadtoneError("pipe takes several texts. For one, call analyzer(text).")
         size = _CPU_BATCH if self.device == "cpu" else _GPU_BATCH
-        # Each word of a batch has a vector in memory, so long texts make a batch end sooner.
-        batches = batched(
-            map(_checked, passages), size, lambda each: len(each.text) * BATCH_BYTES // (size * _LONG_TEXT)
-        )
+        checked = map(_checked, passages)
+        batches = chain(islice(_batched(checked, min(size, _FIRST_BATCH)), 1), _batched(checked, size))
         yield from _overlapped(map(self._tokenised, batches))
 
     def _tokenised(self, passages: Sequence[Passage]) -> _Batch:
@@ -172,6 +172,11 @@ class Analyzer:
         if faults:
             kind = ModelError if len(faults) == len(self._routes) else UnavailableNetworkError
             raise kind("\n".join(dict.fromkeys(faults)))
+
+
+def _batched(passages: Iterable[Passage], size: int) -> Iterator[list[Passage]]:
+    """Each word of a batch has a vector in memory, so long texts make a batch end sooner."""
+    return batched(passages, size, lambda each: len(each.text) * BATCH_BYTES // (size * _LONG_TEXT))
 
 
 def _overlapped(batches: Iterator[_Batch]) -> Iterator[Analysis]:

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import astuple, dataclass
@@ -14,18 +15,29 @@ from ..core.batches import batched, weight
 from ..core.comments import Comment, Unreadable
 from ..core.errors import UnavailableNetworkError
 from ..storage.comments.merging import save_comments
-from ..storage.comments.pending import in_batches, load_tasks, next_pending, outdated_by
+from ..storage.comments.pending import (
+    in_batches,
+    lengths_by_thread,
+    load_tasks,
+    next_pending,
+    outdated_by,
+    still_pending,
+)
 from ..storage.comments.results import save_if_current
 from ..storage.comments.unreadable import save_unreadable
 from ..storage.counts.recount import finish_recount
 from ..storage.counts.rolling_up import finish_rolling_up
 from ..storage.db.database import Database
 from .isolation import analyze_each
-from .pace import LARGEST_MODEL_BATCH, Pace
+from .pace import LARGEST_MODEL_BATCH, Pace, load_of
 
 STORE_BATCH: Final = 2_000
 LIVE_DEPENDANTS: Final = 16
 """A small CPU analyses so many in under a second."""
+_BULK_SECONDS: Final = 3
+"""Nobody waits behind an import, and a larger batch is saved at less cost for each comment."""
+_SORTED_TOGETHER: Final = 50_000
+"""So many queued comments are put in the order of their threads, so that a parent is still encoded for its replies."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +64,7 @@ class BatchStep:
         self.db = db
         self._load_model = load_model
         self._members_read_by: str | None = None
-        self.pace = Pace()
+        self.pace = Pace(_BULK_SECONDS)
         self._waiting, self._reported, self._retry_at = set[int](), set[str](), time.monotonic()
 
     @cached_property
@@ -92,8 +104,9 @@ class BatchStep:
 
         def queued() -> Iterator[list[int]]:
             last = 0
-            while pks := next_pending(self.db, after=last, size=self.pace.size):
-                yield (pks := next(in_batches(self.db, pks, len(pks)), pks))
+            while pks := next_pending(self.db, after=last, size=_SORTED_TOGETHER):
+                # Another process may have done some of them since.
+                yield from (still_pending(self.db, batch) for batch in self.pace.cut(lengths_by_thread(self.db, pks)))
                 last = pks[-1]
 
         yield from self.analyze_in_turn(queued())
@@ -101,14 +114,25 @@ class BatchStep:
         finish_rolling_up(self.db)
 
     def analyze_in_turn(self, batches: Iterable[Sequence[int]]) -> Iterator[Tally]:
-        """With a commit for each batch, made as the next one runs. Each should be of `pace.size` when it is drawn."""
-        saving: list[Future[Tally]] = []
+        """With a commit for each batch, made as the next one runs. They should be cut by `pace` as they are drawn."""
+        unsaved: list[Callable[[], Tally]] = []
+        saving: deque[Future[Tally]] = deque()
+
+        def begin_saving() -> None:
+            """Any sooner, and it would take the interpreter from the tokeniser while the engine has nothing to do."""
+            while unsaved:
+                saving.append(writer.submit(unsaved.pop()))
+
         with ThreadPoolExecutor(1, "threadtone-save") as writer:
-            for pks in batches:
-                started, save = time.monotonic(), self._run_model(pks)
-                self.pace.note(len(pks), time.monotonic() - started)
-                earlier, saving = saving, [writer.submit(save)]
-                yield from map(Future.result, earlier)
+            try:
+                for pks in filter(None, batches):
+                    save = self._run_model(pks, begin_saving)
+                    begin_saving()
+                    unsaved.append(save)
+                    while saving:
+                        yield saving.popleft().result()
+            finally:
+                begin_saving()
             yield from map(Future.result, saving)
 
     def analyze(self, pks: Collection[int]) -> Tally:
@@ -116,7 +140,7 @@ class BatchStep:
         batches = in_batches(self.db, pks, LARGEST_MODEL_BATCH) if pks else ()
         return sum((self._run_model(batch)() for batch in batches), Tally())
 
-    def _run_model(self, pks: Sequence[int]) -> Callable[[], Tally]:
+    def _run_model(self, pks: Sequence[int], under_way: Callable[[], object] = bool) -> Callable[[], Tally]:
         """Gives the call that saves the results."""
         if time.monotonic() >= self._retry_at:
             self._waiting, self._reported = set(), set()
@@ -128,13 +152,15 @@ class BatchStep:
         if self._members_read_by != model.version:
             read_members(self.db, partial(analyze_each, model))
             self._members_read_by = model.version
-        results = {}
-        for task, outcome in zip(tasks, analyze_each(model, [task.passage for task in tasks]), strict=True):
+        results, started = {}, time.monotonic()
+        outcomes = analyze_each(model, [task.passage for task in tasks], under_way)
+        for task, outcome in zip(tasks, outcomes, strict=True):
             if isinstance(outcome, UnavailableNetworkError):
                 self._waiting.add(task.pk)
                 self._report(outcome)
             else:
                 results[task] = outcome
+        self.pace.note(load_of(len(task.passage.text) for task in tasks), time.monotonic() - started)
         failed, waiting = sum(isinstance(each, Exception) for each in results.values()), len(tasks) - len(results)
         return lambda: Tally(analyzed=save_if_current(self.db, model.version, results), failed=failed, waiting=waiting)
 

@@ -11,7 +11,7 @@ from ..core.logs import log
 from ..core.settings import Settings
 from ..learning.versions import current_place, load, working
 from ..storage.comments.backfill import next_stale
-from ..storage.comments.pending import in_batches
+from ..storage.comments.pending import lengths_by_thread
 from ..storage.counts.recount import finish_recount
 from ..storage.versions.registry import promoted_versions
 from .batch import BatchStep, Tally
@@ -74,7 +74,7 @@ def backfill(step: BatchStep, limit: int | None = None, promoted: list[str] | No
             size = step.pace.size if limit is None else min(step.pace.size, limit - done)
             if not (pks := next_stale(step.db, version, before, size)):
                 return
-            yield from in_batches(step.db, pks, size)
+            yield from step.pace.cut(lengths_by_thread(step.db, pks))
             before, done = pks[-1], done + len(pks)
 
     yield from step.analyze_in_turn(stale())

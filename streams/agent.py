@@ -17,6 +17,8 @@ from .taking import batches
 from .worker import PASSING_FAULTS, Message, Worker
 
 _TICK_SECONDS: Final = 0.5
+_TAKE: Final = 32
+"""Batches grow by so many messages at a time, so this many are a batch however long they are."""
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 5.0
 
 T = TypeVar("T")
@@ -46,7 +48,7 @@ class Agent:
             await self._patiently(self._worker.open)
             self._worker.monitor.watch_lag(self._worker.broker, app.conf.id, self._topics, self._is_mine)
             tasks = [asyncio.create_task(self._tick()), asyncio.create_task(self._heed_stop())]
-            stream, take = stream.noack(), self._worker.batch_size()
+            stream, take = stream.noack(), settings.worker_batch_size or _TAKE
             async for events in batches(stream, take, settings.worker_batch_seconds, self._worker.batch_size):
                 messages: list[Message] = [event.message for event in events]
                 await self._patiently(self._process, messages, self._progress, self._consumer.reached(messages))

@@ -3,7 +3,7 @@
 import logging
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import asdict
 from typing import Final, Protocol
@@ -15,7 +15,7 @@ from ..core.settings import Settings
 from ..pipeline.assembly import step_from
 from ..pipeline.batch import BatchStep, Tally
 from ..pipeline.chores import Chore, Chores
-from ..pipeline.pace import Pace
+from ..pipeline.pace import Pace, load_of
 from ..storage.comments.outbox import Change, drain_outbox, start_output
 from ..storage.db.database import DatabaseUnavailableError
 from ..storage.opening import database_from
@@ -66,7 +66,7 @@ class Worker:
         self.chores.every(seconds, chore)
 
     def batch_size(self) -> int:
-        """The most messages that the next batch should hold."""
+        """The load that the next batch should have, which is its number of messages if they are short."""
         return self.settings.worker_batch_size or self._pace.size
 
     def open(self) -> None:
@@ -113,7 +113,7 @@ class Worker:
         seconds = time.monotonic() - started
         self._count(messages, tally, seconds)
         # Messages that need no model say nothing of its pace.
-        self._pace.note(tally.analyzed, seconds)
+        self._pace.note(load_in(messages) * tally.analyzed / max(len(messages), 1), seconds)
         self._after_batch.run_due(self.step)
         self._between_batches()
 
@@ -170,6 +170,11 @@ class Worker:
         monitor.in_batch = False
         monitor.note_progress()
         log("batch", messages=len(messages), **asdict(tally), filtered=filtered, seconds=round(seconds, 3))
+
+
+def load_in(messages: Iterable[Message]) -> float:
+    """By their bytes, since a batch is made before the user's own code decodes it."""
+    return load_of(len(message.value or b"") for message in messages)
 
 
 def read_message(read: MessageReader, message: Message) -> Comment | DeadLetter | None:

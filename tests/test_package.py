@@ -69,7 +69,8 @@ def test_only_streams_imports_kafka(root):
 
 def test_only_training_and_the_torch_engine_import_what_the_torch_extra_brings(root):
     allowed = ("models/network/", "models/training/", "models/corpora/files.py")
-    allowed += tuple(f"models/runtime/{name}.py" for name in ("devices", "heads_export", "precision", "torch_engine"))
+    runtime = ("devices", "heads_export", "one_reading", "precision", "torch_engine")
+    allowed += tuple(f"models/runtime/{name}.py" for name in runtime)
     users = {
         file.relative_to(root).as_posix()
         for folder in MAY_IMPORT

@@ -60,19 +60,25 @@ class _Graph:
         x = self.add("Add", x, skip) if skip else x
         return self.add("LayerNormalization", x, *self._arrays(layer), epsilon=epsilon or self.encoder.epsilon)
 
-    def transformer(self, tokens: str) -> str:
+    def transformer(self, tokens: str, kept: str | None = None) -> str:
+        """The vectors of all the tokens, or of those whose indices are `kept`."""
         encoder = self.encoder
         positions = encoder.arrays["embeddings.position_embeddings.weight"][encoder.first_position :][:WINDOW_TOKENS]
         positions = positions + encoder.arrays["embeddings.token_type_embeddings.weight"][0]
         x = self.add("Slice", positions, np.array([0], np.int64), self.add("Shape", tokens, start=1, end=2))
         x = self.norm(tokens, "embeddings.LayerNorm", skip=x)
-        for layer in (f"encoder.layer.{number}" for number in range(encoder.layers)):
-            attended = self.linear(self.attention(x, f"{layer}.attention.self"), f"{layer}.attention.output.dense")
+        for number in range(encoder.layers):
+            layer = f"encoder.layer.{number}"
+            attended = self.attention(x, f"{layer}.attention.self")
+            # After the last attention, no token reads another.
+            if kept and number == encoder.layers - 1:
+                x, attended = (self.add("Gather", each, kept, axis=1) for each in (x, attended))
+            attended = self.linear(attended, f"{layer}.attention.output.dense")
             x = self.norm(attended, f"{layer}.attention.output.LayerNorm", skip=x)
             # By tanh, which is quicker, and is off by far less than int8 is.
             inner = self.add("FastGelu", self.linear(x, f"{layer}.intermediate.dense"), domain=FUSED)
             x = self.norm(self.linear(inner, f"{layer}.output.dense"), f"{layer}.output.LayerNorm", skip=x)
-        return x
+        return self.add("Gather", x, kept, axis=1) if kept and not encoder.layers else x
 
     def written(self, inputs: list[onnx.ValueInfoProto], outputs: Sequence[str], stored: Arrays) -> bytes:
         tokens = helper.make_tensor_value_info(
@@ -93,7 +99,7 @@ class _Graph:
 def bert_graph(encoder: EncoderWeights, samples: Sequence[NDArray[np.int32]]) -> bytes:
     """Takes `tokens` [b, t, hidden] from the token table, and the indices `firsts` [n]. Gives those tokens' vectors."""
     graph = _Graph(encoder, _damping(encoder, samples))
-    x = graph.add("Gather", graph.transformer("tokens"), "firsts", axis=1)
+    x = graph.transformer("tokens", "firsts")
     if "projection.weight" in encoder.arrays:
         x = graph.norm(graph.linear(x, "projection"), "norm", epsilon=_TORCH_EPSILON)
     return graph.written([helper.make_tensor_value_info("firsts", TensorProto.INT32, ["n"])], [x], graph.constants)

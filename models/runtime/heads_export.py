@@ -9,7 +9,23 @@ import torch
 from ..network.heads import Heads
 from .engine import Outputs
 from .heads_graph import EXPORTED_WIDTH, INPUTS
+from .one_reading import OneReading
 from .onnx_files import OPSET, WEIGHTLESS_HEADS
+
+
+class _TracedHeads(Heads):
+    def __init__(self) -> None:
+        super().__init__(EXPORTED_WIDTH)
+        # No weight is exported. These make each word an opinion and a name, since `OneReading` needs several.
+        for weights in (*self.parser.parameters(), *self.stances.tagger.parameters()):
+            torch.nn.init.zeros_(weights)
+        torch.nn.init.constant_(self.parser.words.bias[:1], 9)
+        torch.nn.init.constant_(self.parser.distance.table, -9)
+        torch.nn.init.constant_(self.stances.tagger.get_parameter("3.bias"), 9)
+
+    def forward(self, row: torch.Tensor, kinds: torch.Tensor, usable: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        with OneReading():
+            return super().forward(row, kinds, usable)
 
 
 def weightless_heads() -> onnx.ModelProto:
@@ -19,7 +35,7 @@ def weightless_heads() -> onnx.ModelProto:
         # The tracing exporter is deprecated, but its successor takes ten times as long and fixes a GRU's length.
         warnings.simplefilter("ignore")
         torch.onnx.export(
-            Heads(EXPORTED_WIDTH),
+            _TracedHeads(),
             (torch.zeros(1, kinds.shape[1], EXPORTED_WIDTH), kinds, kinds[:, :5] == 2),
             written,  # type: ignore[arg-type]
             dynamo=False,

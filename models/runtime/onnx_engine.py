@@ -5,13 +5,11 @@ which come from the input, cannot make a result depend on its batch. An encoder 
 in torch, also a window at a time.
 """
 
-import os
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
+from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Final, TypeVar
+from typing import Final
 from zlib import crc32
 
 import numpy as np
@@ -20,20 +18,21 @@ from ...core.timing import stage
 from ..hub import encoder_folder
 from ..manifest import NetworkFile
 from ..spec import read_spec
+from ..text.ragged import lengths_of
 from ..text.windows import WINDOW_TOKENS, Reading, Window
 from .cache import cached_folder
 from .engine import Outputs, gathered
 from .onnx_files import ENCODER, HEADS, TOKEN_TABLE, WEIGHTLESS_HEADS, open_graph
 from .recent_windows import RECENT, Vectors
+from .threads import joined, on_all_cores
 from .token_table import TokenTable
 from .torch_encoder import NETWORK, open_torch_encoder
 
-BUILD: Final = 7
+BUILD: Final = 8
 """Raise it when a graph changes, so that cached ones are built again."""
-_KINDS: Final = [np.minimum(np.arange(WINDOW_TOKENS), 1) + 2 * slot + 1 for slot in range(len(Reading._fields))]
-
-T = TypeVar("T")
-R = TypeVar("R")
+_KINDS: Final = [
+    np.arange(WINDOW_TOKENS, dtype=np.int64).clip(max=1) + 2 * slot + 1 for slot in range(len(Reading._fields))
+]
 
 
 class OnnxEncoder:
@@ -43,14 +42,14 @@ class OnnxEncoder:
 
     def each(self, windows: Sequence[Window]) -> Iterable[Vectors]:
         """[1, len(window), width] for each."""
-        ids, rows = self._table.rows_for(window.ids for window in windows)
+        tokens_of = self._table.rows_for(window.ids for window in windows)
 
         def encode(window: Window) -> Vectors:
-            tokens = rows[ids.searchsorted(window.ids)]
+            [vectors] = self._session.run(None, {"tokens": tokens_of(window.ids), "firsts": window.firsts})
             # A copy, so that what is kept does not lie among the gaps that the run leaves.
-            return self._session.run(None, {"tokens": tokens[None], "firsts": window.firsts})[0].copy()
+            return joined([vectors], np.float32).reshape(vectors.shape)
 
-        return started_on_all_cores(encode, windows)
+        return on_all_cores(encode, windows)
 
 
 def open_encoder(folder: Path) -> Callable[[Sequence[Window]], Iterable[Vectors]]:
@@ -76,20 +75,19 @@ class OnnxEngine:
     def encode(self, readings: Sequence[Reading]) -> Iterable[tuple[bytes, Vectors]]:
         windows = {window.key: window for reading in readings for window in reading if window is not None}
         vectors = RECENT.known(self._owner, windows)
-        new = [window for key, window in windows.items() if key not in vectors]
+        new = sorted((window for key, window in windows.items() if key not in vectors), key=len, reverse=True)
         return chain(vectors.items(), zip((window.key for window in new), self._encode(new), strict=True))
 
     def _answer(self, readings: Sequence[Reading], vectors: dict[bytes, Vectors]) -> Outputs:
         def answer(reading: Reading) -> Outputs:
             windows = [(kinds, window) for kinds, window in zip(_KINDS, reading, strict=True) if window is not None]
-            inputs = {
-                "row": np.concatenate([vectors[window.key] for _, window in windows], 1),
-                "kinds": np.concatenate([kinds[: len(window)] for kinds, window in windows])[None],
-                "usable": reading.own.usable[None],
-            }
+            kinds = joined([kinds[: len(window)] for kinds, window in windows], np.int64)[None]
+            row = joined([vectors[window.key] for _, window in windows], np.float32).reshape(*kinds.shape, -1)
+            inputs = {"row": row, "kinds": kinds, "usable": reading.own.usable[None]}
             return Outputs(*self._heads.run(Outputs._fields, inputs))
 
-        return gathered(on_all_cores(answer, readings), np.arange(len(readings)))
+        order = lengths_of(reading.own for reading in readings).argsort()[::-1]
+        return gathered(list(on_all_cores(answer, [readings[number] for number in order.tolist()])), order)
 
 
 def built_folder(file: NetworkFile, encoders: Path | None) -> Path:
@@ -101,26 +99,3 @@ def built_folder(file: NetworkFile, encoders: Path | None) -> Path:
         build(folder, encoder_folder(read_spec(file.path), encoders), file.path)
 
     return cached_folder(f"{file.sha256[:16]}-{crc32(WEIGHTLESS_HEADS.read_bytes()):08x}-{BUILD}", fill)
-
-
-def on_all_cores(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
-    return list(started_on_all_cores(work, items))
-
-
-def started_on_all_cores(work: Callable[[T], R], items: Sequence[T]) -> Iterable[R]:
-    """Returns at once. The results can be read once, which waits for each."""
-    if len(items) < 2:
-        return [work(item) for item in items]
-    pool, cores = _pool(os.getpid())
-    size = max(1, min(8, len(items) // (4 * cores)))
-    parts = pool.map(lambda start: [work(item) for item in items[start : start + size]], range(0, len(items), size))
-    return chain.from_iterable(parts)
-
-
-@cache
-def _pool(process: int) -> tuple[ThreadPoolExecutor, int]:
-    """One for each process, since a forked one has none of its parent's threads, and would wait for them for good."""
-    # Unlike os.cpu_count, this respects a container's quota.
-    from joblib import cpu_count
-
-    return ThreadPoolExecutor(cpu_count(), "threadtone-model"), cpu_count()

@@ -5,7 +5,7 @@ It is read and not mapped: a mapping takes in up to 2 MB around each token, so a
 
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from ...core.errors import ModelError
 from ..text.tokens import Ints
+from .threads import joined
 
 
 class TokenTable:
@@ -25,14 +26,14 @@ class TokenTable:
         self._file, self._lock = path.open("rb", buffering=0), Lock()
         finalize(self, self._file.close)
 
-    def rows_for(self, texts: Iterable[Ints]) -> tuple[Ints, NDArray[Any]]:
-        """The distinct tokens of these texts in order, and the row of each."""
+    def rows_for(self, texts: Iterable[Ints]) -> Callable[[Ints], NDArray[Any]]:
+        """Read the rows of these texts' tokens, and give the call that makes [1, tokens, width] of one text."""
         ids = np.unique(np.concatenate([np.zeros(0, np.int32), *texts]))
         size = self._width * self._type.itemsize
-        rows = bytearray().join(self._read(size, self._offset + id_ * size) for id_ in ids.tolist())
-        if len(rows) != len(ids) * size:
+        rows = {id_: self._read(size, self._offset + id_ * size) for id_ in ids.tolist()}
+        if sum(map(len, rows.values())) != len(ids) * size:
             raise ModelError(f"{self._file.name} was cut short while in use. Start again, which rebuilds it.")
-        return ids, np.frombuffer(rows, self._type).reshape(-1, self._width)
+        return lambda text: joined(map(rows.__getitem__, text.tolist()), self._type).reshape(1, -1, self._width)
 
     def _read(self, size: int, offset: int) -> bytes:
         """Forked processes share a file's position, so one's seek would give another the wrong row."""

@@ -1,6 +1,7 @@
 """The comments that await analysis, and the context in which the model reads them."""
 
 import time
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -39,7 +40,11 @@ _WAITING = select(pending.c.comment_pk).where(pending.c.error.is_(None))
 _NEXT = _WAITING.where(pending.c.comment_pk > bindparam("after")).order_by("comment_pk").limit(bindparam("size"))
 _AMONG = _WAITING.where(among(pending.c.comment_pk, "pks"))
 _CAUSED = _WAITING.where(among(pending.c.cause_pk, "pks"), pending.c.cause_pk != pending.c.comment_pk)
-_LENGTHS = select(comments.c.pk, func.length(comments.c.text)).where(among(comments.c.pk, "pks")).order_by("pk")
+_LENGTHS = (
+    select(comments.c.pk, func.coalesce(func.length(comments.c.text), 0), comments.c.platform, comments.c.thread)
+    .where(among(comments.c.pk, "pks"))
+    .order_by("pk")
+)
 _CLEAR = delete(pending).where(among(pending.c.comment_pk, "pks"))
 
 
@@ -80,11 +85,24 @@ def load_tasks(connection: Connection, pks: Iterable[int]) -> list[Task]:
     ]
 
 
-def in_batches(db: Database, pks: Collection[int], size: int) -> Iterator[list[int]]:
-    """`pks` in order, cut so that no batch's texts fill the memory."""
+def lengths_by_thread(db: Database, pks: Collection[int]) -> dict[int, int]:
+    """The length of each one's text, with the comments of a thread together."""
+    found = defaultdict[tuple[str, str | None], dict[int, int]](dict)
     with db.read() as connection:
-        lengths = dict(connection.execute(_LENGTHS, {"pks": pks}).all())
+        for pk, length, platform, thread in connection.execute(_LENGTHS, {"pks": pks}).all():
+            found[platform, thread][pk] = length
+    return {pk: length for lengths in found.values() for pk, length in lengths.items()}
+
+
+def in_batches(db: Database, pks: Collection[int], size: int) -> Iterator[list[int]]:
+    """`pks`, cut so that no batch's texts fill the memory."""
+    lengths = lengths_by_thread(db, pks)
     return batched(lengths, size, lengths.__getitem__)
+
+
+def still_pending(db: Database, pks: Collection[int]) -> list[int]:
+    with db.read() as connection:
+        return list(connection.scalars(_AMONG, {"pks": pks}))
 
 
 def outdated_by(db: Database, pks: Collection[int], most_dependants: int | None = None) -> set[int]:

@@ -23,8 +23,8 @@ def error_of(encoder, exact):
     """The int8 graph's relative error against `exact(ids)`."""
     *samples, ids = torch.randint(2, 50, (5, 12))
     session = open_graph(bert_graph(encoder, [each.numpy() for each in samples]))
-    inputs = {"tokens": encoder.arrays[TOKENS][ids.numpy()][None], "firsts": np.arange(12, dtype=np.int32)}
-    [found], wanted = session.run(None, inputs), exact(ids[None]).numpy()
+    inputs = {"tokens": encoder.arrays[TOKENS][ids.numpy()][None], "firsts": np.int32([0, 1, 2, 4, 5, 8, 9, 10])}
+    [found], wanted = session.run(None, inputs), exact(ids[None]).numpy()[..., inputs["firsts"], :]
     return np.linalg.norm(found - wanted) / np.linalg.norm(wanted)
 
 

@@ -100,17 +100,17 @@ FORKED = """
 import os, signal, sys
 import numpy as np
 from pathlib import Path
-from threadtone.models.runtime.onnx_engine import on_all_cores
+from threadtone.models.runtime.threads import on_all_cores
 from threadtone.models.runtime.token_table import TokenTable
 
 wanted = np.arange(40_000, dtype=np.float32).reshape(-1, 2)
 np.save(file := Path(sys.argv[1]), wanted)
 table, ids = TokenTable(file), np.arange(len(wanted), dtype=np.int32)
 file.unlink()
-on_all_cores(abs, range(-99, 0))
+list(on_all_cores(abs, range(-99, 0)))
 child = os.fork()
 signal.alarm(30)
-right = all((table.rows_for([ids])[1] == wanted).all() for _ in range(10)) and on_all_cores(abs, [-1, -2]) == [1, 2]
+right = all((table.rows_for([ids])(ids) == wanted).all() for _ in range(10)) and sum(on_all_cores(abs, [-1, -2])) == 3
 os._exit(not right or bool(child and os.waitpid(child, 0)[1]))
 """
 

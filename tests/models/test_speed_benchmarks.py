@@ -2,10 +2,12 @@
 
 import doors
 import feeds
+import gpu
 import text_to_rows
 from door_runs import Cost
 
 from threadtone import Comment
+from threadtone.models.analyzer import load_analyzer
 
 import tiny
 
@@ -18,6 +20,18 @@ def test_a_recorded_engine_gives_the_real_ones_results_in_any_batches(tiny_model
     assert list(text_to_rows.instant(tiny_model, file).pipe(passages)) == wanted
     figures = text_to_rows.first_pass(passages, tiny_model, file)
     assert figures["opinions"] == sum(len(each.opinions) for each in wanted) > 0
+
+
+def test_the_gpus_measurements_run_with_a_cpu_in_its_place(tiny_model, monkeypatch):
+    monkeypatch.setattr("torch.cuda.reset_peak_memory_stats", lambda: None)
+    monkeypatch.setattr("torch.cuda.max_memory_allocated", lambda: 0)
+    passages = [example.passage for example in tiny.examples()][::40]
+
+    def load(**_):
+        return load_analyzer(tiny_model, device="cpu", float32=True)
+
+    assert gpu.one_process(passages, load)["shares"].keys() == {"tokenise", "encode", "heads", "decode"}
+    assert gpu.agreement(passages, load)["tuple_f1"] == 100
 
 
 def test_a_repeated_feed_keeps_its_threads_and_repeats_no_text():

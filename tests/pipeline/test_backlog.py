@@ -15,6 +15,7 @@ from threadtone.core.settings import load_settings
 from threadtone.pipeline.backlog import analyze_arrivals, analyze_dependants, analyze_leftovers, recount_queued
 from threadtone.pipeline.batch import LIVE_DEPENDANTS, BatchStep, Tally
 from threadtone.pipeline.chores import Chores
+from threadtone.pipeline.pace import Pace
 from threadtone.pipeline.supervisor import start, supervise
 from threadtone.storage.comments.pending import count_pending
 
@@ -139,8 +140,10 @@ def model_batches(model, monkeypatch):
 LONG = [Comment(id=str(n), text="x" * 1_000) for n in range(7)]
 
 
-def test_storing_and_catching_up_are_bounded_in_bytes(step, model_batches):
+def test_storing_and_catching_up_are_bounded_by_the_length_of_the_texts(step, model_batches, monkeypatch):
     assert [tally.new for tally in step.store(LONG)] == [3, 3, 1]
+    monkeypatch.setattr(Pace, "note", lambda *_: None)
+    step.pace.size = 6
     assert [tally.analyzed for tally in step.catch_up()] == model_batches == [3, 3, 1]
 
 

@@ -1,3 +1,4 @@
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 
@@ -5,11 +6,14 @@ import pytest
 
 from threadtone import Analysis, Comment, Passage, Span, ThreadtoneError
 from threadtone.core.analysis import CONTEXT_LENGTH
+from threadtone.core.batches import batched
 from threadtone.core.comments import Unreadable
+from threadtone.core.errors import ModelError
 from threadtone.pipeline.batch import BatchStep, Tally
+from threadtone.pipeline.pace import Pace
 from threadtone.storage.comments.merging import save_comments
 from threadtone.storage.comments.outbox import start_output
-from threadtone.storage.comments.pending import count_pending
+from threadtone.storage.comments.pending import count_pending, next_pending
 from threadtone.storage.db.database import Database
 
 from fake import POISON, FakeModel, answer
@@ -30,6 +34,32 @@ def test_stopping_a_catch_up_keeps_all_that_the_model_has_read(db, step, model):
     with closing(step.catch_up()) as tallies:
         next(tallies)
     assert 0 < count_pending(db) == 1_000 - len(model.seen)
+
+
+def test_a_catch_up_reads_a_thread_together_and_skips_what_another_has_done(db, step, model, monkeypatch):
+    list(step.store(Comment(id=str(n), thread_id="ab"[n % 2], text=f"{'ab'[n % 2]} {n}") for n in range(8)))
+    monkeypatch.setattr(Pace, "note", lambda *_: None)
+    step.pace.size, tallies = 2, step.catch_up()
+    first = next(tallies)
+    BatchStep(db, FakeModel).analyze(next_pending(db, 0, 8)[-1:])
+    assert sum(tallies, first) == Tally(analyzed=7)
+    assert [each.text for each in model.seen] == ["a 0", "a 2", "a 4", "a 6", "b 1", "b 3", "b 5"]
+
+
+def test_a_batch_is_saved_once_the_model_is_at_work_on_the_next_or_fails_on_it(db, step, model, monkeypatch):
+    list(step.store(Comment(id=str(number), text="lid is loose") for number in range(9)))
+    began, submit, pipe = [], ThreadPoolExecutor.submit, model.pipe
+
+    def fail_on_the_third(passages):
+        if len(model.seen) == 6:
+            raise ModelError("The card is gone.")
+        return pipe(passages)
+
+    monkeypatch.setattr(ThreadPoolExecutor, "submit", lambda *given: began.append(len(model.seen)) or submit(*given))
+    model.pipe = fail_on_the_third
+    with pytest.raises(ModelError):
+        list(step.analyze_in_turn(batched(next_pending(db, 0, 9), 3)))
+    assert (began, count_pending(db)) == ([4, 6], 3)
 
 
 @pytest.mark.parametrize("url", [":memory:", "sqlite://"])

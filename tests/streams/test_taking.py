@@ -8,18 +8,18 @@ from threadtone.pipeline.pace import Pace
 from threadtone.streams.taking import batches
 
 
-def taken(count, size, tmp_path, dropped=()):
+def taken(count, size, tmp_path, dropped=(), long=()):
     """The batches of a backlog of so many events. Faust takes those `dropped` off its queue and passes them over."""
 
     async def take():
         app = faust.App("taking", datadir=tmp_path, loop=asyncio.get_running_loop(), web_enabled=False)
         app.flow_control.resume()
         stream, found = app.stream(app.channel(maxsize=count)).noack(), []
-        stream.filter(lambda value: value not in dropped)
+        stream.filter(lambda value: int(value) not in dropped)
         for value in range(count):
-            await stream.channel.send(value=value)
+            await stream.channel.send(value=str(value).ljust(5_000 if value in long else 50).encode())
         async for events in batches(stream, 4, 0.5, lambda: size):
-            found.append([event.value for event in events])
+            found.append([int(event.value) for event in events])
             if sum(map(len, found)) == count - len(dropped):
                 break
         await stream.stop()
@@ -33,6 +33,18 @@ def test_a_backlog_is_taken_in_order_in_batches_of_the_workers_size(tmp_path):
     assert [value for batch in found for value in batch] == list(range(30))
     assert 4 < max(map(len, found)) <= 12
     assert max(map(len, taken(8, 4, tmp_path))) <= 4
+
+
+def test_long_messages_make_smaller_batches(tmp_path):
+    assert list(map(len, taken(28, 12, tmp_path, long=range(12, 20)))) == [12, 4, 4, 8]
+
+
+def test_a_queue_is_cut_by_the_length_of_its_texts_at_the_size_of_the_moment():
+    pace = Pace(size=4)
+    cut = pace.cut(dict(enumerate([9, 9, 9, 9, 1_500, 0, *[9] * 9])))
+    assert [next(cut), next(cut)] == [[0, 1, 2, 3], [4, 5]]
+    pace.size = 8
+    assert list(cut) == [list(range(6, 14)), [14]]
 
 
 def test_a_batch_does_not_wait_for_events_that_never_come(tmp_path):
