@@ -196,9 +196,10 @@ def _read_examples(examples: Sequence[str], analyze: Analyze) -> dict[str, list[
 def _scan(db: Database, topics: Iterable[AddedTopic]) -> dict[str, Any]:
     """The opinions that these topics might take, as the parameters of `_TAKEN`. No writer waits for this."""
     rules, pks, after = TopicRules(topics), list[int](), 0
-    # With no other writer under way, any opinion that is yet to come will be above this one.
-    with db.write() as connection:
+    with db.read() as connection:
         newest = connection.scalar(select(func.max(opinions.c.pk))) or 0
+    # After this, any opinion that is yet to come will be above that one.
+    db.outwait_writers()
     while True:
         with db.read() as connection:
             rows = connection.execute(_NEXT.where(opinions.c.pk <= newest), {"after": after}).all()

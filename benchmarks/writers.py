@@ -31,20 +31,28 @@ from sqlalchemy import event, make_url
 
 from threadtone import Comment
 from threadtone.core.batches import batched
+from threadtone.pipeline.backlog import recount_queued
 from threadtone.pipeline.batch import BatchStep
+from threadtone.pipeline.chores import Chores
 from threadtone.storage.comments.offsets import Offset, Progress, set_offsets
 from threadtone.storage.comments.outbox import drain_outbox, start_output
-from threadtone.storage.counts.recount import STALE_BATCH, recount_slice
+from threadtone.storage.counts.recount import finish_recount
 from threadtone.storage.db.database import Database
 
 WARM_UP = 16
-LOCKS = ("tallies", "families", "sequence", "database")
-HELD = """
-    SELECT 'sequence' FROM pg_locks WHERE relation = 'meta'::regclass AND mode = 'RowExclusiveLock' UNION
-    SELECT name FROM pg_locks, unnest(ARRAY['tallies', 'families', 'database']) name
+LOCKS = ("tallies", "filings", "sequence", "database", "families")
+WAITS = ("wait:shared", "wait:thread")
+SAMPLE = f"""
+    WITH locks AS (SELECT * FROM pg_locks JOIN pg_stat_activity USING (pid) WHERE datname = current_database())
+    SELECT 'sequence' FROM locks WHERE relation = 'meta'::regclass AND mode = 'RowExclusiveLock' UNION
+    SELECT name FROM locks, unnest(ARRAY{list(LOCKS)}) name
     WHERE granted AND mode = 'ExclusiveLock' AND objid = hashtext(current_schema())::oid
       AND classid = hashtext(replace('threadtone ' || name, ' database', ''))::oid
+    UNION ALL
+    SELECT CASE WHEN starts_with(query, 'INSERT INTO name_locks') THEN 'wait:thread' ELSE 'wait:shared' END
+    FROM locks WHERE NOT granted
 """
+QUEUED = "SELECT pk FROM ungrouped UNION ALL SELECT -comment_pk FROM stale"
 
 
 def delayed(server: str, seconds: float) -> str:
@@ -82,6 +90,7 @@ def work(url: str, project: str, feed: Sequence[Comment], model: Replay, size: i
     with Database(url, project=project) as db:
         set_offsets(db, "benchmark", starts := {place: Offset("", 0)})
         step, progress = BatchStep(db, lambda: model), Progress(db, "benchmark", starts)
+        (chores := Chores()).in_slices(1, recount_queued)
         # This compiles the statements.
         step.process(feed[:WARM_UP], live=True)
         event.listen(db.engine, "after_cursor_execute", lambda *_: spent.update(statements=1))
@@ -90,7 +99,7 @@ def work(url: str, project: str, feed: Sequence[Comment], model: Replay, size: i
             step.process(batch, live=True)
             progress.advance({place: offset})
             drain_outbox(db, bool, 4 * size)
-            recount_slice(db, STALE_BATCH)
+            chores.run_slice(step)
             spent.update(comments=len(batch), batches=1)
     return spent
 
@@ -101,14 +110,20 @@ def busy_seconds() -> float:
     return sum(map(int, stat.read_text().split()[1:4])) / 100 if stat.exists() else float("nan")
 
 
-def shares_held(db: Database, is_done: Callable[[], bool], pause: float) -> dict[str, float]:
-    held, samples = Counter[str](), 0
+def watch(db: Database, is_done: Callable[[], bool], pause: float) -> tuple[dict[str, float], float]:
+    """How many held each lock and how many waited, on average, and the most seconds for which a count was queued."""
+    seen, samples, since, longest = Counter[str](), 0, dict[int, float](), 0.0
     with db.read() as connection:
         while not (samples and is_done()):
-            held.update(name for (name,) in connection.exec_driver_sql(HELD))
+            connection.exec_driver_sql("SELECT pg_stat_clear_snapshot()")
+            seen.update(connection.exec_driver_sql(SAMPLE).scalars())
+            if samples % 4 == 0:
+                now = time.perf_counter()
+                since = {pk: since.get(pk, now) for pk in connection.exec_driver_sql(QUEUED).scalars()}
+                longest = max(longest, now - min(since.values(), default=now))
             samples += 1
             time.sleep(pause)
-    return {name: held[name] / samples for name in LOCKS}
+    return {name: seen[name] / samples for name in (*LOCKS, *WAITS)}, longest
 
 
 def run(db: Database, url: str, feeds: Sequence[Sequence[Comment]], model: Replay, size: int, title: str) -> float:
@@ -121,12 +136,13 @@ def run(db: Database, url: str, feeds: Sequence[Sequence[Comment]], model: Repla
             jobs.append(pool.submit(work, url, db.project, feed, replace(model, answers=answers), size, ready))
         ready.wait()
         began, cpu = time.perf_counter(), busy_seconds()
-        held = shares_held(db, lambda: all(job.done() for job in jobs), 0.003 * len(feeds))
+        means, behind = watch(db, lambda: all(job.done() for job in jobs), 0.005 * len(feeds))
+        finish_recount(db)
         seconds, cpu = time.perf_counter() - began, busy_seconds() - cpu
         spent = sum((job.result() for job in jobs), Counter[str]())
     rate = spent["comments"] / seconds
     figures = (f"{rate:.0f}", f"{cpu / seconds:.1f}", f"{spent['statements'] / spent['batches']:.0f}")
-    print_row(title, *figures, *(f"{1000 * held[name] / rate:.3f}" for name in LOCKS))
+    print_row(title, *figures, f"{behind:.1f}", *(f"{1000 * mean / rate:.3f}" for mean in means.values()))
     return rate
 
 
@@ -135,8 +151,8 @@ def print_row(title: str, *cells: str) -> None:
 
 
 def compare(server: str, far: str, feed: Sequence[Comment], model: Replay, workers: int, size: int) -> None:
-    print(f"\n{len(feed):,} comments in batches of {size}. Each lock's time is in ms a comment.")
-    print_row("", "comments/s", "cores busy", "statements", *LOCKS)
+    print(f"\n{len(feed):,} comments in batches of {size}. Locks and waits are in ms a comment.")
+    print_row("", "comments/s", "cores busy", "statements", "s behind", *LOCKS, *WAITS)
     *many, one, near = deal(feed, workers + 2)
     with Database(server, project=f"writers-{uuid4().hex[:8]}") as db:
         try:

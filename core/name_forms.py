@@ -36,6 +36,7 @@ class Part(NamedTuple):
     """Whether a hyphen or a point makes one word of it and what follows, as in `llama.cpp`."""
 
 
+@lru_cache(maxsize=20_000)
 def is_version(word: str) -> bool:
     return any(map(str.isdigit, word))
 
@@ -82,6 +83,7 @@ def short_forms(spelling: str) -> Iterator[str]:
         yield from (key[:length] for length in _CLIPPED_TO if len(key) >= length + 2)
 
 
+@lru_cache(maxsize=20_000)
 def outline(key: str) -> tuple[str, ...]:
     """What a typo of a word seldom changes: its first letter, and which hard consonants follow. It is like no key."""
     return (f"{key[0]} {''.join(sorted({*key[1:]} - _SOFT))}",) if _SPOKEN.fullmatch(key) else ()

@@ -7,6 +7,9 @@ from ..storage.counts.recount import recount_slice
 from ..storage.counts.rolling_up import roll_up_slice
 from .batch import BatchStep, Tally
 
+SMALLEST_RECOUNT = 200
+"""A smaller slice would be no quicker, as its time goes on round trips."""
+
 
 def analyze_arrivals(step: BatchStep, size: int) -> int:
     """The comments that this process's sources have stored, latest first."""
@@ -24,7 +27,7 @@ def analyze_leftovers(step: BatchStep, size: int, note: Callable[[Tally], object
 
 
 def recount_queued(step: BatchStep, size: int) -> int:
-    return recount_slice(step.db, size) or roll_up_slice(step.db, size)
+    return recount_slice(step.db, max(size, SMALLEST_RECOUNT)) or roll_up_slice(step.db, size)
 
 
 def _analyze(step: BatchStep, queue: Queue, size: int, note: Callable[[Tally], object] = bool) -> int:

@@ -30,10 +30,12 @@ class Watch:
 
 def newest_result(db: Database) -> int:
     """Every result up to this `pk` is counted, and none below it is yet to come."""
-    with db.write() as connection:
-        if first := connection.scalar(FIRST_UNCOUNTED):
-            return first - 1
-        return connection.scalar(select(func.max(results.c.pk))) or 0
+    with db.read() as connection:
+        newest = connection.scalar(select(func.max(results.c.pk))) or 0
+    db.outwait_writers()
+    with db.read() as connection:
+        first = connection.scalar(FIRST_UNCOUNTED)
+    return min(newest, first - 1) if first else newest
 
 
 def arrivals(
@@ -51,9 +53,11 @@ def arrivals(
 
 
 def save_watch(db: Database, rule: str, watch: Watch) -> None:
-    with db.write() as connection:
+    def save(connection: Connection) -> None:
         connection.execute(delete(meta).where(meta.c.name == _name(rule)))
         connection.execute(insert(meta).values(name=_name(rule), value=json.dumps([str(watch.since), watch.seen])))
+
+    db.write_beside(save, lambda _: [_name(rule)])
 
 
 def _name(rule: str) -> str:

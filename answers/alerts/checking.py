@@ -81,7 +81,8 @@ class Alerts:
     def check(self, db: Database, now: datetime | None = None) -> list[Outcome]:
         """Read each rule at `now`, and at the earlier moments for which comments have arrived since its last check."""
         clock = (lambda: now) if now else partial(datetime.now, UTC)
-        return [self._check(db, rule, clock) for rule in self._settings.alerts]
+        newest = newest_result(db) if self._settings.alerts else 0
+        return [self._check(db, rule, clock, newest) for rule in self._settings.alerts]
 
     def check_and_log(self, db: Database) -> None:
         for outcome in self.check(db):
@@ -94,10 +95,10 @@ class Alerts:
         with db.snapshot() as connection:
             return compose(connection, rule, episode)
 
-    def _check(self, db: Database, rule: AlertRule, clock: Callable[[], datetime]) -> Outcome:
+    def _check(self, db: Database, rule: AlertRule, clock: Callable[[], datetime], newest: int) -> Outcome:
         now, key = clock(), _key(rule)
         try:
-            readings, watch = _read(db, rule, now)
+            readings, watch = _read(db, rule, now, newest)
         except NoSuchSearchError as error:
             return Outcome(rule.name, "", None, fired=False, sent=0, failures=[str(error)])
         summary, fired, episode = readings[now].summary, False, None
@@ -106,7 +107,7 @@ class Alerts:
             if not self._vet(db, rule, subject, pks):
                 readings, watch, summary = {}, None, f"{summary} The judge is reading these comments."
             elif pks:
-                readings, watch = _read(db, rule, now)
+                readings, watch = _read(db, rule, now, newest)
                 summary = readings[now].summary
         for moment, reading in readings.items():
             episode, new = advance_episode(db, key, partial(advance, rule, reading, moment), self.targets[rule.name])
@@ -132,8 +133,7 @@ class Alerts:
                 yield failure
 
 
-def _read(db: Database, rule: AlertRule, now: datetime) -> tuple[dict[datetime, Reading], Watch | None]:
-    newest = newest_result(db)
+def _read(db: Database, rule: AlertRule, now: datetime, newest: int) -> tuple[dict[datetime, Reading], Watch | None]:
     with db.read() as connection:
         gauge = Gauge(connection, rule)
         written, watch = arrivals(connection, _key(rule), gauge.subject, now, newest)

@@ -1,4 +1,4 @@
-"""Which alerts have fired, and who has been told. Its writers run alone, so of many checkers one acts."""
+"""Which alerts have fired, and who has been told. Each change locks its rule or row, so of many checkers one acts."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -41,11 +41,8 @@ def advance_episode(db: Database, rule: str, advance: Advance, targets: Collecti
 
     While an episode lasts, each of `targets` is owed one message of it.
     """
-    with db.read() as connection:
-        _, last = latest(connection, rule)
-    if advance(last) == last and (last is None or last.ended_at):
-        return last, False
-    with db.write() as connection:
+
+    def store(connection: Connection) -> tuple[Episode | None, bool]:
         pk, last = latest(connection, rule)
         if (episode := advance(last)) is None:
             return None, False
@@ -58,6 +55,12 @@ def advance_episode(db: Database, rule: str, advance: Advance, targets: Collecti
         if not episode.ended_at and (owed := set(targets) - set(known)):
             connection.execute(insert(deliveries), [{"episode_pk": pk, "target": target} for target in owed])
         return episode, new
+
+    with db.read() as connection:
+        _, last = latest(connection, rule)
+    if advance(last) == last and (last is None or last.ended_at):
+        return last, False
+    return db.write_beside(store, lambda _: [f"episode {rule}"])
 
 
 def owed_deliveries(db: Database, rule: str, now: datetime) -> list[Delivery]:
@@ -76,15 +79,14 @@ def claim(db: Database, delivery: Delivery, now: datetime) -> bool:
     """Whether this process is the one to send it. The claim lapses, in case the process dies."""
     free = or_(deliveries.c.held_until.is_(None), deliveries.c.held_until <= now)
     row = update(deliveries).filter_by(episode_pk=delivery.episode_pk, target=delivery.target, sent_at=None)
-    with db.write() as connection:
-        return connection.execute(row.where(free).values(held_until=now + _HOLD)).rowcount == 1
+    claiming = row.where(free).values(held_until=now + _HOLD)
+    return db.write_beside(lambda connection: connection.execute(claiming).rowcount == 1)
 
 
 def release(db: Database, delivery: Delivery, sent_at: datetime | None) -> None:
     """Without `sent_at`, the next check tries again."""
     row = update(deliveries).filter_by(episode_pk=delivery.episode_pk, target=delivery.target, sent_at=None)
-    with db.write() as connection:
-        connection.execute(row.values(held_until=None, sent_at=sent_at))
+    db.write_beside(lambda connection: connection.execute(row.values(held_until=None, sent_at=sent_at)))
 
 
 def latest(connection: Connection, rule: str) -> tuple[int | None, Episode | None]:

@@ -1,29 +1,33 @@
 """What a transaction has changed in the derived rows, and how that reaches the tallies, which all threads share.
 
-Beside other writers, all that they share is left to the end, and done in a few statements under `TALLIES`. Whoever
-regroups names takes that lock too before it looks for their comments. So a writer that derived rows from the families
-as they were has either committed by then, and is found, or finds the change itself when it has the lock.
+Beside other writers, all that they share is left to the end, and added in one statement under `TALLIES`.
+
+A writer checks the families that it has read with a share of `FILINGS`, and keeps that until it commits. Whoever has
+moved a name takes all of that lock before it looks for the name's comments. So a writer that derived rows from the
+families as they were has either committed by then, and is found, or finds the change itself.
 """
 
 from collections import Counter
 from collections.abc import Collection
+from functools import partial
 from typing import TypeVar
 
 from sqlalchemy import Connection, Table, select
 
+from ...core.names import name_key
 from ...core.subjects import Filed, Rules
-from ..db.bulk import add_rows
+from ..db.bulk import Rows, add_rows
 from ..db.family_tables import families
-from ..db.locks import TALLIES, is_alone, lock_keys, require_names
+from ..db.locks import FILINGS, TALLIES, hold, is_alone, lock_keys, other_writers, require_names
 from ..db.sql import among
 from ..db.subject_tables import WHOLE, mentions, stances
 from .candidates import has_unnamed
 from .facts import Facts
 from .moves import Moved
-from .queues import Owed, queue_own
+from .queues import Owed, queue_reserved
 from .replacing import replace_rows
 from .rollups import Cell, added_up, roll
-from .spellings import count_spellings, refile_spellings
+from .spellings import count_spellings
 from .stances import Mention, Stance
 from .tallies import tally_mentions, tally_stances
 from .themes import count_topics, label_topics
@@ -42,6 +46,9 @@ class Ledger:
         self._rolled: list[Cell] = []
         self._filings: set[tuple[str, Filed]] = set()
         self.moved, self.owed = Moved(), Owed(set())
+        self.guesses: dict[int, str] = {}
+        self.threads: set[str] = set()
+        """Those of the new results."""
 
     def filing(self, key: str, filed: Filed | None) -> Filed | None:
         """Pass on what the families say of a name, and note that rows depend on it."""
@@ -63,12 +70,31 @@ class Ledger:
         cells = roll(self._connection, facts, rules, rows, rows)
         add_rows(self._connection, added_up(cells), None if is_alone(self._connection) else TALLIES)
 
-    def close(self) -> None:
+    def close(self, *, patient: bool = False) -> None:
+        """A `patient` writer takes on the comments of moved names, even if it must wait for others' threads."""
+        connection, (left, taken), (gone, come) = self._connection, _parted(self._stances), _parted(self._mentions)
+        spelt = partial(count_spellings, gone=[*gone, *left], come=[*come, *taken])
+        shared = self._additions(left, taken, gone, come) | spelt(self._rules) | added_up(self._rolled)
+        # Those of one thread are this writer's alone.
+        add_rows(connection, {table: shared.pop(table) for table in list(shared) if "thread_id" in table.c})
+        if not is_alone(connection):
+            has_moved = bool(self.moved.subjects)
+            takes_on = patient or (has_moved and not other_writers(connection))
+            if has_moved or self._filings:
+                hold(connection, FILINGS, shared=not has_moved)
+            if misfiled := self._misfiled():
+                shared |= spelt(self._rules)
+            moved = misfiled | self.moved.follow(connection)
+            queue_reserved(connection, self.owed.pks | moved)
+            self.owed.pks.update(moved if takes_on else ())
+        if come or any(shared.values()):
+            add_rows(connection, shared, None if is_alone(connection) else TALLIES)
+            label_topics(connection, self._mentions, come)
+
+    def _additions(
+        self, left: set[Stance], taken: set[Stance], gone: set[Mention], come: set[Mention]
+    ) -> dict[Table, Rows]:
         connection = self._connection
-        if not (self._facts or self.moved.subjects):
-            queue_own(connection, self.owed.pks)
-            return
-        (left, taken), (gone, come) = _parted(self._stances), _parted(self._mentions)
         # Authors are counted from all the rows of a voice. That of a whole comment has one thread, which is held,
         # unless the comment has left it and was queued.
         require_names(connection, lambda _: {row.thread_id for row in left if row.thread_id})
@@ -77,13 +103,7 @@ class Ledger:
         kept = self._rows(stances, Stance, "voice", {row.voice for row in left | taken}) - taken
         # A mention without a topic is in no tally.
         others = self._rows(mentions, Mention, "voice", {row.voice for row in gone | come if row.theme_pk}) - come
-        additions = tally_stances(left, taken, kept) | tally_mentions(gone, come, others) | count_topics(gone, come)
-        additions |= count_spellings(self._rules, [*gone, *left], [*come, *taken]) | added_up(self._rolled)
-        add_rows(connection, additions, None if is_alone(connection) else TALLIES)
-        label_topics(connection, self._mentions, come)
-        if not is_alone(connection):
-            self.owed.pks.update(self._misfiled(), self.moved.follow(connection))
-            queue_own(connection, self.owed.pks)
+        return tally_stances(left, taken, kept) | tally_mentions(gone, come, others) | count_topics(gone, come)
 
     def _misfiled(self) -> set[int]:
         """The comments whose rows may rest on a name that was filed anew after it was read."""
@@ -92,13 +112,17 @@ class Ledger:
         now = {key: Filed(subject_key, maker_key) for key, subject_key, maker_key in rows}
         if not (changed := {key for key, was in self._filings if was != now.get(key, (key, None))}):
             return set()
-        rules = self._rules.with_families(now.get)
-        refile_spellings(self._connection, {key: rules.subject_of(key) for key in changed})
+        self._rules = self._rules.with_families(now.get)
+        return {pk for pk, each in self._facts.items() if self._keys_read(each) & changed}
 
-        def reads_further(comment: Facts) -> bool:
-            return bool(comment.labels or has_unnamed(comment) or any(row.compared_to for row in comment.opinions))
-
-        return {pk for pk, each in self._facts.items() if each.name_keys() & changed or reads_further(each)}
+    def _keys_read(self, comment: Facts) -> set[str]:
+        keys = comment.name_keys() | {each.subject_key for each in comment.labels}
+        if has_unnamed(comment):
+            keys.update(name_key(name) for name in (comment.community, self.guesses.get(comment.pk)) if name)
+        if any(row.compared_to for row in comment.opinions):
+            # Who is a rival depends on the makers of the subjects.
+            keys |= {*map(self._rules.subject_of, keys), comment.default_key or WHOLE}
+        return keys
 
     def _replace(
         self, table: Table, kind: type[_Row], pks: Collection[int], new: set[_Row], changes: Counter[_Row]

@@ -1,7 +1,7 @@
 """How much each name is used: in which spellings and threads, and how often as a common noun."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Final, NamedTuple
 
 from sqlalchemy import Connection, Select, select
@@ -35,39 +35,40 @@ class Use(NamedTuple):
 
 
 class Usage(NamedTuple):
-    """What to add to `tally_names` and to `tally_name_threads`, as their rows."""
-
     spelt: list[tuple[str, str, int, int, int]]
-    placed: list[tuple[str, int, int]]
+    """What to add to `tally_names`, as its rows."""
+    placed: list[tuple[str, int]]
+    """Each key with a thread in which it is used more or less than before."""
 
 
 class Changes(NamedTuple):
     names: dict[str, Name | None]
     """Those whose counts have changed, by key. None is for one that is no longer used."""
     places: set[tuple[str, int]]
-    """Each key with a thread in which it is used more or less than before."""
 
 
 def note_uses(connection: Connection, facts: Mapping[int, Facts]) -> Usage:
-    """Bring these comments' uses up to date. Gives the difference, which is yet to be counted."""
+    """Bring these comments' uses up to date. Gives the difference, which is yet to reach what all threads share."""
     old = set(map(Use._make, connection.execute(_STORED, {"pks": facts}).all()))
     new = {use for each in facts.values() for use in _uses(each)}
     replace_rows(connection, name_uses, old, new)
     changed = [(weight, use) for weight, uses in ((-1, old - new), (1, new - old)) for use in uses if use.spelling]
-    return _summed(
-        [(use.key, use.spelling, weight, weight * use.own, weight * use.noun) for weight, use in changed],
-        [(use.key, use.thread, weight) for weight, use in changed],
-    )
+    places = Counter[tuple[str, int]]()
+    for weight, use in changed:
+        places[use.key, use.thread] += weight
+    placed = [place for place, count in places.items() if count]
+    add_rows(connection, {tally_name_threads: [(*place, places[place]) for place in placed]})
+    return Usage(_summed((use.key, use.spelling, n, n * use.own, n * use.noun) for n, use in changed), placed)
 
 
 def count_usage(connection: Connection, usages: Collection[Usage]) -> Changes:
-    spelt, placed = _summed(*([row for each in usages for row in each[side]] for side in (0, 1)))
-    add_rows(connection, {tally_names: spelt, tally_name_threads: placed})
+    spelt = _summed(row for each in usages for row in each.spelt)
+    add_rows(connection, {tally_names: spelt})
     keys, found = {key for key, *_ in spelt}, defaultdict(list)
     for key, *counts in connection.execute(_SPELT, {"keys": keys}).all() if keys else ():
         found[key].append(counts)
     names = {key: name_from(key, found[key]) if key in found else None for key in keys}
-    return Changes(names, {(key, thread) for key, thread, _ in placed})
+    return Changes(names, {(key, thread) for each in usages for key, thread in each.placed})
 
 
 def _uses(comment: Facts) -> Iterator[Use]:
@@ -86,15 +87,9 @@ def _uses(comment: Facts) -> Iterator[Use]:
         yield Use(comment.pk, key, *counted, int(role == _OWN), int(max(roles)[0] == _NOUN))
 
 
-def _summed(spelt: Collection[Sequence[Any]], placed: Collection[Sequence[Any]]) -> Usage:
+def _summed(spelt: Iterable[Sequence[Any]]) -> list[tuple[str, str, int, int, int]]:
     names: dict[tuple[str, str], tuple[int, int, int]] = {}
     for key, spelling, comments, own, noun in spelt:
         was = names.get((key, spelling), (0, 0, 0))
         names[key, spelling] = (was[0] + comments, was[1] + own, was[2] + noun)
-    places = Counter[tuple[str, int]]()
-    for key, thread, comments in placed:
-        places[key, thread] += comments
-    return Usage(
-        [(*name, *counts) for name, counts in names.items() if any(counts)],
-        [(*place, count) for place, count in places.items() if count],
-    )
+    return [(*name, *counts) for name, counts in names.items() if any(counts)]

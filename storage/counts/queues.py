@@ -4,40 +4,42 @@ import time
 from collections.abc import Collection, Mapping
 from typing import Final, NamedTuple
 
-from sqlalchemy import Connection, Select, bindparam, delete, exists, func, insert, select, true
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, delete, exists, func, insert, select, true, update
 
 from ..db.bulk import insert_rows
 from ..db.sql import among
-from ..db.subject_tables import stale, stances
-from ..db.tables import results
+from ..db.subject_tables import RESERVED, stale, stances
+from ..db.tables import comments, results
 from ..db.writer_tables import ungrouped
 from .name_uses import Usage
 
-RESERVED_SECONDS: Final = 3
-"""For this long, work in the background leaves a count to the writer that is about to make it."""
+RESERVED_SECONDS: Final = 5
+"""For up to this long, others leave a count to the writer that queued it, or that has the comment's thread."""
+LATE_SECONDS: Final = 10
+"""When names have waited this long past their reservation, writers wait with them, so the queue stays short."""
 
 _UNMARKED = "ON CONFLICT DO NOTHING"
 _RESERVING = "ON CONFLICT (comment_pk) DO UPDATE SET reserved_until = excluded.reserved_until"
-_STALE = select(stale.c.comment_pk).order_by(stale.c.comment_pk)
+_STALE = select(stale.c.comment_pk)
+_THREAD = select(comments.c.thread).where(comments.c.pk == stale.c.comment_pk).scalar_subquery()
+_RESERVED_IN = select(stale.c.comment_pk, _THREAD).where(RESERVED)
 _UNMARK = delete(stale).where(among(stale.c.comment_pk, "pks")).returning(stale.c.comment_pk)
 _QUEUE = insert(ungrouped).returning(ungrouped.c.pk)
-_TAKE = delete(ungrouped).returning(ungrouped.c.usage)
-_own = ungrouped.alias()
-_TAKE_IF_WAITING = _TAKE.where(exists().where(_own.c.pk <= bindparam("last")))
-_NEWEST = select(func.max(ungrouped.c.pk))
+_TAKE_USAGES = delete(ungrouped).returning(ungrouped.c.usage)
+_OLDEST = select(func.min(ungrouped.c.reserved_until)).where(ungrouped.c.pk <= bindparam("last"))
 
+NEWEST_USAGE: Final = select(func.max(ungrouped.c.pk))
 FIRST_UNCOUNTED: Final = (
     select(func.min(results.c.pk))
     .join_from(stale, results, results.c.comment_pk == stale.c.comment_pk)
-    .where(stale.c.reserved_until > 0, results.c.is_current)
-    .where(~exists().where(stances.c.comment_pk == stale.c.comment_pk))
+    .where(RESERVED, results.c.is_current, ~exists().where(stances.c.comment_pk == stale.c.comment_pk))
 )
 """The earliest result that is saved and has no derived rows yet."""
 
 
 class Owed(NamedTuple):
     pks: set[int]
-    """Comments in `stale`."""
+    """Comments that are reserved in `stale`."""
     usage_pk: int | None = None
     """The last row of `ungrouped` that is to be counted before them."""
 
@@ -45,14 +47,30 @@ class Owed(NamedTuple):
 def queue_all(connection: Connection, pks: Select[int], parameters: Mapping[str, object]) -> None:
     """However many the comments are, none leaves the database."""
     # A conflict alone would wait for whoever is counting a comment. SQLite's parser needs the WHERE.
-    new = select(pks.except_(_STALE.order_by(None)).subquery()).where(true()).suffix_with(_UNMARKED)
+    new = select(pks.except_(_STALE).subquery()).where(true()).suffix_with(_UNMARKED)
     connection.execute(insert(stale).from_select(["comment_pk"], new), parameters)
 
 
-def queue_own(connection: Connection, pks: Collection[int]) -> None:
-    """Only a crash leaves these comments to another writer."""
+def queue_reserved(connection: Connection, pks: Collection[int]) -> None:
     until = _reservation()
     insert_rows(connection, stale, [(pk, until) for pk in sorted(pks)], _RESERVING)
+
+
+def reserved_in(connection: Connection, threads: Collection[str]) -> set[int]:
+    known = set(threads)
+    return {pk for pk, thread in connection.execute(_RESERVED_IN).all() if thread in known} if known else set()
+
+
+def queued(size: int | None, *conditions: ColumnElement[bool]) -> Select[int]:
+    return _STALE.where(*conditions).order_by(stale.c.comment_pk).limit(size)
+
+
+def reserve(connection: Connection, chosen: Select[int]) -> set[int]:
+    """Those of the `queued` comments that no other writer is taking just now."""
+    if pks := set(connection.scalars(chosen.with_for_update(skip_locked=True))):
+        reserving = update(stale).where(among(stale.c.comment_pk, "pks")).values(reserved_until=_reservation())
+        connection.execute(reserving, {"pks": pks})
+    return pks
 
 
 def take_comments(connection: Connection, pks: Collection[int]) -> list[int]:
@@ -64,24 +82,14 @@ def queue_usage(connection: Connection, usage: Usage) -> int:
     return connection.execute(_QUEUE, {"usage": usage, "reserved_until": _reservation()}).scalar_one()
 
 
-def take_usages(connection: Connection, last: int | None = None) -> list[Usage]:
-    """All that wait, or none if another writer has counted those up to `last`."""
-    if connection.dialect.name == "sqlite":
-        return []
-    taken = connection.scalars(_TAKE) if last is None else connection.scalars(_TAKE_IF_WAITING, {"last": last})
-    return [Usage(*each) for each in taken]
+def take_usages(connection: Connection) -> list[Usage]:
+    return [Usage(*each) for each in connection.scalars(_TAKE_USAGES)] if connection.dialect.name != "sqlite" else []
 
 
-def unclaimed(connection: Connection, size: int) -> Owed:
-    """Some of the work that no writer is about to do."""
-    now = int(time.time())
-    pks = connection.scalars(_STALE.where(stale.c.reserved_until <= now).limit(size))
-    return Owed(set(pks), connection.scalar(_NEWEST.where(ungrouped.c.reserved_until <= now)))
-
-
-def claimed(connection: Connection) -> Owed:
-    """The work that writers have taken on and not finished."""
-    return Owed(set(connection.scalars(_STALE.where(stale.c.reserved_until > 0))), connection.scalar(_NEWEST))
+def lateness(connection: Connection, last: int) -> float | None:
+    """How far the usages up to `last` are past their reservation, in seconds. None if they have been counted."""
+    until: int | None = connection.scalar(_OLDEST, {"last": last})
+    return until and time.time() - until
 
 
 def _reservation() -> int:

@@ -1,8 +1,12 @@
 """Bringing everything that is derived from some comments up to date.
 
 A writer that runs alone does it all in the transaction that changed them. One that runs beside others may change only
-the rows of its own threads, so `write_counted` follows its transaction with two more. The first regroups the names, for
-all writers that wait. The second derives the rows of the new results, and of the comments whose names have moved.
+the rows of its own threads, so `write_counted` follows its transaction with two more. The first regroups the names of
+all writers, unless another is at that. The second derives the rows of the new results from the families as they are.
+Only a deletion and `finish_recount` wait for the families.
+
+Whoever moves a name queues its comments. They lie in the threads of all writers, so to count them would hold up all.
+Each writer therefore counts those in its own `recent_threads`, and any writer the rest once their reservation ends.
 """
 
 import time
@@ -16,10 +20,11 @@ from sqlalchemy import Connection, Select, select
 from ...core.subjects import Rules, Subject
 from ..db.database import Database
 from ..db.family_tables import ignored_names
-from ..db.locks import FAMILIES, Names, hold, is_alone, require_alone, require_names
+from ..db.locks import FAMILIES, Names, hold, is_alone, require_alone, require_names, try_hold
 from ..db.sql import among
-from ..db.subject_tables import subjects
+from ..db.subject_tables import RESERVED, stale, subjects
 from ..db.tables import comments, meta
+from ..db.writer_tables import ungrouped
 from . import queues
 from .candidates import has_unnamed, likeliest_names, rank_names
 from .facts import Facts, load_facts
@@ -60,7 +65,8 @@ def recount(connection: Connection, pks: Collection[int], *, new: Collection[int
     if is_alone(connection):
         facts |= load_facts(connection, ledger.moved.follow(connection, len(facts)) - facts.keys())
     else:
-        ledger.owed.pks.update(facts.pop(pk).pk for pk in new)
+        ledger.owed.pks.update(new)
+        ledger.threads.update(facts.pop(pk).thread for pk in new)
     if facts:
         _derive(connection, facts, stored, ledger)
     if is_alone(connection):
@@ -68,7 +74,7 @@ def recount(connection: Connection, pks: Collection[int], *, new: Collection[int
 
 
 def write_counted(db: Database, names: Names, work: Callable[[Connection], _Done]) -> _Done:
-    """As `Database.write_beside`, for work that calls `recount`. It returns once all of that is counted."""
+    """As `Database.write_beside`, for work that calls `recount`. It returns once that is in the totals."""
     done, owed = _write(db, names, work)
     _settle(db, owed)
     return done
@@ -78,10 +84,9 @@ def threads_of(pks: Collection[int]) -> Names:
     return lambda connection: connection.scalars(_THREADS, {"pks": pks}).all() if pks else ()
 
 
-def count_ungrouped(connection: Connection, last: int | None = None) -> None:
-    """Regroup for all the batches that wait, unless another writer has done so for those up to `last`."""
-    hold(connection, FAMILIES)
-    if usages := queues.take_usages(connection, last):
+def count_ungrouped(connection: Connection) -> None:
+    """Regroup for all the batches that wait. The caller runs alone, or holds `FAMILIES`."""
+    if usages := queues.take_usages(connection):
         ledger, stored = _ledger(connection), Families(connection)
         ledger.moved.regroup(connection, stored, load_rules(connection, stored), usages)
         if is_alone(connection):
@@ -96,13 +101,9 @@ def mark_stale(connection: Connection, pks: Select[int], /, **parameters: object
 
 def recount_slice(db: Database, size: int) -> int:
     """Recount part of the queue in a short transaction, after which other writers get their turn."""
-    with db.read() as connection:
-        owed = queues.unclaimed(connection, size)
-    done = len(owed.pks)
-    _settle(db, owed)
-    if done == size:
-        let_others_write(db)
-    return done or int(owed.usage_pk is not None)
+    now = int(time.time())
+    abandoned = queues.NEWEST_USAGE.where(ungrouped.c.reserved_until <= now)
+    return _count_some(db, queues.queued(size, stale.c.reserved_until <= now), abandoned, size)
 
 
 def let_others_write(db: Database) -> None:
@@ -113,11 +114,13 @@ def let_others_write(db: Database) -> None:
 
 def finish_recount(db: Database) -> None:
     """Return once all that any writer has committed by now is counted."""
-    with db.read() as connection:
-        owed = queues.claimed(connection)
-    _settle(db, owed)
-    while recount_slice(db, STALE_BATCH):
-        pass
+    unreserved, is_more = queues.queued(STALE_BATCH, stale.c.reserved_until == 0), True
+    while is_more:
+        _count_some(db, unreserved, queues.NEWEST_USAGE, STALE_BATCH, patient=True)
+        with db.read() as connection:
+            is_more = connection.scalar(unreserved.limit(1)) is not None
+            taken_on = set() if is_more else set(connection.scalars(queues.queued(None, RESERVED)))
+    _settle(db, Owed(taken_on), patient=True)
 
 
 def load_rules(connection: Connection, stored: Families | None = None) -> Rules:
@@ -145,6 +148,7 @@ def _derive(connection: Connection, facts: dict[int, Facts], stored: Families, l
     facts |= load_facts(connection, swayed)
     stored.load_with_subjects({key for pk in swayed for key in facts[pk].name_keys()})
     guesses = likeliest_names(connection, list(filter(has_unnamed, facts.values())), rules)
+    ledger.guesses |= guesses
     mentions, stances = with_labels(connection, facts, rules, *derive(facts, rules, time_zone(connection), guesses))
     ledger.replace(facts, rules, with_topics(connection, mentions), stances)
     file_intents(connection, facts, rules, stances)
@@ -155,21 +159,54 @@ def _ledger(connection: Connection) -> Ledger:
     return Ledger(connection) if is_alone(connection) else connection.get_execution_options()["ledger"]
 
 
-def _write(db: Database, names: Names | None, work: Callable[[Connection], _Done]) -> tuple[_Done, Owed]:
+def _write(
+    db: Database, names: Names | None, work: Callable[[Connection], _Done], patient: bool = False
+) -> tuple[_Done, Owed]:
     def attempt(connection: Connection) -> tuple[_Done, Owed]:
         done = work(connection.execution_options(ledger=(ledger := Ledger(connection))))
-        ledger.close()
+        db.recent_threads.extend(ledger.threads)
+        left_here = queues.reserved_in(connection, db.recent_threads if ledger.threads else ())
+        ledger.close(patient=patient)
+        ledger.owed.pks.update(left_here)
         return done, ledger.owed
 
     return db.write_beside(attempt, names)
 
 
-def _settle(db: Database, owed: Owed) -> None:
+def _count_some(db: Database, chosen: Select[int], usage: Select[int], size: int, patient: bool = False) -> int:
+    with db.read() as connection:
+        first, usage_pk = connection.execute(select(chosen.limit(1).scalar_subquery(), usage.scalar_subquery())).one()
+        pks = queues.reserved_in(connection, db.recent_threads)
+    if first:
+        pks |= db.write_beside(lambda connection: queues.reserve(connection, chosen))
+    _settle(db, Owed(pks, usage_pk), patient)
+    if len(pks) >= size:
+        let_others_write(db)
+    return len(pks) or int(usage_pk is not None)
+
+
+def _settle(db: Database, owed: Owed, patient: bool = False) -> None:
+    """A writer that finds another at the families tries once more after its rows, and then leaves them to the next."""
     while any(owed):
-        pks = owed.pks
-        if owed.usage_pk:
-            pks = pks | _write(db, None, partial(count_ungrouped, last=owed.usage_pk))[1].pks
-        owed = _write(db, threads_of(pks), partial(_recount_queued, pks))[1] if pks else Owed(set())
+        pks, left = owed
+        if left:
+            left, moved = _write(db, None, partial(_regroup, left, patient), patient)
+            pks = pks | moved.pks
+        if not pks:
+            return
+        owed = _write(db, threads_of(pks), partial(_recount_queued, pks), patient)[1]
+        owed = owed._replace(usage_pk=owed.usage_pk or left)
+
+
+def _regroup(last: int, patient: bool, connection: Connection) -> int | None:
+    """Gives `last` back if the usages up to it are yet to be counted."""
+    if (late := queues.lateness(connection, last)) is not None:
+        if patient or late > queues.LATE_SECONDS:
+            hold(connection, FAMILIES)
+        elif not try_hold(connection, FAMILIES):
+            return last
+        count_ungrouped(connection)
+    return None
 
 
 def _recount_queued(pks: Collection[int], connection: Connection) -> None:

@@ -9,7 +9,6 @@ from sqlalchemy import (
     Column,
     ColumnElement,
     Connection,
-    Double,
     Row,
     Select,
     Table,
@@ -19,6 +18,8 @@ from sqlalchemy import (
     select,
     true,
 )
+
+from .sql import as_array
 
 Rows = Collection[Sequence[Any]]
 Pair = tuple[str, str]
@@ -100,7 +101,8 @@ def _delete(table: Table, keys: Rows, ending: str) -> _Statement:
 
 def _run(connection: Connection, statements: Sequence[_Statement], lock: str | None = None) -> None:
     """On PostgreSQL they go as one, so no two may touch the same table."""
-    dialect, parts, arrays = connection.dialect, [f"turn AS MATERIALIZED (SELECT {lock or ''})"], []
+    locking = f"pg_advisory_xact_lock({lock})" if lock else ""
+    dialect, parts, arrays = connection.dialect, [f"turn AS MATERIALIZED (SELECT {locking})"], []
     for sql, columns, rows in (each for each in statements if each[2]):
         values = [_bound(connection, *each) for each in zip(columns, zip(*rows, strict=True), strict=True)]
         if dialect.name == "sqlite":
@@ -109,17 +111,14 @@ def _run(connection: Connection, statements: Sequence[_Statement], lock: str | N
             sql = sql.format(rows=f"VALUES {row}", among_rows=f"= {row}")
             connection.exec_driver_sql(sql, list(zip(*values, strict=True)))
         else:
-            casts = ", ".join(f"CAST(%b AS {column.type.compile(dialect)}[])" for column in columns)
+            casts = ", ".join(f"CAST(%s AS {column.type.compile(dialect)}[])" for column in columns)
             query = f"SELECT given.* FROM turn, unnest({casts}) given"
             parts.append(f"part{len(parts)} AS ({sql.format(rows=query, among_rows=f'IN ({query})')})")
-            arrays += values
+            arrays += map(as_array, values)
     if arrays or lock:
         connection.exec_driver_sql(f"WITH {', '.join(parts)} SELECT FROM turn", [tuple(arrays)])
 
 
 def _bound(connection: Connection, column: Column[Any], values: Sequence[Any]) -> list[Any]:
-    if isinstance(column.type, Double):
-        # An array cannot mix 0 with 0.5.
-        return [None if each is None else float(each) for each in values]
     convert = column.type.dialect_impl(connection.dialect).bind_processor(connection.dialect)
     return list(map(convert, values) if convert else values)

@@ -3,6 +3,7 @@
 import json
 import logging
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -20,13 +21,14 @@ from ...core.errors import ThreadtoneError
 from ...core.logs import log
 from ...core.projects import DEFAULT, project_name
 from . import sqlite
-from .locks import Names, OutOfReachError, run_beside
+from .locks import Names, OutOfReachError, other_writers, run_beside
 from .schema import is_up_to_date, migrate, read_meta
 from .space import advice_on_space, is_out_of_space
 
 LOCK_SECONDS = 60
 """How long a writer waits for its turn."""
-_TRY_SECONDS, _LOG_SECONDS = 2, 10
+_TRY_SECONDS, _LOG_SECONDS, _LOOK_SECONDS = 2, 10, 0.05
+_OUTWAIT_SECONDS: Final = 10
 _READ_ONLY: Final = "25006"
 # Parameters hold comments, which must not reach a log through an error.
 _create: Final = partial(create_engine, hide_parameters=True, json_serializer=partial(json.dumps, ensure_ascii=False))
@@ -86,6 +88,8 @@ class Database:
         self.engine = self._backend.make_engine(_create, address, self.project)
         self.stopping = Event()
         """Once it is set, a writer that finds the lock taken gives up within seconds."""
+        self.recent_threads = deque[str](maxlen=10_000)
+        """Those in which this process has saved results beside other writers."""
         self._author_names = author_names
         try:
             self._author_key = self._prepare()
@@ -142,6 +146,18 @@ class Database:
                         return done
         with self.write() as connection:
             return work(connection)
+
+    def outwait_writers(self) -> None:
+        """Return once the transactions that write at this moment have ended. Only a slow one makes others wait."""
+        with self.read() as connection:
+            under_way, deadline = other_writers(connection), time.monotonic() + _OUTWAIT_SECONDS
+            while under_way and time.monotonic() < deadline:
+                time.sleep(_LOOK_SECONDS)
+                under_way &= other_writers(connection)
+        if under_way:
+            # This cuts off a frozen writer, or says that the database is locked.
+            with self.write():
+                pass
 
     @contextmanager
     def turn(self, name: str) -> Iterator[Connection | None]:

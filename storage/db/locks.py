@@ -1,7 +1,7 @@
 """What a transaction holds while it runs beside others on PostgreSQL. One that runs alone holds all, and skips this.
 
-Locks are taken in one order, so that writers seldom deadlock: names, `FAMILIES`, further keys, `TALLIES`, and then
-whatever is left for `before_commit`.
+Locks are taken in one order, so that writers seldom deadlock: names, `FAMILIES`, further keys, `FILINGS`, `TALLIES`,
+and then whatever is left for `before_commit`.
 """
 
 from collections import defaultdict
@@ -17,8 +17,14 @@ Names = Callable[[Connection], Collection[str]]
 _Step = Callable[[Connection, Collection[int]], None]
 _Done = TypeVar("_Done")
 
-FAMILIES: Final = "pg_advisory_xact_lock(hashtext('threadtone families'), hashtext(current_schema()))"
-TALLIES: Final = "pg_advisory_xact_lock(hashtext('threadtone tallies'), hashtext(current_schema()))"
+FAMILIES, FILINGS, TALLIES = (
+    f"hashtext('threadtone {name}'), hashtext(current_schema())" for name in ("families", "filings", "tallies")
+)
+_WRITERS: Final = """
+    SELECT virtualtransaction FROM pg_locks JOIN pg_database ON pg_database.oid = database
+    WHERE locktype = 'advisory' AND classid = hashtext('threadtone')::oid AND objid = hashtext(current_schema())::oid
+      AND granted AND datname = current_database() AND pid IS DISTINCT FROM pg_backend_pid()
+"""
 
 
 class OutOfReachError(Exception):
@@ -58,9 +64,20 @@ def lock_keys(connection: Connection, keys: Iterable[int]) -> None:
         )
 
 
-def hold(connection: Connection, lock: str) -> None:
+def hold(connection: Connection, lock: str, *, shared: bool = False) -> None:
     if not is_alone(connection):
-        connection.exec_driver_sql(f"SELECT {lock}")
+        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock{'_shared' * shared}({lock})")
+
+
+def try_hold(connection: Connection, lock: str) -> bool:
+    return is_alone(connection) or bool(
+        connection.exec_driver_sql(f"SELECT pg_try_advisory_xact_lock({lock})").scalar()
+    )
+
+
+def other_writers(connection: Connection) -> set[str]:
+    """The transactions of either kind that are under way."""
+    return set(connection.exec_driver_sql(_WRITERS).scalars()) if connection.dialect.name == "postgresql" else set()
 
 
 def require_alone(connection: Connection) -> None:

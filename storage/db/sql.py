@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from contextlib import suppress
+from datetime import UTC, date, datetime
 from typing import Any
 
 from sqlalchemy import JSON, BigInteger, Boolean, ColumnElement, DateTime, Dialect, Integer, TypeDecorator, bindparam
@@ -39,13 +40,30 @@ def among(column: ColumnElement[Any], values: str | list[Any]) -> ColumnElement[
     return _Among(column, bound).as_comparison(1, 2)
 
 
+def as_array(values: list[Any]) -> str | list[Any]:
+    """A parameter for PostgreSQL to cast to an array. psycopg writes a list many times more slowly than JSON does.
+
+    The two spell an array alike, except for its brackets and what follows a backslash.
+    """
+    with suppress(TypeError):
+        if "\\" not in (listed := json.dumps(values, ensure_ascii=False, default=_iso)):
+            return f"{{{listed[1:-1]}}}"
+    return values
+
+
+def _iso(value: object) -> str:
+    if not isinstance(value, date):
+        raise TypeError
+    return value.isoformat()
+
+
 class _Values(TypeDecorator[Iterable[Any]]):
     impl = NullType
     cache_ok = True
 
     def process_bind_param(self, value: Iterable[Any] | None, dialect: Dialect) -> object:
         values = list(value or ())
-        return json.dumps(values) if dialect.name == "sqlite" else values
+        return json.dumps(values) if dialect.name == "sqlite" else as_array(values)
 
 
 class _Among(FunctionElement[bool]):

@@ -15,6 +15,7 @@ from sqlalchemy import (
     Integer,
     Table,
     Text,
+    literal_column,
     text,
 )
 
@@ -145,7 +146,12 @@ tally_themes = _tally(
 )
 
 # Comments whose derived rows are missing, or predate a change of families, subjects, topics or time zone. Until the
-# Unix time `reserved_until`, the writer that queued one is about to count it.
+# Unix time `reserved_until`, one is left to the writer that has taken it on, or that has its thread.
+RESERVED: Final = literal_column("reserved_until", BigInteger) > literal_column("0")
 stale = Table(
-    "stale", metadata, key("comment_pk", Pk), Column("reserved_until", BigInteger, nullable=False, server_default="0")
+    "stale",
+    metadata,
+    key("comment_pk", Pk),
+    Column("reserved_until", BigInteger, nullable=False, server_default="0"),
+    Index("stale_reserved", "comment_pk", sqlite_where=RESERVED, postgresql_where=RESERVED),
 )

@@ -82,6 +82,7 @@ def test_arrivals_go_before_dependants_and_the_latest_first(step, model, retitle
 
 def test_a_live_batch_queues_a_large_recount(db, step, rows, monkeypatch):
     monkeypatch.setattr("threadtone.storage.comments.outdating.STALE_BATCH", 5)
+    monkeypatch.setattr("threadtone.pipeline.backlog.SMALLEST_RECOUNT", 1)
     step.process([Comment(id=str(n), parent_id="a", text="lid is loose") for n in range(30)])
     step.process([Comment(id="a", thread_id="t", text="pot is fine")], live=True)
     assert ([recount_queued(step, 20) for _ in range(3)], rows("SELECT * FROM stale")) == ([20, 10, 0], [])

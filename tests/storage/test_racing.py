@@ -112,8 +112,8 @@ def test_after_writers_have_raced_every_view_equals_a_count_from_scratch(db, row
         jobs.insert(13, partial(drain_outbox, db, send, 1_000))
         feed.oracle.subjects[subject.key] = subject
         race(db, jobs, number)
-        assert rows("SELECT pk FROM ungrouped UNION ALL SELECT key FROM name_locks") == []
         list(BatchStep(db, Reader).catch_up())
+        assert not any(rows(f"SELECT * FROM {table}") for table in ("ungrouped", "name_locks", "stale"))
         for view, expected in feed.oracle.views().items():
             assert Counter(rows(f"SELECT {VIEWS[view]} FROM {view}")) == Counter(expected), view
     drain_outbox(db, send, 1_000)
@@ -124,7 +124,7 @@ def test_after_writers_have_raced_every_view_equals_a_count_from_scratch(db, row
 def uncounted(monkeypatch):
     """As when a writer dies after its first commit."""
     with monkeypatch.context() as patch:
-        patch.setattr(recount, "_settle", lambda *_: None)
+        patch.setattr(recount, "_settle", lambda *_, **__: None)
         yield
 
 
@@ -187,7 +187,7 @@ def test_rows_follow_a_name_that_moved_while_they_were_being_derived(db, step, r
 
     step.process([Comment(id="first", text="pan is good")])
     once_before(monkeypatch, ledger, "lock_keys", other)
-    step.process([Comment(id="a", text="Foldo2 is good")], live=True)
+    step.process([Comment(id="a", text="Foldo2 is good")])
     assert rows("SELECT subject, comments FROM subject_totals ORDER BY 2") == [("pan", 1), ("Foldo", 2)]
     assert (alone, rows("SELECT subject FROM subject_spellings WHERE spelling = 'Foldo2'")) == ([], [("Foldo",)])
 
