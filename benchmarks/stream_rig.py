@@ -19,7 +19,7 @@ from servers import eventually, free_port, kafka, postgres
 # One of the locks that all workers need.
 WRITING = """
     SELECT COUNT(*) FROM pg_locks WHERE locktype = 'advisory' AND mode = 'ExclusiveLock' AND granted
-    AND classid IN (SELECT hashtext('threadtone' || lock)::oid FROM unnest(ARRAY['', ' families', ' tallies']) lock)
+    AND classid IN (SELECT hashtext('threadtone' || lock)::oid FROM unnest(ARRAY['', ' filings', ' tallies']) lock)
 """
 THREADTONE = [str(Path(sys.executable).with_name("threadtone"))]
 

@@ -27,7 +27,7 @@ def analyze_leftovers(step: BatchStep, size: int, note: Callable[[Tally], object
 
 
 def recount_queued(step: BatchStep, size: int) -> int:
-    return recount_slice(step.db, max(size, SMALLEST_RECOUNT)) or roll_up_slice(step.db, size)
+    return recount_slice(step.db, max(size, SMALLEST_RECOUNT)) + roll_up_slice(step.db, size)
 
 
 def _analyze(step: BatchStep, queue: Queue, size: int, note: Callable[[Tally], object] = bool) -> int:

@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from operator import itemgetter
 from typing import Any, Final, NamedTuple
 
-from sqlalchemy import Connection, Row, Table, select, union
+from sqlalchemy import Connection, Row, select, union
 
 from ...core.analysis import UNNAMED
 from ...core.names import MAX_KEY_LENGTH, name_key
@@ -24,7 +24,7 @@ from ..db.family_tables import name_uses
 from ..db.locks import require_names
 from ..db.sql import among
 from .facts import Facts
-from .replacing import replace_rows
+from .replacing import replace_rows, stored_rows
 from .stances import voice_of
 
 SAMPLE: Final = 300
@@ -68,8 +68,8 @@ def rank_names(connection: Connection, facts: Mapping[int, Facts], rules: Rules)
         (each.pk, each.thread, each.platform, each.community and name_key(each.community))
         for each in filter(has_unnamed, facts.values())
     }
-    replace_rows(connection, unnamed_stances, _stored(connection, unnamed_stances, facts), unnamed)
-    old = _stored(connection, namings, facts)
+    replace_rows(connection, unnamed_stances, stored_rows(connection, unnamed_stances, facts), unnamed)
+    old = stored_rows(connection, namings, facts)
     new: set[tuple[Any, ...]] = {row for each in facts.values() for row in _namings(each, rules)}
     threads = {(row.thread_id, row.platform) for row in map(_Naming._make, old ^ new)}
     require_names(connection, lambda _: [thread for thread, _ in threads])
@@ -124,7 +124,3 @@ def _leader(sample: Sequence[Row[*tuple[Any, ...]]]) -> Sequence[tuple[str, str]
     spelt = {row[0]: row[1] for row in reversed(sample)}
     most = Counter(row[0] for row in sample).most_common(1)
     return [(key, spelt[key]) for key, count in most if count >= FEWEST_NAMINGS]
-
-
-def _stored(connection: Connection, table: Table, pks: Collection[int]) -> set[tuple[Any, ...]]:
-    return set(map(tuple, connection.execute(select(table).where(among(table.c.comment_pk, "pks")), {"pks": pks})))

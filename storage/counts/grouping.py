@@ -10,11 +10,12 @@ from sqlalchemy import ColumnElement, Connection, Select, case, delete, func, se
 from ...core.families import FEWEST_USES, MISTYPED, RAREST, Kin, Name
 from ...core.name_forms import outline, terms_of
 from ...core.subjects import Filed, Rules
-from ..db.bulk import ForEachPair, Pair, delete_rows, insert_rows
+from ..db.bulk import ForEachPair, Pair, insert_rows
 from ..db.family_tables import families, name_terms, name_witnesses, tally_name_threads
 from ..db.sql import among
 from .filing import Families, Member, Moves, refile
 from .name_uses import Changes
+from .replacing import replace_rows
 
 _THREADS_READ: Final = 32
 """So many of a name's threads stand for them all. A new thread is seldom among them, so a decision settles."""
@@ -61,9 +62,7 @@ def follow_uses(connection: Connection, stored: Families, rules: Rules, changes:
     doubted = set[str]()
     if changed:
         before = [old[key] for key in changed & old.keys()]
-        was, now = (_terms(each) for each in (before, counted))
-        delete_rows(connection, name_terms, was - now)
-        insert_rows(connection, name_terms, sorted(now - was))
+        replace_rows(connection, name_terms, _terms(before), _terms(counted))
         doubted = changed | _near(connection, stored, [each.name for each in (*counted, *before)])
     if changes.places:
         keys, threads = map(set, zip(*changes.places, strict=True))

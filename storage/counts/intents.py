@@ -3,19 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from sqlalchemy import Connection, delete
+from sqlalchemy import Connection
 
 from ...core.analysis import INTENTS
 from ...core.flags import is_raised
 from ...core.names import name_key
 from ...core.subjects import Rules
-from ..db.bulk import insert_rows
-from ..db.sql import among
 from ..db.subject_tables import UNATTRIBUTED, intents
 from .facts import Facts
+from .replacing import replace_rows, stored_rows
 from .stances import Stance
-
-_DROP = delete(intents).where(among(intents.c.comment_pk, "pks"))
 
 
 def raised_intents(comment: Facts) -> list[str]:
@@ -32,5 +29,4 @@ def file_intents(connection: Connection, facts: Mapping[int, Facts], rules: Rule
         if raised := raised_intents(comment):
             keys[pk].update(*(rules.lineage(rules.subject_of(name_key(name))) for name in comment.named.names))
             rows += [(pk, key, intent) for key in keys[pk] - {UNATTRIBUTED} for intent in raised]
-    connection.execute(_DROP, {"pks": facts})
-    insert_rows(connection, intents, rows)
+    replace_rows(connection, intents, stored_rows(connection, intents, facts), set(rows))

@@ -25,7 +25,7 @@ from .candidates import has_unnamed
 from .facts import Facts
 from .moves import Moved
 from .queues import Owed, queue_reserved
-from .replacing import replace_rows
+from .replacing import replace_rows, stored_rows
 from .rollups import Cell, added_up, roll
 from .spellings import count_spellings
 from .stances import Mention, Stance
@@ -100,10 +100,12 @@ class Ledger:
         require_names(connection, lambda _: {row.thread_id for row in left if row.thread_id})
         voices = {row.voice for row in left | taken if row.subject_key != WHOLE}
         lock_keys(connection, voices | {row.voice for row in gone | come})
-        kept = self._rows(stances, Stance, "voice", {row.voice for row in left | taken}) - taken
-        # A mention without a topic is in no tally.
-        others = self._rows(mentions, Mention, "voice", {row.voice for row in gone | come if row.theme_pk}) - come
-        return tally_stances(left, taken, kept) | tally_mentions(gone, come, others) | count_topics(gone, come)
+        # A mention without a topic is in no tally. Each of the others has a stance with its voice.
+        on_topics = {row.voice for row in gone | come if row.theme_pk}
+        kept = self._rows(stances, Stance, "voice", on_topics | {row.voice for row in left | taken})
+        nearby = self._rows(mentions, Mention, "comment_pk", {row.comment_pk for row in kept if row.voice in on_topics})
+        others = {row for row in nearby if row.voice in on_topics} - come
+        return tally_stances(left, taken, kept - taken) | tally_mentions(gone, come, others) | count_topics(gone, come)
 
     def _misfiled(self) -> set[int]:
         """The comments whose rows may rest on a name that was filed anew after it was read."""
@@ -134,8 +136,7 @@ class Ledger:
         return old
 
     def _rows(self, table: Table, kind: type[_Row], column: str, values: Collection[int]) -> set[_Row]:
-        chosen = select(table).where(among(table.c[column], "values"))
-        return set(map(kind._make, self._connection.execute(chosen, {"values": values}).all())) if values else set()
+        return set(map(kind._make, stored_rows(self._connection, table, values, column)))
 
 
 def _parted(changes: Counter[_Row]) -> tuple[set[_Row], set[_Row]]:

@@ -12,12 +12,11 @@ from ..db.bulk import add_rows
 from ..db.family_tables import name_uses, tally_name_threads, tally_names
 from ..db.sql import among
 from .facts import Facts
-from .replacing import replace_rows
+from .replacing import replace_rows, stored_rows
 from .stances import voice_of
 
 _OWN, _JUDGED, _NOUN = range(3)
 
-_STORED = select(name_uses).where(among(name_uses.c.comment_pk, "pks"))
 _SPELT = select(tally_names).where(among(tally_names.c.key, "keys"))
 
 USING: Final[Select[int]] = select(name_uses.c.comment_pk).where(
@@ -49,7 +48,7 @@ class Changes(NamedTuple):
 
 def note_uses(connection: Connection, facts: Mapping[int, Facts]) -> Usage:
     """Bring these comments' uses up to date. Gives the difference, which is yet to reach what all threads share."""
-    old = set(map(Use._make, connection.execute(_STORED, {"pks": facts}).all()))
+    old = set(map(Use._make, stored_rows(connection, name_uses, facts)))
     new = {use for each in facts.values() for use in _uses(each)}
     replace_rows(connection, name_uses, old, new)
     changed = [(weight, use) for weight, uses in ((-1, old - new), (1, new - old)) for use in uses if use.spelling]

@@ -14,9 +14,10 @@ from ..db.writer_tables import ungrouped
 from .name_uses import Usage
 
 RESERVED_SECONDS: Final = 5
-"""For up to this long, others leave a count to the writer that queued it, or that has the comment's thread."""
-LATE_SECONDS: Final = 10
-"""When names have waited this long past their reservation, writers wait with them, so the queue stays short."""
+"""For up to this long, others leave a count to the writer that queued it, or that has the comment's thread.
+
+Names that have waited longer make writers wait with them, so that their queue stays short.
+"""
 
 _UNMARKED = "ON CONFLICT DO NOTHING"
 _RESERVING = "ON CONFLICT (comment_pk) DO UPDATE SET reserved_until = excluded.reserved_until"
@@ -61,13 +62,13 @@ def reserved_in(connection: Connection, threads: Collection[str]) -> set[int]:
     return {pk for pk, thread in connection.execute(_RESERVED_IN).all() if thread in known} if known else set()
 
 
-def queued(size: int | None, *conditions: ColumnElement[bool]) -> Select[int]:
-    return _STALE.where(*conditions).order_by(stale.c.comment_pk).limit(size)
+def queued(size: int | None, condition: ColumnElement[bool]) -> Select[int]:
+    return _STALE.where(condition).order_by(stale.c.comment_pk).limit(size)
 
 
-def reserve(connection: Connection, chosen: Select[int]) -> set[int]:
+def reserve(size: int, free: ColumnElement[bool], connection: Connection) -> set[int]:
     """Those of the `queued` comments that no other writer is taking just now."""
-    if pks := set(connection.scalars(chosen.with_for_update(skip_locked=True))):
+    if pks := set(connection.scalars(queued(size, free).with_for_update(skip_locked=True))):
         reserving = update(stale).where(among(stale.c.comment_pk, "pks")).values(reserved_until=_reservation())
         connection.execute(reserving, {"pks": pks})
     return pks
@@ -86,10 +87,10 @@ def take_usages(connection: Connection) -> list[Usage]:
     return [Usage(*each) for each in connection.scalars(_TAKE_USAGES)] if connection.dialect.name != "sqlite" else []
 
 
-def lateness(connection: Connection, last: int) -> float | None:
-    """How far the usages up to `last` are past their reservation, in seconds. None if they have been counted."""
+def is_late(connection: Connection, last: int) -> bool | None:
+    """Whether a usage up to `last` is past its reservation. None if they have all been counted."""
     until: int | None = connection.scalar(_OLDEST, {"last": last})
-    return until and time.time() - until
+    return None if until is None else until <= time.time()
 
 
 def _reservation() -> int:

@@ -3,7 +3,7 @@
 A writer that runs alone does it all in the transaction that changed them. One that runs beside others may change only
 the rows of its own threads, so `write_counted` follows its transaction with two more. The first regroups the names of
 all writers, unless another is at that. The second derives the rows of the new results from the families as they are.
-Only a deletion and `finish_recount` wait for the families.
+A writer waits for the families only to erase, in `finish_recount`, or once they have fallen seconds behind.
 
 Whoever moves a name queues its comments. They lie in the threads of all writers, so to count them would hold up all.
 Each writer therefore counts those in its own `recent_threads`, and any writer the rest once their reservation ends.
@@ -15,7 +15,7 @@ from functools import lru_cache, partial
 from typing import Final, TypeVar
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import Connection, Select, select
+from sqlalchemy import ColumnElement, Connection, Select, select
 
 from ...core.subjects import Rules, Subject
 from ..db.database import Database
@@ -24,7 +24,6 @@ from ..db.locks import FAMILIES, Names, hold, is_alone, require_alone, require_n
 from ..db.sql import among
 from ..db.subject_tables import RESERVED, stale, subjects
 from ..db.tables import comments, meta
-from ..db.writer_tables import ungrouped
 from . import queues
 from .candidates import has_unnamed, likeliest_names, rank_names
 from .facts import Facts, load_facts
@@ -101,9 +100,7 @@ def mark_stale(connection: Connection, pks: Select[int], /, **parameters: object
 
 def recount_slice(db: Database, size: int) -> int:
     """Recount part of the queue in a short transaction, after which other writers get their turn."""
-    now = int(time.time())
-    abandoned = queues.NEWEST_USAGE.where(ungrouped.c.reserved_until <= now)
-    return _count_some(db, queues.queued(size, stale.c.reserved_until <= now), abandoned, size)
+    return _count_some(db, size, stale.c.reserved_until <= int(time.time()))
 
 
 def let_others_write(db: Database) -> None:
@@ -114,11 +111,11 @@ def let_others_write(db: Database) -> None:
 
 def finish_recount(db: Database) -> None:
     """Return once all that any writer has committed by now is counted."""
-    unreserved, is_more = queues.queued(STALE_BATCH, stale.c.reserved_until == 0), True
+    unreserved, is_more = stale.c.reserved_until == 0, True
     while is_more:
-        _count_some(db, unreserved, queues.NEWEST_USAGE, STALE_BATCH, patient=True)
+        _count_some(db, STALE_BATCH, unreserved, patient=True)
         with db.read() as connection:
-            is_more = connection.scalar(unreserved.limit(1)) is not None
+            is_more = connection.scalar(queues.queued(1, unreserved)) is not None
             taken_on = set() if is_more else set(connection.scalars(queues.queued(None, RESERVED)))
     _settle(db, Owed(taken_on), patient=True)
 
@@ -173,12 +170,14 @@ def _write(
     return db.write_beside(attempt, names)
 
 
-def _count_some(db: Database, chosen: Select[int], usage: Select[int], size: int, patient: bool = False) -> int:
+def _count_some(db: Database, size: int, free: ColumnElement[bool], patient: bool = False) -> int:
+    """The names that wait, the comments that are left to this process, and `size` of those that are `free`."""
+    due = select(queues.queued(1, free).scalar_subquery(), queues.NEWEST_USAGE.scalar_subquery())
     with db.read() as connection:
-        first, usage_pk = connection.execute(select(chosen.limit(1).scalar_subquery(), usage.scalar_subquery())).one()
+        first, usage_pk = connection.execute(due).one()
         pks = queues.reserved_in(connection, db.recent_threads)
     if first:
-        pks |= db.write_beside(lambda connection: queues.reserve(connection, chosen))
+        pks |= db.write_beside(partial(queues.reserve, size, free))
     _settle(db, Owed(pks, usage_pk), patient)
     if len(pks) >= size:
         let_others_write(db)
@@ -200,8 +199,8 @@ def _settle(db: Database, owed: Owed, patient: bool = False) -> None:
 
 def _regroup(last: int, patient: bool, connection: Connection) -> int | None:
     """Gives `last` back if the usages up to it are yet to be counted."""
-    if (late := queues.lateness(connection, last)) is not None:
-        if patient or late > queues.LATE_SECONDS:
+    if (is_late := queues.is_late(connection, last)) is not None:
+        if patient or is_late:
             hold(connection, FAMILIES)
         elif not try_hold(connection, FAMILIES):
             return last

@@ -15,7 +15,7 @@ from ..db.subject_tables import UNATTRIBUTED, WHOLE, stances, tally_places, tall
 from .facts import load_facts
 from .filing import Families
 from .ledger import Ledger
-from .recount import STALE_BATCH, let_others_write, load_rules, threads_of
+from .recount import STALE_BATCH, count_ungrouped, let_others_write, load_rules, threads_of
 from .rollups import digest_of
 
 LARGE, MANY_COMMENTS = 10_000, 50_000
@@ -66,6 +66,7 @@ def _advance(connection: Connection) -> None:
     connection.execute(update(rolled_subjects).filter_by(is_complete=False).values(is_complete=True))
     if not (keys := set(_newly_large(connection, connection.scalars(select(rolled_subjects.c.digest)).all()))):
         return
+    count_ungrouped(connection)
     connection.execute(insert(rolled_subjects), [{"digest": digest_of(key), "is_complete": False} for key in keys])
     rules = load_rules(connection)
     inside = keys - {UNATTRIBUTED} | {key for key in rules.declared if keys.intersection(rules.lineage(key))}

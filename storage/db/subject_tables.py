@@ -69,7 +69,6 @@ mentions = Table(
     Column("closeness", Double),
     Column("topic", Text),
     Index("mentions_by_comment", "comment_pk"),
-    Index("mentions_by_voice", "voice"),
     Index("mentions_by_theme", "subject_key", "theme_pk", "closeness", "opinion_pk"),
     partial_index("mentions_by_rival", "subject_key", "comment_pk", known="rival_key"),
     partial_index("mentions_against", "rival_key", "comment_pk", on=0),

@@ -9,7 +9,7 @@ from .tables import metadata
 # The hash of each thing that a transaction has locked. It deletes them at once, so no other ever sees a row.
 name_locks = Table("name_locks", metadata, key("key", BigInteger))
 
-# What each batch has yet to add to the tallies of names. Until the Unix time `reserved_until`, its writer sees to that.
+# What each batch has yet to add to the tallies of names. After the Unix time `reserved_until`, it is late.
 ungrouped = Table(
     "ungrouped",
     metadata,

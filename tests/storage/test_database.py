@@ -11,9 +11,11 @@ from sqlalchemy import inspect
 from threadtone import Comment, ThreadtoneError, storage
 from threadtone.answers.sql import run_query
 from threadtone.storage.comments.merging import save_comments
+from threadtone.storage.db.bulk import insert_rows
 from threadtone.storage.db.database import Database
 from threadtone.storage.db.schema import VERSION_TABLE
-from threadtone.storage.db.tables import metadata
+from threadtone.storage.db.sql import among
+from threadtone.storage.db.tables import metadata, threads
 
 
 @pytest.fixture
@@ -47,6 +49,13 @@ def test_the_migrations_build_exactly_the_tables(db):
 def test_opinion_facts_keeps_its_public_columns(db):
     public = "platform comment_id holder target expression expression_start expression_end polarity meant about"
     assert {column["name"] for column in inspect(db.engine).get_columns("opinion_facts")} >= set(public.split())
+
+
+def test_any_text_is_written_in_bulk_and_found_as_it_is(db):
+    with db.write() as connection:
+        for odd in ("", "null", "NULL", " a, b ", "{a}", "[1]", "it's 50%s", 'a "b"', "a\\n", "\n", "好😀"):
+            insert_rows(connection, threads, [(odd, "x", odd)])
+            assert connection.execute(threads.select().where(among(threads.c.id, [odd]))).all() == [(odd, "x", odd)]
 
 
 def test_sqlite_uses_a_write_ahead_log():

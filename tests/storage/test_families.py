@@ -327,7 +327,7 @@ def test_writers_that_race_end_with_the_families_of_one_writer(db, new_db_url, m
     copies = comments + [replace(each, text=draw.choice(NAMES), edited_at=60) for each in draw.sample(comments, 25)]
     copies += [replace(each, deleted=True) for each in draw.sample(comments, 15)]
     with ThreadPoolExecutor(8) as pool:
-        jobs = [pool.submit(BatchStep(db, Lister).process, batch) for batch in batched(copies, 10)]
+        jobs = [pool.submit(BatchStep(db, Lister).process, batch, live=True) for batch in batched(copies, 10)]
         CHANGES[0](db)
         for job in jobs:
             job.result()

@@ -192,6 +192,71 @@ def test_rows_follow_a_name_that_moved_while_they_were_being_derived(db, step, r
     assert (alone, rows("SELECT subject FROM subject_spellings WHERE spelling = 'Foldo2'")) == ([], [("Foldo",)])
 
 
+@contextmanager
+def regrouping_elsewhere(db):
+    with db.read() as other:
+        other.exec_driver_sql(f"SELECT pg_advisory_xact_lock({locks.FAMILIES})")
+        yield
+
+
+@pytest.fixture
+def _impatient(db, monkeypatch):
+    """A writer that has to wait fails."""
+    monkeypatch.setattr("threadtone.storage.db.database._TRY_SECONDS", 0.1)
+    monkeypatch.setattr(queues, "RESERVED_SECONDS", 600)
+    db.stopping.set()
+
+
+@pytest.mark.usefixtures("_impatient")
+def test_a_batch_is_counted_without_waiting_for_the_families_until_they_are_late(db, step, rows, monkeypatch):
+    totals = "SELECT subject, comments FROM subject_totals"
+    step.process([Comment(id="a", text="Foldo is good")])
+    with regrouping_elsewhere(db):
+        step.process([Comment(id="b", text="Foldo is bad"), Comment(id="c", text="Foldo2 is bad")], live=True)
+        assert rows(totals) == [("Foldo", 2)]
+        with pytest.raises(DatabaseUnavailableError, match="locked by another writer"):
+            recount.finish_recount(db)
+    recount.recount_slice(db, 10)
+    assert rows(totals) == [("Foldo", 3)]
+
+    monkeypatch.setattr(queues, "RESERVED_SECONDS", 0)
+    with regrouping_elsewhere(db), pytest.raises(DatabaseUnavailableError, match="locked by another writer"):
+        step.process([Comment(id="d", text="Foldo is odd")], live=True)
+
+
+@pytest.mark.usefixtures("_impatient")
+@pytest.mark.parametrize("by", ["its next batch", "its chore", "a command"])
+def test_a_moved_comment_in_a_busy_thread_is_left_to_that_thread_s_writer(db, db_url, step, rows, by):
+    with Database(db_url) as owner:
+        BatchStep(owner, FakeModel).process([Comment(id="a", thread_id="t", text="Foldo2 is good")], live=True)
+        owner.write_beside(lambda _: step.process([Comment(id="b", text="Foldo is bad")], live=True), lambda _: ["t"])
+        assert (recount.recount_slice(db, 10), rows("SELECT comments FROM subject_totals")) == (0, [(1,)])
+        if by == "its next batch":
+            BatchStep(owner, FakeModel).process([Comment(id="c", text="so")], live=True)
+        elif by == "its chore":
+            recount.recount_slice(owner, 10)
+        else:
+            recount.finish_recount(db)
+    assert rows("SELECT subject, comments FROM subject_totals") == [("Foldo", 2)]
+
+
+def test_an_alert_s_check_waits_for_an_earlier_result_and_holds_up_no_writer(db, step, rows, alone):
+    def overtake(connection):
+        if connection.exec_driver_sql("SELECT COUNT(*) FROM results").scalar() and not checks:
+            checks.append(None)
+            step.process([Comment(id="b", text="tea is bad")], live=True)
+            checks[0] = pool.submit(lambda: (newest_result(db), rows("SELECT COUNT(*) FROM results")))
+            # Time enough to pass the earlier result, were it not made to wait for it.
+            wait(checks, timeout=0.5)
+            step.process([Comment(id="c", text="tea is odd")], live=True)
+
+    checks = []
+    with ThreadPoolExecutor(1) as pool:
+        event.listen(db.engine, "commit", overtake)
+        step.process([Comment(id="a", text="tea is good")])
+    assert (checks[0].result()[1], newest_result(db), alone) == ([(3,)], 3, [])
+
+
 def test_a_topic_that_is_dropped_while_an_opinion_is_filed_under_it_comes_back(db, step, rows, monkeypatch):
     step.process([Comment(id="a", text="tea is bad")])
     once_before(monkeypatch, ledger, "lock_keys", partial(save_comments, db, [Comment(id="a", deleted=True)]))
@@ -246,13 +311,13 @@ def test_a_deletion_erases_in_its_own_transaction(db, step, rows, monkeypatch, o
     assert rows("SELECT subject_key FROM tally_subjects") == [(other.split()[0].lower(),)]
 
 
-def test_what_a_dead_writer_left_is_no_news_until_it_is_counted_in_the_background(db, step, rows, monkeypatch):
+def test_what_a_dead_writer_left_is_no_news_until_it_is_counted_in_the_background(db, db_url, step, rows, monkeypatch):
     monkeypatch.setattr(queues, "RESERVED_SECONDS", 600)
     step.process([Comment(id="a", text="tea is good")])
-    with uncounted(monkeypatch):
-        step.process([Comment(id="b", text="tea is good")], live=True)
+    with uncounted(monkeypatch), Database(db_url) as dead:
+        BatchStep(dead, FakeModel).process([Comment(id="b", text="tea is good")], live=True)
         monkeypatch.setattr(queues, "RESERVED_SECONDS", 0)
-        step.process([Comment(id="c", text="pan is good")], live=True)
+        BatchStep(dead, FakeModel).process([Comment(id="c", text="pan is good")], live=True)
     assert (newest_result(db), recount.recount_slice(db, 10)) == (1, 1)
     assert rows("SELECT subject, comments FROM subject_totals ORDER BY 1") == [("pan", 1), ("tea", 1)]
     recount.finish_recount(db)

@@ -15,7 +15,7 @@ from threadtone.storage.db import postgresql
 
 @event.listens_for(Engine, "commit")
 def freeze(connection):
-    held = "SELECT 1 FROM pg_locks WHERE pid = pg_backend_pid() AND locktype = 'advisory' AND mode = 'ExclusiveLock'"
+    held = "SELECT 1 FROM pg_locks WHERE pid = pg_backend_pid() AND classid = hashtext('threadtone tallies')::oid"
     if os.path.exists(os.environ["FREEZE"]) and connection.exec_driver_sql(held).first():
         os.remove(os.environ["FREEZE"])
         signal.raise_signal(signal.SIGSTOP)
