@@ -66,7 +66,7 @@ class _Route:
         if self._reader is None and self._is_int8:
             from .runtime.onnx_engine import built_folder
 
-            built_folder(self._file, self._encoders)
+            built_folder(self._file, self._encoders, to_use=False)
         elif self._reader is None:
             encoder_folder(self.spec, self._encoders)
 

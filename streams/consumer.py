@@ -1,6 +1,6 @@
 """Our hold on the consumer of Faust 0.15: where it reads, how far ahead, and what it commits.
 
-All of the private attributes of Faust and aiokafka that need a patch are here.
+All of the private attributes of its consumer and of aiokafka that need a patch are here.
 """
 
 import asyncio

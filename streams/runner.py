@@ -11,6 +11,7 @@ from typing import Any, Final
 
 import faust
 from aiokafka.errors import GroupAuthorizationFailedError, TopicAuthorizationFailedError
+from faust.tables import TableManager
 from kafka import OffsetAndMetadata
 from kafka.errors import CommitFailedError
 
@@ -22,6 +23,13 @@ from .partitions import survey
 from .worker import PASSING_FAULTS, Worker
 
 _SIGNALS: Final = (signal.SIGTERM, signal.SIGINT)
+
+
+class _NoTables(TableManager):
+    async def on_start(self) -> None:
+        """As Faust's own, less the second that it sleeps first, for tables to be declared."""
+        await self._update_channels()
+        await self.recovery.start()
 
 
 def run_worker(worker: Worker) -> int:
@@ -58,6 +66,7 @@ def faust_options(worker: Worker) -> dict[str, Any]:
         "broker_max_poll_records": worker.batch_size(),
         "stream_buffer_maxsize": max(4_096, 4 * worker.batch_size()),
         # Threads live in SQL, so Faust has no table to recover and needs no topic of its own.
+        "TableManager": _NoTables,
         "table_standby_replicas": 0,
         "topic_allow_declare": False,
         "topic_disable_leader": True,

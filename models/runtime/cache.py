@@ -17,10 +17,13 @@ _CHECKSUMS: Final = "checksums.txt"
 _LONGEST_WAIT_MINUTES: Final = 30
 
 
-def cached_folder(name: str, build: Callable[[Path], None]) -> Path:
-    """Processes that start together wait for one of them. A build that was killed leaves nothing that is used."""
+def cached_folder(name: str, build: Callable[[Path], None], *, to_use: bool = True) -> Path:
+    """Processes that start together wait for one of them. A build that was killed leaves nothing that is used.
+
+    Checking a folder reads all of it, so one that is not wanted `to_use` now need only have been built.
+    """
     folder = user_cache_path("threadtone") / "engines" / name
-    if _is_sound(folder):
+    if _is_sound(folder) if to_use else (folder / _CHECKSUMS).exists():
         return folder
     from filelock import FileLock, Timeout
 

@@ -90,7 +90,7 @@ class OnnxEngine:
         return gathered(list(on_all_cores(answer, [readings[number] for number in order.tolist()])), order)
 
 
-def built_folder(file: NetworkFile, encoders: Path | None) -> Path:
+def built_folder(file: NetworkFile, encoders: Path | None, *, to_use: bool = True) -> Path:
     """The network's int8 engine. It is built if the cache has no sound one."""
 
     def fill(folder: Path) -> None:
@@ -98,4 +98,5 @@ def built_folder(file: NetworkFile, encoders: Path | None) -> Path:
 
         build(folder, encoder_folder(read_spec(file.path), encoders), file.path)
 
-    return cached_folder(f"{file.sha256[:16]}-{crc32(WEIGHTLESS_HEADS.read_bytes()):08x}-{BUILD}", fill)
+    name = f"{file.sha256[:16]}-{crc32(WEIGHTLESS_HEADS.read_bytes()):08x}-{BUILD}"
+    return cached_folder(name, fill, to_use=to_use)

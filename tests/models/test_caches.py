@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from functools import partial
 from hashlib import sha256
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
@@ -11,6 +12,7 @@ import numpy as np
 import pytest
 
 from threadtone.models.analyzer import load_analyzer
+from threadtone.models.runtime.cache import cached_folder
 from threadtone.models.runtime.recent_windows import RecentWindows
 
 FETCH = """
@@ -31,6 +33,14 @@ def test_a_damaged_engine_is_built_again(tiny_model, tiny_analyzer, tmp_path, mo
         damage()
         assert load_analyzer(tiny_model, device="cpu")("I love the kettle") == wanted
         assert file.read_bytes() == whole
+
+
+def test_a_folder_for_later_is_built_but_is_checked_only_when_it_is_used(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    cached = partial(cached_folder, "engine", lambda folder: (folder / "graph").write_text("whole"))
+    (file := cached(to_use=False) / "graph").write_text("cut")
+    assert (cached(to_use=False) / "graph").read_text() == "cut"
+    assert (cached(), file.read_text()) == (file.parent, "whole")
 
 
 @pytest.fixture
