@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Final
 
-from sqlalchemy import Row, Select, func, select
+from sqlalchemy import Row, func, select
 
 from ..core.analysis import Polarity
 from ..core.search import Search, parse_search
@@ -15,6 +15,7 @@ from ..storage.db.subject_tables import intents, mentions, stances
 from ..storage.db.tables import comments, results
 from ..storage.quotes import LEAST_MERIT, SOURCE, WHOLE_WIDTH, Quote, Quoter, acclaim, one_each, quote_from
 from .counting.attention import most_voted
+from .counting.facets import names_in
 from .counting.reasons import opinions_in
 from .counting.scope import Intent
 from .counting.selection import Selection, remembered
@@ -62,12 +63,11 @@ def quotes_voicing(selection: Selection) -> Iterator[Quote]:
     intent, topic = selection.scope.voicing or "question", selection.scope.theme
     if topic and intent == "problem":
         return quotes_on(selection, "negative", topic)
-    on_topic = _quoter(selection).best(*opinions_in(selection), topic=topic) if topic else ()
     query = (
         select(*SOURCE, results.c[intent].label("chance"), (results.c.source != "model").label("checked"))
         .add_columns(selection.probing.names_it(comments.c.pk).label("names_it"))
         .join_from(comments, results, (results.c.comment_pk == comments.c.pk) & results.c.is_current)
-        .where(comments.c.pk.in_([each.comment_pk for each in on_topic] if topic else _latest_voicing(selection)))
+        .where(among(comments.c.pk, list(_voicing(selection))))
         .where(results.c[intent] >= _LIKELY)
         .order_by(results.c[intent].desc(), comments.c.pk)
     )
@@ -80,23 +80,31 @@ def quotes_voicing(selection: Selection) -> Iterator[Quote]:
 
 @remembered
 def _latest_duels(selection: Selection) -> Sequence[Row[int, str, int]]:
-    duels = selection.duels()
-    query = select(*duels.c["opinion_pk", "rival", "sign", "comment_pk"]).order_by(duels.c.comment_pk.desc())
-    return selection.connection.execute(query.limit(_LATEST)).all()
-
-
-def _latest_voicing(selection: Selection) -> Select[int]:
-    """Those of a group are among the latest of all that voice the intent."""
-    return selection.pks(_voicing(selection.narrowed(naming=None)))
+    return selection.connection.execute(select(*selection.duels(_LATEST).c["opinion_pk", "rival", "sign"])).all()
 
 
 @remembered
-def _voicing(selection: Selection) -> Sequence[int]:
+def _latest_voicing(selection: Selection) -> Sequence[int]:
     voiced = intents.alias()
     query = select(voiced.c.comment_pk).filter_by(subject_key=selection.key, intent=selection.scope.voicing)
     is_selected = selection.probing.pks().where(stances.c.comment_pk == voiced.c.comment_pk).exists()
     query = query.where(*selection.near(voiced.c.comment_pk), is_selected).order_by(voiced.c.comment_pk.desc())
     return selection.connection.scalars(query.limit(_LATEST)).all()
+
+
+@remembered
+def _names_voiced(selection: Selection) -> Sequence[Row[int, str]]:
+    return selection.connection.execute(names_in(_latest_voicing(selection))).all()
+
+
+def _voicing(selection: Selection) -> Sequence[int]:
+    """The comments that may be quoted."""
+    if theme := selection.scope.theme:
+        return [each.comment_pk for each in _quoter(selection).best(*opinions_in(selection), topic=theme)]
+    if name := selection.scope.naming:
+        key = selection.rules.key_of(name)
+        return [pk for pk, named in _names_voiced(selection.narrowed(naming=None)) if named == key]
+    return _latest_voicing(selection)
 
 
 def _quoter(selection: Selection) -> Quoter:

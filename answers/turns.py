@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from itertools import chain, groupby, pairwise
 from math import copysign
 from typing import Final, Literal, NamedTuple, TypeVar
@@ -15,7 +15,7 @@ from .counting.rankings import largest_threads
 from .counting.reasons import Sides, sides_by_topic
 from .counting.selection import Selection
 from .counting.totals import Count, totals
-from .counting.trends import by_hour, main_span, sizes_by_hour
+from .counting.trends import by_hour, end_of, main_span, sizes_by_hour, start_of
 from .wording import listed, share, shortened, signed
 
 Kind = Literal["mood", "volume"]
@@ -23,7 +23,7 @@ _Cause = TypeVar("_Cause")
 
 _MOST: Final = {"mood": 3, "volume": 2}
 _TOPICS, _THREADS, _THREADS_WEIGHED = 3, 2, 8
-_PERIODS, _LONG = 100, timedelta(days=30)
+_PERIODS: Final = 100
 _FEWEST: Final = 3
 _LEAST_PART: Final = 0.05
 """What accounts for less of a change is not named."""
@@ -174,14 +174,11 @@ def _periods(selection: Selection) -> tuple[list[datetime], list[list[Sequence[i
     if not (sizes := sizes_by_hour(selection)):
         return [], []
     (first, last), sums = main_span(sizes), by_hour(selection)
-    by_day, inside = last - first > _LONG, [hour for hour in sizes if first <= hour <= last]
+    span, inside = last - first, [hour for hour in sizes if first <= hour <= last]
     least = sum(sizes[hour] for hour in inside) / _PERIODS
 
-    def start_of(hour: datetime) -> datetime:
-        return (hour.astimezone(selection.zone).replace(hour=0, minute=0, fold=0) if by_day else hour).astimezone(UTC)
-
     edges, periods, size = list[datetime](), list[list[Sequence[int]]](), 0
-    for start, alike in groupby(inside, start_of):
+    for start, alike in groupby(inside, lambda hour: start_of(hour, span, selection.zone)):
         if not periods or size >= least:
             edges.append(start)
             periods.append([])
@@ -189,7 +186,7 @@ def _periods(selection: Selection) -> tuple[list[datetime], list[list[Sequence[i
         for hour in alike:
             periods[-1].append(sums[hour])
             size += sizes[hour]
-    edges.append(start_of(start_of(last) + timedelta(hours=30)) if by_day else last + timedelta(hours=1))
+    edges.append(end_of(last, span, selection.zone))
     since, until = selection.period
     return [min(max(edge, since), until).astimezone(selection.zone) for edge in edges], periods
 

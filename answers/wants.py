@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from itertools import accumulate
 from math import sqrt
 from typing import Any, Final, Literal, NamedTuple
@@ -13,7 +13,7 @@ from .counting.reasons import sides_by_topic
 from .counting.scope import Intent
 from .counting.selection import Selection
 from .counting.totals import count_comments
-from .counting.trends import main_span, sizes_by_hour
+from .counting.trends import end_of, main_span, sizes_by_hour, start_of
 
 INTENTS: Final[tuple[Intent, ...]] = ("request", "problem", "question")
 _FEWEST, _STANDING_OUT, _RISE, _STANDARD_ERRORS = 3, 2, 2, 2
@@ -50,12 +50,14 @@ def halves_of(selection: Selection) -> Halves | None:
     if not (sizes := sizes_by_hour(selection)):
         return None
     first, last = main_span(sizes)
-    until = selection.until or last + timedelta(hours=1)
+    span, zone = last - first, selection.zone
+    until = selection.until or end_of(last, span, zone)
     if since := selection.since:
         return since - min(until - since, since - EARLIEST_CREDIBLE), since, until
     half = sum(sizes.values()) / 2
     passed = zip(list(sizes)[1:], accumulate(sizes.values()), strict=False)
-    return next(((first, hour, until) for hour, before in passed if before >= half), None)
+    start, middles = start_of(first, span, zone), (start_of(hour, span, zone) for hour, n in passed if n >= half)
+    return next(((start, middle, until) for middle in middles if middle > start), None)
 
 
 def find_wants(selection: Selection, intent: Intent, halves: Halves | None, size: int, offset: int = 0) -> Wants:

@@ -20,7 +20,9 @@ _SUPPOSITION: Final = re.compile(
 
 def sentences(text: str) -> list[tuple[int, int]]:
     """Where each starts and ends, without the blanks round it."""
-    ends = [each.end() for each in _END.finditer(text) if not _ABBREVIATED.search(text[: each.end()][-6:])]
+    ends = [
+        each.end() for each in _END.finditer(text) if not _ABBREVIATED.search(text[max(each.end() - 6, 0) : each.end()])
+    ]
     pieces = ((start, text[start:end]) for start, end in zip([0, *ends], [*ends, len(text)], strict=True))
     return [(at + len(each) - len(each.lstrip()), at + len(each.rstrip())) for at, each in pieces if each.strip()]
 

@@ -1,7 +1,7 @@
 """The vector that stands for an opinion's topic, as a short text that JSON and SQL can hold."""
 
 from base64 import b64decode, b64encode
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Final
 
 import numpy as np
@@ -22,13 +22,17 @@ def topic_vectors(codes: Sequence[str]) -> NDArray[np.float32]:
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9)
 
 
-def likeness(codes: Sequence[str], topic: Sequence[str], background: Sequence[str]) -> list[float]:
-    """For each code, its cosine with the middle of a topic's, once what it shares with other opinions is taken out.
+def likeness(topic: NDArray[np.float32], usual: NDArray[np.float32]) -> Callable[[Sequence[str]], list[float]]:
+    """For each code, its cosine with the middle of a topic's vectors, once what it shares with others is taken out.
 
     A broad topic takes many opinions that fit no other. The plain middle is theirs, and this one points at the rest.
     """
-    usual = topic_vectors(background)
     centre, spread = usual.mean(0), np.cov(usual.T)
     whiten = np.linalg.inv(np.linalg.cholesky(spread + np.eye(TOPIC_SIZE) * (np.trace(spread) / TOPIC_SIZE + 1e-6))).T
-    vectors, middle = (topic_vectors(codes) - centre) @ whiten, (topic_vectors(topic).mean(0) - centre) @ whiten
-    return (vectors @ middle / (np.linalg.norm(vectors, axis=1) * np.linalg.norm(middle)).clip(1e-9)).tolist()
+    middle = (topic.mean(0) - centre) @ whiten
+
+    def cosines(codes: Sequence[str]) -> list[float]:
+        vectors = (topic_vectors(codes) - centre) @ whiten
+        return (vectors @ middle / (np.linalg.norm(vectors, axis=1) * np.linalg.norm(middle)).clip(1e-9)).tolist()
+
+    return cosines

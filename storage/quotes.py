@@ -2,18 +2,22 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from heapq import heappop, heappush
+from itertools import chain
 from math import log10
 from typing import Any, Final, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, false, func, select
 
 from ..core.sentences import LINK, is_asserted, passage_round, sentence_round, width
-from ..core.topics import likeness
-from ..core.words import words_of
+from ..core.topics import likeness, topic_vectors
+from ..core.words import plain_words, stored_words
 from .counts.stances import SIGNS
 from .db.family_tables import families
 from .db.sql import among
@@ -37,7 +41,6 @@ _VOTED_DOWN: Final = 0.6
 SOURCE: Final = comments.c["pk", "text", "score", "author", "platform", "community", "created_at", "url"]
 _WORDING = opinions.c["topic_code", "expression", "target"]
 _named, _alike = subjects.alias("named"), mentions.alias("alike")
-_MENTIONS = mentions.outerjoin(opinions, opinions.c.pk == mentions.c.opinion_pk)
 _SUREST = (
     select(func.max(_alike.c.confidence))
     .where(_alike.c.comment_pk == mentions.c.comment_pk, _alike.c.subject_key.concat("") == mentions.c.subject_key)
@@ -50,10 +53,13 @@ _CANDIDATES = (
     .add_columns(*_WORDING)
     .add_columns(stances.c.confidence.label("sure"), stances.c.labelled, _SUREST.label("surest"))
     .add_columns(mentions.c.step, _named.c.key.label("named"), _named.c.family.label("named_family"), subjects.c.family)
-    .join_from(_MENTIONS, comments, comments.c.pk == mentions.c.comment_pk)
-    .outerjoin(
-        stances, (stances.c.comment_pk == mentions.c.comment_pk) & (stances.c.subject_key == mentions.c.subject_key)
+    .outerjoin_from(
+        mentions,
+        stances,
+        (stances.c.comment_pk == mentions.c.comment_pk) & (stances.c.subject_key == mentions.c.subject_key),
     )
+    .outerjoin(comments, comments.c.pk == mentions.c.comment_pk)
+    .outerjoin(opinions, opinions.c.pk == mentions.c.opinion_pk)
     .outerjoin(results, results.c.pk == opinions.c.result_pk)
     .outerjoin(families, families.c.key == mentions.c.about_key)
     .outerjoin(_named, _named.c.key == families.c.subject_key)
@@ -103,10 +109,19 @@ def quote_from(row: Row[*tuple[Any, ...]], start: int, end: int, *, marked: bool
     return Quote(row.pk, parts, row.score, row.author, row.platform, row.community, row.created_at, row.url, **marks)
 
 
-class _Other(NamedTuple):
-    code: str
-    stems: set[str]
-    topic: int | None
+class _Background(NamedTuple):
+    """Opinions from all over the database."""
+
+    vectors: NDArray[np.float32]
+    topics: NDArray[np.int64]
+    stems: list[set[str]]
+
+
+class _Yardstick(NamedTuple):
+    """How well an opinion fits a topic, by its vector and by its words. Each is from 0 to 1."""
+
+    by_vector: Callable[[Sequence[str]], list[float]]
+    by_words: Callable[[Row[Any]], float]
 
 
 class Quoter:
@@ -114,6 +129,7 @@ class Quoter:
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
+        self._yardsticks: dict[tuple[int, frozenset[str]], _Yardstick | None] = {}
 
     def best(
         self, *conditions: ColumnElement[bool], topic: int | None = None, least: float = LEAST_MERIT
@@ -122,48 +138,74 @@ class Quoter:
         query = _CANDIDATES.where(*conditions, *([mentions.c.theme_pk == topic] if topic else []))
         surest = mentions.c.closeness if topic else mentions.c.confidence
         rows = self._connection.execute(query.order_by(surest.desc(), mentions.c.opinion_pk.desc())).all()
-        merits = zip(map(_merit, rows, self._fits(rows, topic)), rows, strict=True)
-        weighed = [(merit * acclaim(row.score), row) for merit, row in merits if merit > least]
-        weighed.sort(key=lambda pair: (-pair[1].labelled, -pair[0]))
-        return one_each(_quote(row) for _, row in weighed if _is_fit(row))
+        codes = list(filter(None, (row.topic_code for row in rows)))
+        yardstick = self._yardstick(topic, {row.subject_key for row in rows}) if topic and codes else None
+        fits = dict(zip(codes, yardstick.by_vector(codes), strict=True)) if yardstick else {}
 
-    def _fits(self, rows: Sequence[Row[Any]], topic: int | None) -> list[float]:
-        """How well each opinion's vector and words fit the topic, from 0 to 1. It is 1 where that cannot be told."""
-        own = [row.topic_code for row in rows if row.topic_code]
-        others = [each for each in self._background if each.topic != topic] if topic and own else []
-        if len(others) < _BACKGROUND // 5:
-            return [1] * len(rows)
+        def merit(row: Row[Any], closely: bool) -> float:
+            fit = fits.get(row.topic_code, 1)
+            if closely and yardstick and row.topic_code:
+                fit *= yardstick.by_words(row)
+            return _merit(row, fit, closely)
+
+        return one_each(_quote(row) for row in _best_first(rows, merit, least) if _is_fit(row))
+
+    def _yardstick(self, topic: int, keys: set[str]) -> _Yardstick | None:
         # A small subject's few opinions would all be near their own middle.
-        keys = {*(row.subject_key for row in rows), *self._largest}
-        members = self._connection.execute(_MEMBERS, {"keys": keys, "topic": topic}).all()
-        codes = [row.topic_code for row in members] or own
-        cosines = dict(zip(own, likeness(own, codes, [each.code for each in others]), strict=True))
-        inside = Counter(stem for row in members for stem in _stems(row.expression, row.target))
-        outside = Counter(stem for each in others for stem in each.stems)
+        if (asked := (topic, frozenset({*keys, *self._largest}))) not in self._yardsticks:
+            self._yardsticks[asked] = self._measure(*asked)
+        return self._yardsticks[asked]
 
-        def fit(row: Row[Any]) -> float:
+    def _measure(self, topic: int, keys: frozenset[str]) -> _Yardstick | None:
+        """None where too few opinions have vectors to tell."""
+        background = self._background
+        others = np.flatnonzero(background.topics != topic)
+        if len(others) < _BACKGROUND // 5:
+            return None
+        if not (members := self._connection.execute(_MEMBERS, {"keys": keys, "topic": topic}).all()):
+            return None
+        cosines = likeness(topic_vectors([code for code, *_ in members]), background.vectors[others])
+        inside = Counter(chain.from_iterable(_stems(*words) for _, *words in members))
+        outside = Counter(chain.from_iterable(background.stems[each] for each in others.tolist()))
+
+        def by_words(row: Row[Any]) -> float:
             # Mere praise or blame can have a topic's vector from its neighbours, but a reader sees no topic in it.
             stems = _stems(row.expression, row.target) - _stems(row.about)
             odds = max((max(inside[each] - 1, 0) / (outside[each] + 1) for each in stems), default=0)
-            telling, cosine = min(1, odds * len(others) / len(codes) / _TELLING), cosines[row.topic_code]
-            return cosine**2 * (0.4 + 0.6 * telling) * (cosine >= _LEAST_TYPICAL)
+            return 0.4 + 0.6 * min(1, odds * len(others) / len(members) / _TELLING)
 
-        return [fit(row) if row.topic_code else 1 for row in rows]
+        return _Yardstick(lambda codes: [each**2 * (each >= _LEAST_TYPICAL) for each in cosines(codes)], by_words)
 
     @cached_property
-    def _background(self) -> list[_Other]:
-        """Opinions from all over the database."""
+    def _background(self) -> _Background:
         connection = self._connection
         first, last = (connection.execute(select(end(opinions.c.pk))).scalar_one() for end in (func.min, func.max))
         rows = connection.execute(_SPREAD, {"pks": range(first, last + 1, (last - first) // _BACKGROUND + 1)}).all()
         if len(rows) < _BACKGROUND // 2:
             # Erasure and re-analysis leave gaps.
             rows = connection.execute(_LATEST).all()
-        return [_Other(row.topic_code, _stems(row.expression, row.target), row.topic) for row in rows]
+        vectors, topics = topic_vectors([row.topic_code for row in rows]), np.array([row.topic or 0 for row in rows])
+        return _Background(vectors, topics, [_stems(row.expression, row.target) for row in rows])
 
     @cached_property
     def _largest(self) -> Sequence[str]:
         return self._connection.scalars(_LARGEST).all()
+
+
+def _best_first(rows: Sequence[Row[Any]], merit: Callable[[Row[Any], bool], float], least: float) -> Iterator[Row[Any]]:
+    """To read a row's words closely is slow, and can only lower its merit, so it waits until the row is ahead."""
+
+    def entry(number: int, closely: bool) -> list[tuple[int, float, int, bool]]:
+        value = merit(row := rows[number], closely)
+        return [(-row.labelled, -value * acclaim(row.score), number, closely)] if value > least else []
+
+    queue = sorted(each for number in range(len(rows)) for each in entry(number, False))
+    while queue:
+        *_, number, is_read = heappop(queue)
+        if is_read:
+            yield rows[number]
+        elif again := entry(number, True):
+            heappush(queue, *again)
 
 
 def one_each(quotes: Iterable[Quote]) -> Iterator[Quote]:
@@ -182,10 +224,11 @@ def acclaim(score: int | None) -> float:
 
 
 def _stems(*texts: str | None) -> set[str]:
-    return {word.folded[:_STEM] for text in texts for word in words_of(text or "")}
+    words = (stored_words(text) or plain_words(text) for text in texts if text)
+    return {word[:_STEM] for each in words for word in each.split()}
 
 
-def _merit(row: Row[Any], fit: float) -> float:
+def _merit(row: Row[Any], fit: float, closely: bool) -> float:
     """It grows with the chance that the words are on this topic, of this subject, and on this side. 0 is unfit."""
     if row.labelled:
         return 2 + fit
@@ -193,7 +236,7 @@ def _merit(row: Row[Any], fit: float) -> float:
     if SIGNS[row.meant] != row.sign or (row.named and not is_own):
         return 0
     # Where the sentence does not name the subject, it is about something else as often as not.
-    naming = (1 if _is_named_near(row) else 0.6) if is_own else 0.4
+    naming = (0.6 if closely and not _is_named_near(row) else 1) if is_own else 0.4
     # Where the model took no side, the stance has the confidence of an opinion, which promises far less.
     sure = _LEAST_SURE if row.sure == row.surest else row.sure
     sincere = 1 - (row.sarcasm or 0) * (row.sign > 0)

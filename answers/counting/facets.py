@@ -10,7 +10,7 @@ from ...storage.db.rollup_tables import ALL_DAYS, FILTERED, SIDES, VOTES, Facet,
 from ...storage.db.subject_tables import UNATTRIBUTED, WHOLE, mentions, stances
 from ...storage.db.tables import comments
 from .cells import WEIGHT, added, in_pieces, lens
-from .selection import Conditions, Selection
+from .selection import Among, Conditions, Selection, is_among
 
 _Query = Select[*tuple[Any, ...]]
 
@@ -58,7 +58,6 @@ def by_facet(
 def rolled_cells(selection: Selection, facet: Facet) -> Conditions | None:
     """On `tally_facets`, apart from the period. None if it does not know all that the selection asks."""
     tally, given = tally_facets.c, selection.given - {"mentioning"}
-    is_voiced = bool(given & {"intent", "voicing"})
     if not selection.is_rolled or (selection.key == WHOLE and facet != Facet.THREAD) or selection.key == UNATTRIBUTED:
         return None
     if facet in FILTERED and not selection.is_timed:
@@ -66,7 +65,7 @@ def rolled_cells(selection: Selection, facet: Facet) -> Conditions | None:
         return known and [*known, tally.day == ALL_DAYS]
     if not given <= ({"platform"} if facet == Facet.THREAD else {"intent", "voicing"}):
         return None
-    if facet == Facet.NAMED and not is_voiced:
+    if (facet == Facet.NAMED and "voicing" not in given) or (facet == Facet.SPELLING and selection.is_timed):
         return None
     return [*(lens(selection, tally_facets, given) or ()), *([] if selection.is_timed else [tally.day > ALL_DAYS])]
 
@@ -94,11 +93,11 @@ def _each(selection: Selection, facet: Facet) -> _Query:
     return query.where(*(each.is_not(None) for each in keys)).group_by(row.comment_pk, *keys)
 
 
-def names_in(pks: Select[int]) -> _Query:
+def names_in(pks: Among) -> _Query:
     """Each of these comments, with the key of each subject that it names in its own text as an `item`."""
     return (
         select(name_uses.c.comment_pk, families.c.subject_key.label("item"))
         .join_from(name_uses, families, families.c.key == name_uses.c.key)
-        .where(name_uses.c.comment_pk.in_(pks), name_uses.c.own == 1, families.c.subject_key != UNATTRIBUTED)
+        .where(is_among(name_uses.c.comment_pk, pks), name_uses.c.own == 1, families.c.subject_key != UNATTRIBUTED)
         .distinct()
     )

@@ -154,7 +154,8 @@ class Selection:
     def sampled_mentions(self, step: int) -> Select[int]:
         """The comments that mention the subject, and whose `pk`s are multiples of `step`."""
         lists = (each.where(each.selected_columns[0] % step == 0) for each in self._mentioning())
-        return self.narrowed(mentioning=True).pks(select(union_all(*lists).subquery()))
+        sample = select(union_all(*lists).subquery())
+        return self.narrowed(mentioning=True).pks(sample) if self.given or self.is_timed else sample
 
     def rows(self, among: Among | None = None) -> Conditions:
         """On `stances`. They leave one row for each comment, or for each that is `among` these `pk`s."""
@@ -243,10 +244,10 @@ class Selection:
             *([exists().where(*whole, *passing)] if passing else []),
         ]
 
-    def duels(self) -> Subquery:
+    def duels(self, latest: int | None = None) -> Subquery:
         """The subject's comparisons, from either side, each with its `rival` and a `sign` of 1 where it is preferred.
 
-        A rival counts under its top ancestor, unless the subject shares that.
+        A rival counts under its top ancestor, unless the subject shares that. Each side may be cut to its `latest`.
         """
         inside = self.inside
         rival = case((subjects.c.family == self.rules.lineage(self.key)[-1], subjects.c.key), else_=subjects.c.family)
@@ -258,7 +259,9 @@ class Selection:
             .where(mentions.c.sign != 0, *self.near(mentions.c.comment_pk), *self.mentioned())
             for ours, theirs, sign in ((judged, other, mentions.c.sign), (other, judged, -mentions.c.sign))
         )
-        return union_all(*sides).subquery()
+        last = mentions.c.comment_pk.desc()
+        cut = (select(each.order_by(last).limit(latest).subquery()) if latest else each for each in sides)
+        return union_all(*cut).subquery()
 
     def _naming(self, keys: Collection[str]) -> Select[int]:
         """The comments that name one of these subjects. It may leave out some that are not in the period."""
@@ -305,7 +308,7 @@ class Selection:
         given = self.given & ({"thread"} if self.is_probing else LISTED)
         is_listed = among is not None or bool(given or (self.hits and self.hits.are_few))
         if among is not None:
-            found.append(pk.in_(among) if isinstance(among, Select) else sql.among(pk, list(among)))
+            found.append(is_among(pk, among))
         elif self.scope.intent and not (is_listed or self.is_timed or keys is None or UNATTRIBUTED in keys):
             # About a tenth of all comments have each intent, which is more than a period is likely to have.
             having = select(_intents.c.comment_pk).filter_by(intent=self.scope.intent)
@@ -319,6 +322,10 @@ class Selection:
         # No index has all subjects by time, but one has the whole comments.
         wholes = select(_others.c.comment_pk).where(_others.c.subject_key == WHOLE, *self.passing(_others))
         return [key != WHOLE, pk.in_(wholes), *found]
+
+
+def is_among(pk: ColumnElement[int], pks: Among) -> ColumnElement[bool]:
+    return pk.in_(pks) if isinstance(pks, Select) else sql.among(pk, list(pks))
 
 
 def remembered(count: Callable[[Selection], _Answer]) -> Callable[[Selection], _Answer]:

@@ -25,6 +25,7 @@ Hours = Mapping[datetime, Sequence[int]]
 MOST_PERIODS: Final = 2_500
 
 _HOUR, _DAY = timedelta(hours=1), timedelta(days=1)
+_LONG: Final = 30 * _DAY
 _STEPS: Final = {
     "hour": _HOUR,
     "3 hours": 3 * _HOUR,
@@ -122,6 +123,15 @@ def main_span(sizes: Mapping[datetime, int]) -> tuple[datetime, datetime]:
     reach = max(_STRAY_SPANS * (high - low), 30 * _DAY)
     near = [hour for hour in (*early, *late) if low - hour <= reach and hour - high <= reach]
     return min(near), max(near)
+
+
+def start_of(hour: datetime, span: timedelta, zone: ZoneInfo) -> datetime:
+    """In a long span, that of the hour's day."""
+    return (hour.astimezone(zone).replace(hour=0, minute=0, fold=0) if span > _LONG else hour).astimezone(UTC)
+
+
+def end_of(hour: datetime, span: timedelta, zone: ZoneInfo) -> datetime:
+    return start_of(start_of(hour, span, zone) + (30 if span > _LONG else 1) * _HOUR, span, zone)
 
 
 def _trend(selection: Selection, hours: Hours, step: str, edges: list[datetime]) -> Trend:

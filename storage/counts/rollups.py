@@ -162,7 +162,8 @@ def _cells(rolled: Rolled, rows: Collection[Stance | Mention]) -> Iterator[Cell]
         parts[key] += [(Facet.RIVAL_TOPIC, rival, topic, level, sign)] if topic else []
     for key, own in parts.items():
         for facet, item, topic, confidence, sums in _once(own, votes):
-            yield tally_facets, (key, facet.value, "", day, item, topic, "", intents), sums
+            when = NO_DAY if facet == Facet.SPELLING else day
+            yield tally_facets, (key, facet.value, "", when, item, topic, "", intents), sums
             for place, bits in lenses(confidence) if facet in FILTERED else ():
                 yield tally_facets, (key, facet.value, place, ALL_DAYS, item, topic, platform, bits), sums
 

@@ -42,6 +42,7 @@ class Facet(IntEnum):
     NAMED = 4
     """The subjects that a request, a question or a problem names."""
     SPELLING = 5
+    """All its cells are for `NO_DAY`."""
     THREAD = 6
 
 
