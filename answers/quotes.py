@@ -1,7 +1,7 @@
 """Quotes for a topic, a comparison, a wish, or for their votes. Each list has the best first."""
 
 from collections.abc import Iterator, Sequence
-from typing import Final
+from typing import Any, Final
 
 from sqlalchemy import Row, func, select
 
@@ -16,13 +16,13 @@ from ..storage.db.tables import comments, results
 from ..storage.quotes import LEAST_MERIT, SOURCE, WHOLE_WIDTH, Quote, Quoter, acclaim, one_each, quote_from
 from .counting.attention import most_voted
 from .counting.facets import names_in
-from .counting.reasons import opinions_in
+from .counting.listing import newest
 from .counting.scope import Intent
 from .counting.selection import Selection, remembered
 
 _WEIGHED: Final = 60
 _LATEST: Final = 2_000
-"""Comparisons and wishes are quoted from this many, those stored last."""
+"""Where no index has the surest opinions first, quotes come from this many of the latest comments."""
 _LIKELY: Final = 0.4
 """An intent counts from a lower chance, at which many a comment lacks it."""
 _SURE: Final = 0.35
@@ -31,7 +31,7 @@ _SURE: Final = 0.35
 
 def quotes_on(selection: Selection, meant: Polarity, topic: int | None = None) -> Iterator[Quote]:
     """Of praise or of blame, on one topic or on any."""
-    return _quoter(selection).best(*opinions_in(selection), mentions.c.sign == SIGNS[meant], topic=topic)
+    return _best(selection, topic, SIGNS[meant])
 
 
 def most_voted_quotes(selection: Selection) -> Iterator[Quote]:
@@ -44,7 +44,8 @@ def most_voted_quotes(selection: Selection) -> Iterator[Quote]:
 
 def quotes_preferring(selection: Selection, rival: str, winner: int, topic: int | None = None) -> Iterator[Quote]:
     """Of comparisons that name both. `winner` is 1 for the subject, and -1 for the rival with this key."""
-    chosen = [row.opinion_pk for row in _latest_duels(selection) if (row.rival, row.sign) == (rival, winner)]
+    duels = (row for row in _latest_duels(selection) if topic in (None, row.theme_pk))
+    chosen = [row.opinion_pk for row in duels if (row.rival, row.sign) == (rival, winner)]
     named = (func.replace(comments.c.text, name, "") != comments.c.text for name in mentions.c["about", "compared_to"])
     return _quoter(selection).best(
         among(mentions.c.opinion_pk, chosen),
@@ -78,9 +79,30 @@ def quotes_voicing(selection: Selection) -> Iterator[Quote]:
     return one_each(quote_from(row, *at, checked=row.checked, marked=False) for row, at in shown if at)
 
 
+def _best(selection: Selection, topic: int | None, sign: int | None = None) -> Iterator[Quote]:
+    if topic and not (selection.given or selection.is_timed):
+        chosen = mentions.c.subject_key == selection.key
+        return _quoter(selection).best(chosen, *([] if sign is None else [mentions.c.sign == sign]), topic=topic)
+    latest = _latest_opinions(selection.narrowed(theme=None))
+    pks = [pk for pk, theme_pk, side in latest if topic in (None, theme_pk) and sign in (None, side)]
+    own = selection.unindexed(mentions.c.subject_key) == selection.key
+    return _quoter(selection).best(among(mentions.c.opinion_pk, pks), own, topic=topic)
+
+
 @remembered
-def _latest_duels(selection: Selection) -> Sequence[Row[int, str, int]]:
-    return selection.connection.execute(select(*selection.duels(_LATEST).c["opinion_pk", "rival", "sign"])).all()
+def _latest_opinions(selection: Selection) -> Sequence[Row[Any]]:
+    # These two are asked of each opinion, and not of the comment's stance.
+    plain = selection.narrowed(polarity=None, confidence=None)
+    pks = _latest_voicing(plain) if selection.scope.voicing else newest(plain, _LATEST)
+    query = select(*mentions.c["opinion_pk", "theme_pk", "sign"]).where(among(mentions.c.comment_pk, list(pks)))
+    own = selection.unindexed(mentions.c.subject_key) == selection.key
+    return selection.connection.execute(query.where(own, *selection.judged(mentions))).all()
+
+
+@remembered
+def _latest_duels(selection: Selection) -> Sequence[Row[Any]]:
+    sides = (each.order_by(mentions.c.comment_pk.desc()).limit(_LATEST) for each in selection.duels())
+    return [row for side in sides for row in selection.connection.execute(side)]
 
 
 @remembered
@@ -100,7 +122,7 @@ def _names_voiced(selection: Selection) -> Sequence[Row[int, str]]:
 def _voicing(selection: Selection) -> Sequence[int]:
     """The comments that may be quoted."""
     if theme := selection.scope.theme:
-        return [each.comment_pk for each in _quoter(selection).best(*opinions_in(selection), topic=theme)]
+        return [each.comment_pk for each in _best(selection, theme)]
     if name := selection.scope.naming:
         key = selection.rules.key_of(name)
         return [pk for pk, named in _names_voiced(selection.narrowed(naming=None)) if named == key]

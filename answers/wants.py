@@ -62,7 +62,8 @@ def halves_of(selection: Selection) -> Halves | None:
 
 def find_wants(selection: Selection, intent: Intent, halves: Halves | None, size: int, offset: int = 0) -> Wants:
     """In groups, by their topics and by the other things that the comments name."""
-    parts = [selection.between(*each) for each in (halves[:2], halves[1:])] if halves else []
+    later = selection if selection.since or not halves else selection.between(*halves[1:])
+    parts = [selection.between(*halves[:2]), later] if halves else []
     talk = list(map(count_mentions, parts))
     voiced, *earlier_and_later = (each.narrowed(voicing=intent) for each in (selection, *parts))
     total = count_comments(voiced)

@@ -1,5 +1,6 @@
 """`threadtone dashboard`: serve the web pages."""
 
+import gc
 from contextlib import closing, suppress
 from functools import partial
 from typing import Annotated, Final
@@ -54,6 +55,8 @@ def dashboard(
         server, chores = web_server(site, access), Chores(rest_seconds=60)
         chores.in_slices(_UPKEEP_SECONDS, recount_queued)
         chores.in_slices(_UPKEEP_SECONDS, model_in_use.analyze_dependants)
+        # A full collection would otherwise walk every module's objects in the middle of some page.
+        gc.freeze()
         start([lambda: chores.run_until(lambda: server.should_exit, step)])
         with suppress(KeyboardInterrupt), closing(uploads):
             server.run([listener])

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Any, Final
 
-from sqlalchemy import ColumnElement, Select, Subquery, case, func, literal, select
+from sqlalchemy import ColumnElement, Select, Subquery, case, func, literal, select, union_all
 
 from ...storage.db.family_tables import families, name_uses
 from ...storage.db.rollup_tables import ALL_DAYS, FILTERED, SIDES, VOTES, Facet, tally_facets
@@ -83,7 +83,7 @@ def _each(selection: Selection, facet: Facet) -> _Query:
         query = names_in(selection.pks()).where(families.c.subject_key != selection.key)
         return query.add_columns(literal(0).label("best"), literal(0).label("worst"))
     if facet in (Facet.RIVAL, Facet.RIVAL_TOPIC):
-        row = selection.duels().c
+        row = union_all(*selection.duels()).subquery().c
         query, item = select(row.comment_pk), row.rival
     else:
         row = mentions.c

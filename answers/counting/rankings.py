@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from heapq import nlargest
 from typing import NamedTuple
 
-from sqlalchemy import Connection, Subquery, case, func, literal, literal_column, select, union_all
+from sqlalchemy import Connection, Subquery, case, func, literal, literal_column, select, tuple_, union_all
 
 from ...core.analysis import Polarity
 from ...storage.counts.stances import SIGNS
@@ -29,7 +29,7 @@ from .facets import by_facet
 from .selection import Conditions, Selection, remembered
 from .totals import Count, are_few, count_comments, totals_by_subject
 
-MOST_READ, _AT_ONCE = 100_000, 10_000
+MOST_READ, _MOST_CONTENDERS = 100_000, 5_000
 
 Thread = tuple[str, str]
 """Its platform and its id."""
@@ -64,12 +64,14 @@ def largest_subjects(
     """The keys and names of those with no parent, or only of those not `declared`, whose names hold `named`."""
     wanted = [subjects.c.parent_key.is_(None) if declared else ~subjects.c.declared]
     wanted += [subjects.c.name.icontains(named, autoescape=True)] if named else []
+    # The names are searched in one pass, where a join would look up each subject in the order of their sizes.
+    found = select(subjects.c.key).where(*wanted).correlate(None)
     keys = _contenders(selection, offset + size, fewest, wanted) if _has_many_rows(selection) else None
     rows = cells_by_subject(selection, keys) if has_one_cell(selection) else _sizes(selection, keys)
     query = (
         select(*subjects.c["key", "name"])
         .join_from(rows, subjects, subjects.c.key == rows.c.subject_key.concat(""))
-        .where(*wanted, rows.c.comments >= fewest)
+        .where(*wanted, rows.c.comments >= fewest, *([rows.c.subject_key.in_(found)] if named else []))
         .order_by(rows.c.comments.desc(), func.lower(subjects.c.name), subjects.c.key)
     )
     return dict(selection.connection.execute(query.limit(size).offset(offset)).all())
@@ -85,24 +87,28 @@ def _sizes(selection: Selection, keys: Collection[str] | None) -> Subquery:
 def _has_many_rows(selection: Selection) -> bool:
     """Whether to count all subjects at once would read that many, where rollups could spare it."""
     wholes = selection.about(WHOLE)
-    if not (wholes.given and wholes.is_rolled and is_tallied(wholes)) or has_one_cell(selection):
+    if not (wholes.is_rolled and is_tallied(wholes)) or has_one_cell(selection):
         return False
     return count_comments(wholes.narrowed(**dict.fromkeys(wholes.given - {"community", "tag"}))) > MOST_READ
 
 
-def _contenders(selection: Selection, size: int, fewest: int, wanted: Conditions) -> list[str]:
-    """No subject has more under a filter than in all, so those that are too small in all need no count."""
+def _contenders(selection: Selection, size: int, fewest: int, wanted: Conditions) -> list[str] | None:
+    """No subject has more under a filter than in all, so those that are too small in all need no count.
+
+    None if too many are left.
+    """
     tally, sizes = tally_subjects.c, dict[str, int]()
-    ranked = select(tally.subject_key, tally.comments).order_by(tally.comments.desc(), tally.subject_key)
+    ranked = select(tally.subject_key).order_by(tally.comments.desc(), tally.subject_key)
     ranked = ranked.join(subjects, subjects.c.key == tally.subject_key.concat("")).where(*wanted)
     done, least = 0, fewest
-    while True:
-        limit = min(max(size, done), _AT_ONCE)
-        rows = selection.connection.execute(ranked.where(tally.comments >= least).limit(limit).offset(done)).all()
-        if not rows:
+    while done < _MOST_CONTENDERS:
+        limit = max(size, done)
+        keys = selection.connection.scalars(ranked.where(tally.comments >= least).limit(limit).offset(done)).all()
+        if not keys:
             return [key for key, number in sizes.items() if number >= least]
-        sizes |= dict(selection.connection.execute(select(_sizes(selection, [key for key, _ in rows]))).all())
+        sizes |= dict(selection.connection.execute(select(_sizes(selection, keys))).all())
         done, least = done + limit, max([least, *nlargest(size, sizes.values())[size - 1 :]])
+    return None
 
 
 def subject_totals(selection: Selection, size: int, *, declared: bool = True) -> list[tuple[str, Count]]:
@@ -175,8 +181,8 @@ def largest_threads(selection: Selection, size: int, offset: int = 0, *, titled:
     if selection.scope.platform:
         query = query.where(rows.c.platform == selection.scope.platform)
     if titled:
-        own = (threads.c.id == rows.c.thread_id) & (threads.c.platform == rows.c.platform)
-        query = query.join_from(rows, threads, own).where(threads.c.title.icontains(titled, autoescape=True))
+        named = select(threads.c.id, threads.c.platform).where(threads.c.title.icontains(titled, autoescape=True))
+        query = query.where(tuple_(rows.c.thread_id, rows.c.platform).in_(named))
     query = query.order_by(rows.c.comments.desc(), rows.c.thread_id, rows.c.platform).limit(size).offset(offset)
     found = {(platform, id_): Count(*counts) for platform, id_, *counts in selection.connection.execute(query)}
     found = found if "authors" in rows.c else thread_totals(selection, found)

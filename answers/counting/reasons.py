@@ -1,17 +1,15 @@
 """Both sides of each topic, for a subject or in its comparisons with a rival."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from sqlalchemy import Subquery, func, select
+from sqlalchemy import Subquery, select
 
 from ...core.intervals import smoothed_net
 from ...storage.db.rollup_tables import SIDES, Facet
-from ...storage.db.subject_tables import mentions
 from ...storage.db.theme_tables import themes
 from ..themes import SHOWN
 from .facets import by_facet
-from .scope import ALL
-from .selection import Conditions, Selection, remembered
+from .selection import Selection, remembered
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,23 +29,6 @@ class Sides:
     def smoothed(self) -> tuple[float, float]:
         """The net, and its standard error by chance."""
         return smoothed_net(max(self.comments, self.positive + self.negative), self.positive, self.negative)
-
-
-def opinions_in(selection: Selection) -> Conditions:
-    """On `mentions`: the opinions on the subject in the selected comments, for a query that stops after a few."""
-    voiced = selection.probing.voiced(mentions.c.comment_pk)
-    found = [mentions.c.subject_key == selection.key, *selection.mentioned(), *voiced]
-    if selection.is_timed:
-        # A period's opinions were mostly stored together, and the index on topics can pass over the others by itself.
-        found.append((mentions.c.opinion_pk + 0).between(*_first_and_last(replace(selection, scope=ALL))))
-    return found
-
-
-@remembered
-def _first_and_last(selection: Selection) -> tuple[int, int]:
-    pk = mentions.c.opinion_pk + 0
-    first, last = selection.connection.execute(selection.opinions(func.min(pk), func.max(pk))).one()
-    return first or 0, last or 0
 
 
 @remembered

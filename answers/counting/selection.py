@@ -13,7 +13,6 @@ from sqlalchemy import (
     Connection,
     FromClause,
     Select,
-    Subquery,
     case,
     exists,
     func,
@@ -164,13 +163,15 @@ class Selection:
             return self.probing.rows(among)
         judged = self.judged(stances)
         if "rival" in given:
-            duels = self.duels()
-            against = select(duels.c.comment_pk).where(duels.c.rival == self.rules.key_of(scope.rival or ""))
-            if scope.winner:
-                against = against.where(duels.c.sign == (1 if scope.winner == "subject" else -1))
-            if scope.theme:
-                against = against.where(duels.c.theme_pk == scope.theme)
-            judged, key = [self._listed(pk, against)], WHOLE
+            asked = {"rival": self.rules.key_of(scope.rival or ""), "theme_pk": scope.theme}
+            asked["sign"] = {"subject": 1, "rival": -1}.get(scope.winner or "")
+            against = (
+                side.with_only_columns(mentions.c.comment_pk).where(
+                    *(side.selected_columns[name] == value for name, value in asked.items() if value not in (None, 0))
+                )
+                for side in self.duels()
+            )
+            judged, key = [self._listed(pk, *against)], WHOLE
         elif given & {"theme", "spelling"}:
             having = select(mentions.c.comment_pk).filter_by(**{"theme_pk": scope.theme} if scope.theme else {})
             if scope.spelling and self.is_probing:
@@ -178,7 +179,7 @@ class Selection:
             elif scope.spelling:
                 spelt = select(opinions.c.pk).filter_by(about_key=name_key(scope.spelling))
                 having = having.where(mentions.c.opinion_pk.in_(spelt))
-            own = self._unindexed(mentions.c.subject_key, bool(scope.spelling or self.is_probing)) == key
+            own = self.unindexed(mentions.c.subject_key, bool(scope.spelling or self.is_probing)) == key
             judged = [self._listed(pk, having.where(own, *self.judged(mentions)))]
         elif given & {"voicing", "mentioning"} and not given & set(_OF_JUDGEMENTS):
             judged, key = [] if scope.voicing else [self._listed(pk, *self._mentioning())], WHOLE
@@ -207,7 +208,7 @@ class Selection:
 
     def opinions(self, *columns: ColumnElement[Any]) -> Select[*tuple[Any, ...]]:
         """Of `mentions`: those on the subject in the selected comments. The stances' indexes know time and place."""
-        own = (mentions.c.comment_pk == stances.c.comment_pk) & (self._unindexed(mentions.c.subject_key) == self.key)
+        own = (mentions.c.comment_pk == stances.c.comment_pk) & (self.unindexed(mentions.c.subject_key) == self.key)
         query = select(*columns).join_from(stances, mentions, own)
         return query.where(*self._on([self.key]), *self.voiced(stances.c.comment_pk), *self.judged(mentions))
 
@@ -235,38 +236,27 @@ class Selection:
         found = [table.c.confidence >= self.scope.confidence] if self.scope.confidence else []
         return [*found, table.c.sign == SIGNS[self.scope.polarity]] if self.scope.polarity in SIGNS else found
 
-    def mentioned(self) -> Conditions:
-        """On `mentions`, for a query that has its own way of finding a few of them."""
-        passing = self.passing(_others)
-        whole = (_others.c.comment_pk == mentions.c.comment_pk, _others.c.subject_key == WHOLE)
-        return [
-            *self.judged(mentions),
-            *([exists().where(*whole, *passing)] if passing else []),
-        ]
+    def duels(self) -> list[Select[*tuple[Any, ...]]]:
+        """The subject's comparisons from either side, each with its `rival` and a `sign` of 1 where it is preferred.
 
-    def duels(self, latest: int | None = None) -> Subquery:
-        """The subject's comparisons, from either side, each with its `rival` and a `sign` of 1 where it is preferred.
-
-        A rival counts under its top ancestor, unless the subject shares that. Each side may be cut to its `latest`.
+        A rival counts under its top ancestor, unless the subject shares that.
         """
-        inside = self.inside
+        inside, pk, passing = self.inside, mentions.c.comment_pk, self.passing(_others)
         rival = case((subjects.c.family == self.rules.lineage(self.key)[-1], subjects.c.key), else_=subjects.c.family)
         judged, other = mentions.c["subject_key", "rival_key"]
-        sides = (
-            select(*mentions.c["comment_pk", "opinion_pk", "theme_pk"], rival.label("rival"), sign.label("sign"))
+        passes = [exists().where(_others.c.comment_pk == pk, _others.c.subject_key == WHOLE, *passing)] * bool(passing)
+        return [
+            select(pk, *mentions.c["opinion_pk", "theme_pk"], rival.label("rival"), sign.label("sign"))
             .join_from(mentions, subjects, subjects.c.key == theirs)
             .where(ours.in_(inside), theirs.not_in(inside), other.is_not(None), mentions.c.step == 0)
-            .where(mentions.c.sign != 0, *self.near(mentions.c.comment_pk), *self.mentioned())
+            .where(mentions.c.sign != 0, *self.near(pk), *self.judged(mentions), *passes)
             for ours, theirs, sign in ((judged, other, mentions.c.sign), (other, judged, -mentions.c.sign))
-        )
-        last = mentions.c.comment_pk.desc()
-        cut = (select(each.order_by(last).limit(latest).subquery()) if latest else each for each in sides)
-        return union_all(*cut).subquery()
+        ]
 
     def _naming(self, keys: Collection[str]) -> Select[int]:
         """The comments that name one of these subjects. It may leave out some that are not in the period."""
         uses = select(name_uses.c.comment_pk).join_from(families, name_uses, name_uses.c.key == families.c.key)
-        named = self._unindexed(families.c.subject_key, self.is_probing).in_(keys)
+        named = self.unindexed(families.c.subject_key, self.is_probing).in_(keys)
         return uses.where(named, name_uses.c.own == 1, *self.near(name_uses.c.comment_pk))
 
     def _mentioning(self) -> list[Select[int]]:
@@ -298,7 +288,7 @@ class Selection:
             return []
         return [pk.between(*_first_and_last(replace(self, scope=ALL, key=WHOLE)))]
 
-    def _unindexed(self, key: ColumnElement[str], when: bool = True) -> ColumnElement[str]:
+    def unindexed(self, key: ColumnElement[str], when: bool = True) -> ColumnElement[str]:
         """This makes SQLite start from a list, where it would walk a whole subject. It would only blind PostgreSQL."""
         return key.concat("") if when and self.connection.dialect.name == "sqlite" else key
 
@@ -314,7 +304,7 @@ class Selection:
             having = select(_intents.c.comment_pk).filter_by(intent=self.scope.intent)
             found.append(pk.in_(having.where(_intents.c.subject_key.in_(keys))))
             is_listed = True
-        key = self._unindexed(stances.c.subject_key, is_listed)
+        key = self.unindexed(stances.c.subject_key, is_listed)
         if keys is not None:
             return [key.in_(keys), *found]
         if not self.is_timed:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import Final, NamedTuple
 
 from sqlalchemy import BigInteger, ColumnElement, Connection, FromClause, Text, cast, exists, func, select, union
@@ -87,11 +88,13 @@ def totals(selection: Selection, *, authors: bool = True) -> Count:
 
 
 def totals_by_subject(selection: Selection, keys: Collection[str], *, authors: bool = True) -> dict[str, Count]:
-    """In the order of `keys`."""
+    """In the order of `keys`. The limit on authors is for all of them together, and the smallest come first."""
     rows = cells_by_subject(selection, keys)
     query = select(rows.c.subject_key, *summed(rows)).group_by(rows.c.subject_key)
     counts = dict.fromkeys(keys, Count()) | {key: Count(*sums) for key, *sums in selection.connection.execute(query)}
-    if few := [key for key, n in counts.items() if authors and n.authors is None and are_few(selection, n.comments)]:
+    uncounted = sorted((n.comments, key) for key, n in counts.items() if authors and n.authors is None)
+    passed = zip(uncounted, accumulate(size for size, _ in uncounted), strict=True)
+    if few := [key for (_, key), size in passed if are_few(selection, size)]:
         voices = select(stances.c.subject_key, func.count(stances.c.voice.distinct())).where(*selection.stances_on(few))
         for key, number in selection.connection.execute(voices.group_by(stances.c.subject_key)):
             counts[key] = replace(counts[key], authors=number)
@@ -108,11 +111,14 @@ def count_comments(selection: Selection) -> int:
         return sides.get(polarity, count.judging - count.positive - count.negative)
     if (number := _count_listed(selection)) is not None:
         return number
-    if (hits := selection.hits) and hits.number and _is_a_search_alone(selection):
+    if (hits := selection.hits) and (hits.number or hits.left_out) and _is_a_search_alone(selection):
         # A comment that is not counted is in one of these queues.
         queued = union(select(pending.c.comment_pk), select(stale.c.comment_pk)).subquery().c.comment_pk
         counted = exists().where(stances.c.comment_pk == queued, stances.c.subject_key == WHOLE)
-        return hits.number - selection.connection.scalars(select(func.count()).where(hits.hold(queued), ~counted)).one()
+        held = hits.hold(queued) if hits.number else ~hits.hold(queued)
+        waiting = selection.connection.scalars(select(func.count()).where(held, ~counted)).one()
+        number = (hits.number or hits.left_out or 0) - waiting
+        return number if hits.number else count_comments(selection.narrowed(q=None, saved=None)) - number
     return selection.connection.scalars(select(added(cells(selection).c.comments))).one()
 
 

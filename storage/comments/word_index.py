@@ -6,9 +6,10 @@ of each change.
 
 from collections.abc import Collection
 from typing import Any, Final
+from weakref import finalize
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, Text, and_, case, cast, func, literal, or_, select
+from sqlalchemy import ColumnElement, Connection, Text, and_, bindparam, case, cast, func, literal, or_, select
 from sqlalchemy.dialects.postgresql import TSQUERY
 
 from ...core.search import Search, Term
@@ -26,10 +27,12 @@ class Hits:
     """The comments that a search finds, for one transaction."""
 
     def __init__(self, connection: Connection, search: Search) -> None:
-        self._search = search
+        self._connection, self._search = connection, search
         self._fits = postings.fitting(connection, search) if connection.dialect.name == "sqlite" else None
         self.number = None if self._fits is None or not search.wanted else int(np.count_nonzero(self._fits))
         """With those that are not analysed yet. None if the index cannot tell by itself."""
+        self.left_out = None if self._fits is None or search.wanted else int(np.count_nonzero(~self._fits))
+        """The same for those that it does not find, if it has only unwanted words."""
         self.are_few = self.number is not None and self.number <= MOST_LISTED
         """Whether a query had best start from them. PostgreSQL's planner can tell for itself."""
         if self._fits is None:
@@ -42,7 +45,10 @@ class Hits:
             return self._on_postgresql(pk)
         if self.are_few:
             return among(pk, np.flatnonzero(self._fits).tolist())
-        return func.substr(literal(self._fits.data), pk + 1, 1) == b"\1"
+        # SQLAlchemy's cache of statements keeps the first values of each, and these are a byte for every comment.
+        lent = [self._fits.data]
+        finalize(self._connection, lent.clear)
+        return func.substr(bindparam(None, callable_=lambda: lent[0]), pk + 1, 1) == b"\1"
 
     def _on_postgresql(self, pk: ColumnElement[Any]) -> ColumnElement[bool]:
         search, other = self._search, comments.alias()

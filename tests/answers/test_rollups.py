@@ -1,5 +1,6 @@
 """A large subject's rollups give the answers that its rows give, whatever has happened to its comments."""
 
+import re
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from random import Random
@@ -149,6 +150,17 @@ def test_rollups_agree_with_the_rows_after_any_changes_and_go_with_the_comments(
 
     step.process([Comment(id=each.id, platform=each.platform, deleted=True) for each in kept])
     assert [rows(f"SELECT * FROM {name}") for name in ("tally_mixes", "tally_facets", "rolled_comments")] == [[]] * 3
+
+
+@pytest.mark.parametrize("new_db_url", ["sqlite"], indirect=True)
+@pytest.mark.parametrize("listed", [{"rival": "Tinwick"}, {"theme": 1}, {"spelling": "Tinwick"}, {"mentioning": True}])
+def test_to_look_a_comment_up_in_a_list_reads_only_its_own_rows(db, listed):
+    with selecting(db, Scope(subject="Brewlark", **listed)) as selection:
+        query = selection.probing.pks().compile(db.engine, compile_kwargs={"literal_binds": True})
+        steps = [row.detail for row in selection.connection.exec_driver_sql(f"EXPLAIN QUERY PLAN {query}")]
+    inner = [step for step in steps if step.startswith(("SCAN", "SEARCH"))][1:]
+    assert inner
+    assert [step for step in inner if not re.search(r"comment_pk=\?|(subjects|families) .*\(key=\?\)", step)] == []
 
 
 @pytest.mark.parametrize("new_db_url", ["sqlite"], indirect=True)
