@@ -90,7 +90,7 @@ def _best(selection: Selection, topic: int | None, sign: int | None = None) -> I
 
 
 @remembered
-def _latest_opinions(selection: Selection) -> Sequence[Row[Any]]:
+def _latest_opinions(selection: Selection) -> Sequence[Row[int, int | None, int]]:
     # These two are asked of each opinion, and not of the comment's stance.
     plain = selection.narrowed(polarity=None, confidence=None)
     pks = _latest_voicing(plain) if selection.scope.voicing else newest(plain, _LATEST)

@@ -1,7 +1,7 @@
 """How much notice a subject gets: the comments that mention it, and the votes that its comments draw."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import func, select
@@ -44,7 +44,9 @@ def also_named(
 ) -> dict[str, tuple[str, int]]:
     """The other subjects that the comments name in their own text: by key, each name and its comments."""
     rows = by_facet(selection, Facet.NAMED, items=keys)
-    query = select(*subjects.c["key", "name"], rows.c.comments).join_from(rows, subjects, subjects.c.key == rows.c.item)
+    query = select(subjects.c.key, subjects.c.name, rows.c.comments).join_from(
+        rows, subjects, subjects.c.key == rows.c.item
+    )
     query = query.where(rows.c.item.not_in(selection.inside), rows.c.comments >= fewest)
     query = query.order_by(rows.c.comments.desc(), rows.c.item)
     return {key: (name, number) for key, name, number in selection.connection.execute(query)}
@@ -60,7 +62,8 @@ def usually_named(selection: Selection) -> dict[str, float]:
 
 def count_votes(selection: Selection) -> Votes:
     """Of the comments that are the base of the net: the stances on a subject, or whole comments with an opinion."""
-    return Votes(*selection.connection.execute(select(*map(added, voted_cells(selection).c[VOTES]))).one())
+    sums: Sequence[int] = selection.connection.execute(select(*map(added, voted_cells(selection).c[VOTES]))).one()
+    return Votes(*sums)
 
 
 def votes_over(selection: Selection, trend: Trend) -> list[Votes]:

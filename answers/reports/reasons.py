@@ -26,12 +26,12 @@ def reasons(draft: Draft, meant: Polarity) -> Chapter:
     ranking = " These are the reasons that the most people give." if ranked else " None gives a reason." * bool(stances)
     blocks: list[Block] = [Paragraph([opening + ranking], "muted")]
     for topic in ranked[:_QUOTED]:
-        note = f"{plural(topic.authors, 'author')}, {plural(topic.comments, 'comment')}"
+        note = f"{plural(topic.authors or 0, 'author')}, {plural(topic.comments, 'comment')}"
         if figure := audited.get(topic.name):
             value, low, high = (share(each, 1) for each in figure)
             note += f". The audit finds it in {value} of the stances, between {low} and {high}."
         quotes = draft.quote(quotes_on(selection, meant, topic.pk), _QUOTES)
-        bar = topic.authors / ranked[0].authors
+        bar = (topic.authors or 0) / (ranked[0].authors or 1)
         blocks.append(Entry(capitalized(topic.name), note, quotes or [_UNQUOTED], meant, bar))
     if rest := ranked[_QUOTED:]:
         blocks.append(Paragraph([f"Next come {_with_authors(rest)}."], "muted"))
@@ -75,7 +75,7 @@ def wants(draft: Draft) -> Chapter:
 def _with_authors(ranked: list[Topic]) -> str:
     first, *others = ranked
     counted = (f"{each.name} ({each.authors:,})" for each in others)
-    return listed([f"{first.name} ({plural(first.authors, 'author')})", *counted])
+    return listed([f"{first.name} ({plural(first.authors or 0, 'author')})", *counted])
 
 
 def _marked(group: Group) -> str:

@@ -29,7 +29,7 @@ def roll_up_slice(db: Database, size: int) -> int:
     """Do part of that work, and say how much. Until it is done, readers count those subjects from their rows."""
     with db.read() as connection:
         pks = connection.scalars(_QUEUED.limit(size)).all()
-        known = dict(connection.execute(select(rolled_subjects)).all())
+        known: dict[int, bool] = dict(connection.execute(select(rolled_subjects)).all())
         is_due = not pks and (not all(known.values()) or _newly_large(connection, known))
     if pks:
         db.write_beside(partial(_roll_queued, pks), threads_of(pks))

@@ -80,9 +80,9 @@ def roll(
     replace_rows(connection, rolled_comments, set(was.values()), set(now.values()))
     cells: dict[tuple[Table, tuple[Any, ...]], tuple[int, ...]] = {}
     changed = [pk for pk in facts if (was.get(pk), before[pk]) != (now.get(pk), after[pk])]
-    for operation, rolled, rows in ((sub, was, before), (add, now, after)):
-        for pk in rolled.keys() & changed:
-            for table, key, sums in _cells(rolled[pk], rows[pk]):
+    for operation, kept, rows in ((sub, was, before), (add, now, after)):
+        for pk in kept.keys() & changed:
+            for table, key, sums in _cells(kept[pk], rows[pk]):
                 cells[table, key] = tuple(map(operation, cells.get((table, key)) or (0,) * len(sums), sums))
     return [(*cell, sums) for cell, sums in cells.items()]
 

@@ -1,5 +1,7 @@
 """The rollups of large subjects, which are filled in the background, and comparisons in the order of their comments."""
 
+from typing import Any
+
 import sqlalchemy as sa
 from alembic import op
 
@@ -11,11 +13,11 @@ _VOTES = ("votes", "positive_votes", "negative_votes")
 _SUMS = ("comments", "judging", "positive", "negative", "worded_positive", "worded_negative")
 
 
-def _keys(**kinds: sa.types.TypeEngine | type) -> list[sa.Column]:
+def _keys(**kinds: Any) -> list[sa.Column[Any]]:
     return [sa.Column(name, kind, primary_key=True, autoincrement=False) for name, kind in kinds.items()]
 
 
-def _counts(*names: str) -> list[sa.Column]:
+def _counts(*names: str) -> list[sa.Column[int]]:
     return [sa.Column(name, sa.BigInteger, nullable=False) for name in names]
 
 
