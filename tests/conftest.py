@@ -1,29 +1,30 @@
 """Fixtures for every folder. A test that takes `db` or `db_url` runs on SQLite and on PostgreSQL."""
 
+import gc
 import json
 import os
 import socket
 import sys
-from contextlib import ExitStack, contextmanager
-from functools import cache
+from contextlib import ExitStack, closing
+from functools import cache, partial
 from pathlib import Path
-from secrets import token_hex
 from types import SimpleNamespace
 from uuid import uuid4
 
 import pytest
+from databases import Databases, SharedStatements
+from filelock import FileLock
 from hypothesis import HealthCheck, settings
 from hypothesis.internal.conjecture import providers
 from servers import kafka, why_no_kafka
-from sqlalchemy import event, inspect, make_url
 from typer.main import get_command
 from typer.testing import CliRunner
 
 from threadtone.cli.main import app
 from threadtone.pipeline.batch import BatchStep
 from threadtone.storage.counts import recount
+from threadtone.storage.db import database
 from threadtone.storage.db.database import Database
-from threadtone.storage.db.schema import migrate
 
 from fake import FakeModel
 
@@ -34,6 +35,13 @@ providers.is_local_module_file = lambda _: False
 
 # The runner would build every command anew for each call.
 _built_once = cache(get_command)
+database._create = partial(database._create, execution_options={"compiled_cache": SharedStatements(5_000)})
+# At the usual threshold, the collector takes a tenth of the time.
+gc.set_threshold(100_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)
@@ -46,29 +54,14 @@ def _no_outside_settings(monkeypatch, tmp_path):
 
 
 @pytest.fixture(scope="session")
-def _migration_scripts():
-    return {}
+def databases():
+    with closing(Databases(os.environ.get("THREADTONE_TEST_POSTGRES"))) as made:
+        yield made
 
 
 @pytest.fixture(autouse=True)
-def _quick_migrations(monkeypatch, _migration_scripts):
-    """Alembic runs once for each kind of database. Later empty ones get the same statements, in a tenth of the time."""
-
-    def replay(connection):
-        if inspect(connection).get_table_names():
-            migrate(connection)
-        elif script := _migration_scripts.get(connection.dialect.name):
-            for statement, parameters in script:
-                connection.exec_driver_sql(statement, parameters)
-            connection.exec_driver_sql(f"UPDATE meta SET value = '{token_hex(32)}' WHERE name = 'author_key'")
-        else:
-            ran = []
-            event.listen(connection, "before_cursor_execute", lambda _, __, *call: ran.append(call[:2]))
-            migrate(connection)
-            changes = [call for call in ran if not call[0].lstrip().startswith(("SELECT", "PRAGMA"))]
-            _migration_scripts[connection.dialect.name] = changes
-
-    monkeypatch.setattr("threadtone.storage.db.database.migrate", replay)
+def _quick_migrations(monkeypatch, databases):
+    monkeypatch.setattr(database, "migrate", databases.migrate)
 
 
 @pytest.fixture(scope="session")
@@ -82,28 +75,16 @@ def real_data(root):
     return root / (os.environ.get("THREADTONE_TEST_DATA") or pytest.skip("THREADTONE_TEST_DATA is not set"))
 
 
-@contextmanager
-def _own_schema():
-    server = os.environ.get("THREADTONE_TEST_POSTGRES") or pytest.skip("THREADTONE_TEST_POSTGRES is not set")
-    import psycopg
-
-    url, schema = make_url(server).set(drivername="postgresql"), f"test_{uuid4().hex}"
-    with psycopg.connect(url.render_as_string(hide_password=False), autocommit=True) as connection:
-        connection.execute(f"CREATE SCHEMA {schema}")
-        try:
-            yield url.update_query_dict({"options": f"-csearch_path={schema}"}).render_as_string(hide_password=False)
-        finally:
-            connection.execute(f"DROP SCHEMA {schema} CASCADE")
-
-
 @pytest.fixture(params=["sqlite", "postgresql"])
-def new_db_url(request, tmp_path):
+def new_db_url(request, tmp_path, databases):
     """Call it for the address of one more empty database."""
     with ExitStack() as schemas:
         if request.param == "sqlite":
             yield lambda: f"sqlite:///{tmp_path}/{uuid4().hex}.db"
+        elif os.environ.get("THREADTONE_TEST_POSTGRES"):
+            yield lambda: schemas.enter_context(databases.schema())
         else:
-            yield lambda: schemas.enter_context(_own_schema())
+            pytest.skip("THREADTONE_TEST_POSTGRES is not set")
 
 
 @pytest.fixture
@@ -113,8 +94,8 @@ def db_url(new_db_url):
 
 @pytest.fixture
 def db(db_url):
-    with Database(db_url) as database:
-        yield database
+    with Database(db_url) as opened:
+        yield opened
 
 
 @pytest.fixture
@@ -161,10 +142,16 @@ def fake_loads(monkeypatch, model):
 
 @pytest.fixture(scope="session")
 def tiny_model(tmp_path_factory):
-    """The folder of a real model, trained in seconds."""
+    """The folder of a real model, trained in seconds. The groups of one `make test` share it."""
     import tiny
 
-    return tiny.build(tmp_path_factory.mktemp("tiny"))
+    shared = Path(os.environ.get("THREADTONE_TEST_SCRATCH") or tmp_path_factory.mktemp("shared"))
+    with FileLock(shared / "tiny.lock"):
+        if not (shared / "tiny.built").exists():
+            (shared / "tiny").mkdir(exist_ok=True)
+            tiny.build(shared / "tiny")
+            (shared / "tiny.built").touch()
+    return shared / "tiny"
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """Servers on loopback that a test or a benchmark starts, pauses and stops.
 
 `python tests/servers.py COMMAND...` runs a command with THREADTONE_TEST_POSTGRES set, if PostgreSQL is installed.
+THREADTONE_TEST_SCRATCH then names a folder for what the command's tests build once and share.
 """
 
 import os
@@ -17,6 +18,7 @@ from types import SimpleNamespace
 
 KAFKA_JARS = Path(__file__).parents[1] / "build" / "kafka"
 _SMALL_JVM = ("-Xmx400m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData")
+_SMALL_JVM += ("-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote")
 _SMALL_KAFKA = {
     "auto.create.topics.enable": "false",
     "group.initial.rebalance.delay.ms": 0,
@@ -152,7 +154,8 @@ def postgres(fsync=False):
 
 
 if __name__ == "__main__":
-    if os.environ.get("THREADTONE_TEST_POSTGRES") or not postgres_programs():
-        sys.exit(subprocess.call(sys.argv[1:]))
-    with postgres() as started:
-        sys.exit(subprocess.call(sys.argv[1:], env=os.environ | {"THREADTONE_TEST_POSTGRES": started.url}))
+    with ExitStack() as running:
+        variables = {"THREADTONE_TEST_SCRATCH": running.enter_context(TemporaryDirectory(prefix="threadtone-tests-"))}
+        if postgres_programs() and not os.environ.get("THREADTONE_TEST_POSTGRES"):
+            variables["THREADTONE_TEST_POSTGRES"] = running.enter_context(postgres()).url
+        sys.exit(subprocess.call(sys.argv[1:], env=os.environ | variables))

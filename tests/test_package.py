@@ -2,6 +2,7 @@
 
 import ast
 from collections import defaultdict
+from functools import cache
 from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 
@@ -21,8 +22,13 @@ MAY_IMPORT["cli"] = {*MAY_IMPORT}
 MAY_IMPORT["api"] = {*MAY_IMPORT, "database"}
 
 
+@cache
 def imports(root, folder):
     """Each file of `folder` with the full name of each thing that it imports."""
+    return list(_imports(root, folder))
+
+
+def _imports(root, folder):
     for path in (root / folder).rglob("*.py"):
         package = ".".join(["threadtone", *path.parent.relative_to(root).parts]).removesuffix(".api")
         for node in ast.walk(ast.parse(path.read_bytes())):

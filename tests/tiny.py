@@ -1,17 +1,17 @@
-"""A real model that trains in seconds: a small random BERT, taught the opinions of a few template sentences."""
+"""A real model that trains in seconds: a small random BERT, taught the opinions of a few template sentences.
+
+Only building it imports torch, which takes longer than most tests.
+"""
 
 from dataclasses import replace
 from itertools import product
 
-import torch
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
-from transformers import BertConfig, BertModel
 
 from threadtone.core.analysis import Passage
 from threadtone.models.corpora.examples import LabelledStance, example_from
 from threadtone.models.corpora.notation import analysis_from
 from threadtone.models.training.recipe import Plan, Recipe, Stage
-from threadtone.models.training.run import Run
 
 THINGS = ["kettle", "editor", "battery", "screen", "update"]
 VERDICTS = {"great": "+", "good": "+", "very good": "+", "awful": "-", "slow": "-", "not good": "-"}
@@ -42,6 +42,9 @@ def examples():
 
 
 def write_encoder(folder):
+    import torch
+    from transformers import BertConfig, BertModel
+
     letters = "abcdefghijklmnopqrstuvwxyz0123456789.,!?'-"
     words = {*THINGS, *" ".join(VERDICTS).split(), *OTHER.split(), *letters, *(f"##{letter}" for letter in letters)}
     vocabulary = {token: n for n, token in enumerate(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *sorted(words)])}
@@ -68,6 +71,10 @@ def corpora(name, split):
 
 def build(folder):
     """Train the model in `folder`, beside its encoder, and return the folder."""
+    import torch
+
+    from threadtone.models.training.run import Run
+
     threads = torch.get_num_threads()
     # On a busy machine, threads that wait for each other make a small model ten times slower.
     torch.set_num_threads(1)

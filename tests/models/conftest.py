@@ -1,10 +1,19 @@
 import os
+from functools import cache
 
 import pytest
 import torch
 
 from threadtone.models.analyzer import load_analyzer
+from threadtone.models.corpora import written
 from threadtone.models.text.tokens import WordTokenizer
+
+
+@pytest.fixture(scope="package", autouse=True)
+def _written_comments_are_read_once():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(written, "read_threads", cache(written.read_threads))
+        yield
 
 
 @pytest.fixture(scope="session")

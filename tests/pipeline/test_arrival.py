@@ -33,6 +33,12 @@ COPIES = st.builds(
 ODD = st.text(st.characters(exclude_categories=()) | st.sampled_from("\0\r\n\ud83d👩\u200d好Ａ"), max_size=8)
 
 
+def has_one_outcome(copies):
+    """A deletion that names no place may be a post's, and takes the titles under it until a copy says otherwise."""
+    has_loose_title = any(copy.title and not copy.thread_id for copy in copies)
+    return not (has_loose_title and any(copy.deleted for copy in copies))
+
+
 def empty(db):
     with db.write() as connection:
         connection.exec_driver_sql("DELETE FROM comments")
@@ -55,7 +61,7 @@ def contents(db):
 
 
 @settings(max_examples=30)
-@given(copies=st.lists(COPIES, min_size=3, max_size=8), data=st.data())
+@given(copies=st.lists(COPIES, min_size=3, max_size=8).filter(has_one_outcome), data=st.data())
 def test_order_repeats_and_batching_never_change_the_result(db, step, copies, data):
     empty(db)
     step.process(copies)
