@@ -11,7 +11,8 @@ from .partitions import read_to_end
 from .producer import Record, Sender
 
 _OURS: Final = "threadtone."
-_NOTES: Final = ("source", "reason", "topic", "platform", "id")
+_NOTES: Final = ("source", "reason", "topic", "platform", "id", "thread_id")
+_OF_POST: Final = _OURS + "of_post"
 _MAX_NOTE, _CUT_TO = 1_000, 10_000
 
 
@@ -28,11 +29,15 @@ class DeadLetter:
     platform: str | None = None
     id: str | None = None
     """With `platform`, the comment that it is a copy of, so that a deletion erases it from the database too."""
+    thread_id: str | None = None
+    of_post: tuple[str, ...] = ()
+    """As in `Unreadable`."""
 
 
 def letter_record(topic: str, letter: DeadLetter) -> Record:
     notes = {name: note[:_MAX_NOTE] for name in _NOTES if (note := getattr(letter, name))}
     ours = [(_OURS + name, note.encode(errors="backslashreplace")) for name, note in notes.items()]
+    ours += [(_OF_POST, cell.encode(errors="backslashreplace")) for cell in letter.of_post]
     return Record(topic, letter.key, letter.value, (*_theirs(letter.headers), *ours))
 
 
@@ -76,7 +81,9 @@ def letter_in(record: Any) -> DeadLetter:
     headers = dict(record.headers)
     source, reason, *rest = ((headers.get(_OURS + name) or b"").decode(errors="replace") for name in _NOTES)
     value, theirs = record.value or b"", _theirs(record.headers)
-    return DeadLetter(source, reason, value, record.key, theirs, *(note or None for note in rest))
+    topic, platform, id_, thread_id = (note or None for note in rest)
+    of_post = tuple(cell.decode(errors="replace") for name, cell in record.headers if name == _OF_POST and cell)
+    return DeadLetter(source, reason, value, record.key, theirs, topic, platform, id_, thread_id, of_post)
 
 
 def _has_reason(record: Any) -> bool:
@@ -95,7 +102,8 @@ def _replay_group(broker: Broker) -> str:
 
 def _cut(letter: DeadLetter) -> DeadLetter:
     reason = f"(cut from {len(letter.value):,} bytes) {letter.reason}"
-    return replace(letter, reason=reason, value=letter.value[:_CUT_TO], key=None, headers=(), topic=None)
+    value, short = letter.value[:_CUT_TO], tuple(cell for cell in letter.of_post if len(cell) <= _MAX_NOTE)
+    return replace(letter, reason=reason, value=value, key=None, headers=(), topic=None, of_post=short)
 
 
 def _theirs(headers: Sequence[tuple[str, bytes | None]]) -> tuple[tuple[str, bytes], ...]:

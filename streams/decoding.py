@@ -29,9 +29,11 @@ _MAPPABLE: Final = (*(field.name for field in fields(Comment)), "format")
 class MappingError(ThreadtoneError):
     """A mapped message is no comment. It may still say which one it is a copy of, whose deletion must erase it."""
 
-    def __init__(self, reason: str, platform: object, id_: object) -> None:
+    def __init__(self, reason: str, mapped: Mapping[str, object]) -> None:
         super().__init__(reason)
-        self.platform, self.id = (str(each) if isinstance(each, str | int) else None for each in (platform, id_))
+        plain = {name: str(value) for name, value in mapped.items() if isinstance(value, str | int)}
+        self.platform, self.id, self.thread_id = map(plain.get, ("platform", "id", "thread_id"))
+        self.of_post = (plain["title"],) if plain.get("title") else ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,7 +96,7 @@ def _mapper(settings: StreamSettings) -> ToComment:
             try:
                 return own_comment(mapped)
             except ThreadtoneError as error:
-                raise MappingError(str(error), mapped.get("platform"), mapped["id"]) from None
+                raise MappingError(str(error), mapped) from None
         if record.get("version") not in (None, VERSION):
             raise ThreadtoneError(f"version: this release reads only {VERSION}; upgrade threadtone, then replay")
         return own_comment(record)

@@ -32,7 +32,15 @@ def publish(settings: StreamSettings, rows: Iterable[Comment | Unreadable]) -> t
                 broker.ensure_topics(settings.kafka_dead_letter_topic)
             unreadable += 1
             content = row.content.encode(errors="backslashreplace")
-            letter = DeadLetter(row.source, row.reason, content, platform=row.platform, id=row.id)
+            letter = DeadLetter(
+                row.source,
+                row.reason,
+                content,
+                platform=row.platform,
+                id=row.id,
+                thread_id=row.thread_id,
+                of_post=row.of_post,
+            )
             # A topic's messages expire, so the row also goes to the workers, which keep it in the database.
             yield from (letter_record(each, letter) for each in (topic, settings.kafka_dead_letter_topic) if each)
 

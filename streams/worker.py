@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Final, Protocol
 
 from ..core.comments import Comment, Unreadable
@@ -184,9 +184,10 @@ def read_message(read: MessageReader, message: Message) -> Comment | DeadLetter 
         return read(message.value)
     except ThreadtoneError as error:
         headers = tuple(message.headers or ())
-        owner = (error.platform, error.id) if isinstance(error, MappingError) else (None, None)
-        value = message.value or b""
-        return DeadLetter(place_of(message), str(error), value, message.key, headers, message.topic, *owner)
+        letter = DeadLetter(place_of(message), str(error), message.value or b"", message.key, headers, message.topic)
+        if not isinstance(error, MappingError):
+            return letter
+        return replace(letter, platform=error.platform, id=error.id, thread_id=error.thread_id, of_post=error.of_post)
 
 
 def place_of(message: Message) -> str:
@@ -195,7 +196,9 @@ def place_of(message: Message) -> str:
 
 def _unreadable(letter: DeadLetter) -> Unreadable:
     content = letter.value.decode(errors="surrogateescape")
-    return Unreadable(letter.source, letter.reason, content, letter.platform, letter.id)
+    return Unreadable(
+        letter.source, letter.reason, content, letter.platform, letter.id, letter.thread_id, letter.of_post
+    )
 
 
 def _key(change: Change) -> bytes:

@@ -57,15 +57,27 @@ def test_a_deletion_erases_a_row_that_publish_could_not_read(pipeline, cli, work
     assert pipeline.rows("SELECT * FROM unreadable") == []
 
 
+def test_a_posts_deletion_takes_its_title_from_a_row_that_publish_could_not_read(pipeline, cli, worker):
+    Path("shop.csv").write_text("id,post_id,title,text,deleted\n1,p,SECRET,fine,no\n2,p,SECRET,kept,perhaps\n")
+    cli("publish", "shop.csv")
+    worker.open()
+    worker.process(pipeline.records(pipeline.settings.kafka_topic))
+    worker.take({"id": "p", "deleted": True})
+    assert pipeline.rows("SELECT content, of_post FROM unreadable") == [("2,p,,kept,perhaps", None)]
+
+
 @pytest.fixture
 def mapping(pipeline):
-    pipeline.set(kafka_mapping=json.dumps({"id": "n", "text": "body", "created_at": "at", "deleted": "gone"}))
+    paths = {"id": "n", "text": "body", "created_at": "at", "deleted": "gone", "thread_id": "under", "title": "head"}
+    pipeline.set(kafka_mapping=json.dumps(paths))
 
 
 def test_a_deletion_erases_a_mapped_message_that_could_not_be_read(mapping, worker, pipeline):
     worker.open()
-    worker.take({"id": "event", "n": 7, "body": "SECRET", "at": "never"})
-    assert pipeline.rows("SELECT comment_id FROM unreadable") == [("7",)]
+    worker.take({"id": "event", "n": 7, "body": "SECRET", "at": "never", "under": 5, "head": "TITLE"})
+    worker.take({"n": 5, "gone": True})
+    [(id_, content)] = pipeline.rows("SELECT comment_id, content FROM unreadable")
+    assert (id_, "SECRET" in content, "TITLE" in content) == ("7", True, False)
     worker.take({"n": 7, "gone": True})
     assert pipeline.rows("SELECT * FROM unreadable") == []
 
