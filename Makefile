@@ -5,10 +5,11 @@ TYPED := build/typed/threadtone
 PACKAGES := $(filter-out api,$(patsubst %/__init__.py,%,$(wildcard */__init__.py)))
 
 # The groups run side by side. A test that imports torch belongs in the first, where that is paid for already.
-MODEL_TESTS := tests/models tests/learning tests/api tests/cli/test_benchmark.py
-PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q -rsfE --tb=short -p no:cacheprovider
+MODEL_TESTS := tests/models tests/learning tests/api tests/releases tests/cli/test_benchmark.py
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q -rsfE --tb=short --durations=8 -p no:cacheprovider
 STORAGE_TESTS := tests/storage tests/pipeline tests/sources
-CHECKS := test-models test-rest test-storage test-streams test-dags test-installs types
+# The longest start first, so that the short ones keep both cores busy to the end.
+CHECKS := test-models test-storage test-streams test-rest test-dags test-installs types
 SYNC := $(if $(filter output-sync,$(.FEATURES)),--output-sync --no-print-directory)
 
 .PHONY: install broker llama install-airflow airflow demo reproduce heads gpu test lint $(CHECKS)
@@ -72,7 +73,8 @@ gpu: install broker
 	$(BIN)/python benchmarks/gpu.py $(FILES)
 	$(BIN)/python benchmarks/doors.py --feed gpu $(FILES) --device cuda --postgres --sizes 100000 --doors pipe worker
 
-test: lint broker
+# A group whose programs were still being fetched would lose its turn.
+test: lint broker llama install-airflow
 	$(BIN)/python tests/servers.py $(MAKE) --keep-going --jobs 4 $(SYNC) $(CHECKS)
 
 test-models: install
