@@ -98,8 +98,11 @@ def _windows(texts: Sequence[str], tokens: Sequence[Tokens], tokenizer: WordToke
     usable, opens = np.ones(word_bounds[-1], np.bool_), np.zeros(word_bounds[-1] + 1, np.bool_)
     opens[word_bounds] = True
     for text, each, offset in zip(texts, tokens, word_bounds.tolist(), strict=False):
-        for start, end in skipped_ranges(text):
-            usable[offset + each.ends.searchsorted(start, "right") : offset + each.starts.searchsorted(end)] = False
+        if skipped := skipped_ranges(text):
+            # All at once, since each search for a Python integer would first convert the whole array.
+            lows, highs = np.transpose(skipped)
+            for first, stop in zip(each.ends.searchsorted(lows, "right"), each.starts.searchsorted(highs), strict=True):
+                usable[offset + first : offset + stop] = False
         if len(each.ids) > _ROOM:
             opens[[offset + first for first in _cuts(text, each)]] = True
 
