@@ -200,11 +200,14 @@ def _best_first(rows: Sequence[Row[Any]], merit: Callable[[Row[Any], bool], floa
         return [(-row.labelled, -value * acclaim(row.score), number, closely)] if value > least else []
 
     queue = sorted(each for number in range(len(rows)) for each in entry(number, False))
+    firsts: dict[tuple[str, int | None], int] = {}
     while queue:
         *_, number, is_read = heappop(queue)
+        row = rows[number]
         if is_read:
-            yield rows[number]
-        elif again := entry(number, True):
+            yield row
+        # A text that is pasted many times is read once.
+        elif firsts.setdefault((row.text, row.expression_start), number) == number and (again := entry(number, True)):
             heappush(queue, *again)
 
 
