@@ -63,7 +63,7 @@ def rolled_cells(selection: Selection, facet: Facet) -> Conditions | None:
     if facet in FILTERED and not selection.is_timed:
         known = lens(selection, tally_facets, given, intents_by_place=True)
         return known and [*known, tally.day == ALL_DAYS]
-    if not given <= ({"platform"} if facet == Facet.THREAD else {"intent", "voicing"}):
+    if not given <= ({"platform"} if facet == Facet.THREAD else {"platform", "intent", "voicing"}):
         return None
     if (facet == Facet.NAMED and "voicing" not in given) or (facet == Facet.SPELLING and selection.is_timed):
         return None

@@ -163,7 +163,7 @@ def _cells(rolled: Rolled, rows: Collection[Stance | Mention]) -> Iterator[Cell]
     for key, own in parts.items():
         for facet, item, topic, confidence, sums in _once(own, votes):
             when = NO_DAY if facet == Facet.SPELLING else day
-            yield tally_facets, (key, facet.value, "", when, item, topic, "", intents), sums
+            yield tally_facets, (key, facet.value, "", when, item, topic, platform, intents), sums
             for place, bits in lenses(confidence) if facet in FILTERED else ():
                 yield tally_facets, (key, facet.value, place, ALL_DAYS, item, topic, platform, bits), sums
 

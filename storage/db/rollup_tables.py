@@ -46,7 +46,7 @@ class Facet(IntEnum):
     THREAD = 6
 
 
-FILTERED: Final = (Facet.MENTION, Facet.TOPIC, Facet.RIVAL)
+FILTERED: Final = (Facet.MENTION, Facet.TOPIC, Facet.RIVAL, Facet.RIVAL_TOPIC)
 """These have cells for `ALL_DAYS` too, which know the filters."""
 
 # `digest` is a hash of the subject's key, so no name outlasts its comments here. Writers keep its rollups from the
@@ -78,7 +78,7 @@ tally_mixes = Table(
     sqlite_with_rowid=False,
 )
 
-# A day's cells know only the intents, and a thread's platform. A comment's surest opinion may be on another side than
+# A day's cells know only the platform and the intents. A comment's surest opinion may be on another side than
 # the next, so a cell can have a side and no comment. It lasts while it has `parts`.
 tally_facets = Table(
     "tally_facets",

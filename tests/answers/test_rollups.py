@@ -34,7 +34,7 @@ SCOPES = (
     {"community": "x", "intent": "request"},
     {"tag": "z", "platform": "b"},
     {"subtext": "sarcasm", **PERIOD},
-    {"intent": "question", **PERIOD},
+    {"intent": "question", "platform": "a", **PERIOD},
     {"confidence": 0.6},
 )
 
