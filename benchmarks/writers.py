@@ -8,8 +8,12 @@ twice, so new names keep coming as in a real feed.
 
 Each size and batch gets a new project on SERVER, which is dropped afterwards, and three runs in it: all the workers,
 one worker, and one worker with no delay. The workers are processes that do what one does with a batch, but without
-Kafka. A relay adds the delay to each round trip. The locks are sampled on the server. With fewer cores than workers,
+Kafka. A relay adds the delay to each round trip. A run ends when the views are exact. With fewer cores than workers,
 the gain may be limited by the CPU: see "cores busy", which counts the server if it is on this machine.
+
+The locks are sampled on the server. A writer that finds "families" taken goes on, and it waits for any of the others.
+The two "wait" columns are what the writers did wait, for any of those locks and for a thread or an author. "s queued"
+is the longest for which any name or comment waited to be counted.
 """
 
 import argparse
@@ -152,7 +156,7 @@ def print_row(title: str, *cells: str) -> None:
 
 def compare(server: str, far: str, feed: Sequence[Comment], model: Replay, workers: int, size: int) -> None:
     print(f"\n{len(feed):,} comments in batches of {size}. Locks and waits are in ms a comment.")
-    print_row("", "comments/s", "cores busy", "statements", "s behind", *LOCKS, *WAITS)
+    print_row("", "comments/s", "cores busy", "statements", "s queued", *LOCKS, *WAITS)
     *many, one, near = deal(feed, workers + 2)
     with Database(server, project=f"writers-{uuid4().hex[:8]}") as db:
         try:

@@ -40,7 +40,7 @@ def store_rules(connection: Connection, new: Rules) -> None:
 
     moved = {*follow_rules(connection, stored, old, new), *(key for key in keys if _filing(new, key) != before[key])}
     refile_spellings(connection, {key: new.subject_of(key) for key in moved})
-    mark_stale(connection, AFFECTED, keys=moved, swaying=moved)
+    mark_stale(connection, AFFECTED, keys=moved, swaying=moved, remade=moved)
     mark_stale(connection, LABELLED)
     mark_stale(connection, _BY_DEFAULT, keys=[key for key in declared if old.lineage(key) != lineages.get(key)])
 

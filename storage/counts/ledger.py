@@ -78,7 +78,7 @@ class Ledger:
         # Those of one thread are this writer's alone.
         add_rows(connection, {table: shared.pop(table) for table in list(shared) if "thread_id" in table.c})
         if not is_alone(connection):
-            has_moved = bool(self.moved.subjects)
+            has_moved = bool(self.moved.remade)
             takes_on = patient or (has_moved and not other_writers(connection))
             if has_moved or self._filings:
                 hold(connection, FILINGS, shared=not has_moved)

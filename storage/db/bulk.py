@@ -102,7 +102,7 @@ def _delete(table: Table, keys: Rows, ending: str) -> _Statement:
 def _run(connection: Connection, statements: Sequence[_Statement], lock: str | None = None) -> None:
     """On PostgreSQL they go as one, so no two may touch the same table."""
     locking = f"pg_advisory_xact_lock({lock})" if lock else ""
-    dialect, parts, arrays = connection.dialect, [f"turn AS MATERIALIZED (SELECT {locking})"], []
+    dialect, parts, arrays = connection.dialect, [f"turn AS MATERIALIZED (SELECT {locking})"], list[object]()
     for sql, columns, rows in (each for each in statements if each[2]):
         values = [_bound(connection, *each) for each in zip(columns, zip(*rows, strict=True), strict=True)]
         if dialect.name == "sqlite":
