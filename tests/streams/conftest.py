@@ -205,9 +205,8 @@ class Pipeline:
         return [self.rows(query, url) for query in STORED]
 
     def settle(self):
-        """Wait for what workers analyse and count between batches."""
-        queued = "SELECT 1 FROM pending WHERE error IS NULL UNION SELECT 1 FROM stale UNION SELECT 1 FROM ungrouped"
-        eventually(lambda: not self.rows(queued))
+        """Wait for what workers analyse between batches."""
+        eventually(lambda: not self.rows("SELECT 1 FROM pending WHERE error IS NULL"))
 
     def assert_output_tells_of_all(self):
         """The last message about each comment agrees with the database."""
