@@ -18,7 +18,10 @@ from ..storage.db.views import VIEWS
 # Few, because a row's size is not known until it has been fetched, and one may hold megabytes.
 FETCHED_ROWS: Final = 32
 # PostgreSQL sends a result piece by piece only through a cursor, which EXPLAIN and SHOW cannot have.
-_TAKES_A_CURSOR: Final = re.compile(r"(?:[\s(]|--.*\n|/\*[\s\S]*?\*/)*+(?:select|with|table|values)\b", re.IGNORECASE)
+# Before Python 3.11.5, `*+` after a group can match wrongly.
+_TAKES_A_CURSOR: Final = re.compile(
+    r"(?>(?:[\s(]|--.*\n|/\*[\s\S]*?\*/)*)(?:select|with|table|values)\b", re.IGNORECASE
+)
 
 
 @contextmanager
