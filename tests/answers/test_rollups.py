@@ -1,6 +1,7 @@
 """A large subject's rollups give the answers that its rows give, whatever has happened to its comments."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from random import Random
@@ -17,8 +18,10 @@ from threadtone.answers.counting.totals import count_comments, count_intents, to
 from threadtone.answers.counting.trends import trend
 from threadtone.answers.subjects import save_subject
 from threadtone.core.analysis import Stance
+from threadtone.core.batches import batched
 from threadtone.core.subjects import Subject
 from threadtone.pipeline.backlog import recount_queued
+from threadtone.pipeline.batch import BatchStep
 from threadtone.storage.comments.results import save_label
 from threadtone.storage.counts import rolling_up
 from threadtone.storage.counts.time_zone import set_time_zone
@@ -83,7 +86,7 @@ def made_up(random, number, edit=0):
         platform="ab"[number % 2],
         community=random.choice([None, "x", "y"]),
         tag=random.choice([None, "z"]),
-        thread_id=random.choice("tuv"),
+        thread_id=random.choice("tuvwxyz"),
         score=random.choice([None, -3, 1, 25, 2**62, random.randrange(100)]),
         created_at=START + 5 * random.random() * DAY if number % 10 else None,
         edited_at=START + edit * DAY,
@@ -134,7 +137,12 @@ def test_rollups_agree_with_the_rows_after_any_changes_and_go_with_the_comments(
     assert [recount_queued(step, 20) for _ in range(2)] == [20, 20]
     with selecting(db) as selection:
         assert not selection.is_rolled
-    step.process([*kept[50:], *(made_up(random, number, 1) for number in range(0, 50, 4))])
+    later = [*(made_up(random, number, 1) for number in range(0, 50, 4)), *kept[50:]]
+    with ThreadPoolExecutor(4) as pool:
+        jobs = [pool.submit(rolling_up.finish_rolling_up, db)]
+        jobs += [pool.submit(BatchStep(db, Dice).process, batch, live=True) for batch in batched(later, 21)]
+    for job in jobs:
+        job.result()
     list(step.catch_up())
     step.process([replace(each, score=70 + n, observed_at=START) for n, each in enumerate(kept[50:70])])
     step.process([Comment(id=each.id, platform=each.platform, deleted=True) for each in kept[70:80]])
