@@ -22,6 +22,7 @@ from threadtone.core.batches import batched
 from threadtone.core.messages import FIELDS
 from threadtone.pipeline.batch import BatchStep
 from threadtone.storage.comments.analyses import current_analyses
+from threadtone.storage.counts.rolling_up import finish_rolling_up
 from threadtone.storage.db.database import Database
 from threadtone.storage.db.tables import comments, opinions, results
 from threadtone.storage.erasure.choosing import Selection
@@ -91,6 +92,7 @@ def fill(db: Database, feed: list[Comment], model: Replay, copies: int) -> None:
     for copy in range(copies):
         for batch in batched(feed, BATCH):
             step.process([replace(each, platform=f"{each.platform}{copy or ''}") for each in batch])
+        finish_rolling_up(db)
 
 
 def print_sizes(db: Database, count: int) -> None:

@@ -18,8 +18,8 @@ from .ledger import Ledger
 from .recount import STALE_BATCH, count_ungrouped, let_others_write, load_rules, threads_of
 from .rollups import digest_of
 
-LARGE, MANY_COMMENTS = 10_000, 50_000
-"""In stances on one subject, and in whole comments, which have fewer facets to be counted by."""
+LARGE, MANY_COMMENTS = 10_000, 250_000
+"""In stances on one subject, and in whole comments, of which a page asks far less."""
 
 _QUEUED = select(unrolled.c.comment_pk).order_by(unrolled.c.comment_pk)
 _TAKE = delete(unrolled).where(among(unrolled.c.comment_pk, "pks")).returning(unrolled.c.comment_pk)
