@@ -100,7 +100,7 @@ def _windows(texts: Sequence[str], tokens: Sequence[Tokens], tokenizer: WordToke
     for text, each, offset in zip(texts, tokens, word_bounds.tolist(), strict=False):
         if skipped := skipped_ranges(text):
             # All at once, since each search for a Python integer would first convert the whole array.
-            lows, highs = np.transpose(skipped)
+            lows, highs = zip(*skipped, strict=True)
             for first, stop in zip(each.ends.searchsorted(lows, "right"), each.starts.searchsorted(highs), strict=True):
                 usable[offset + first : offset + stop] = False
         if len(each.ids) > _ROOM:
