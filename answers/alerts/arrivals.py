@@ -7,7 +7,8 @@ from typing import Final
 
 from sqlalchemy import Connection, delete, func, insert, select
 
-from ...storage.counts.queues import FIRST_UNCOUNTED
+from ...storage.counts.queues import FIRST_QUEUED, FIRST_UNCOUNTED
+from ...storage.counts.recount import finish_grouping
 from ...storage.db.database import Database
 from ...storage.db.schema import read_meta
 from ...storage.db.tables import meta, results
@@ -25,14 +26,15 @@ class Watch:
     since: datetime
     """Its first check, or its last one of an empty database."""
     seen: int
-    """The `newest_result` at its last check."""
+    """The `newest_result` at its last check, or else the last result before one that waited for a recount."""
 
 
 def newest_result(db: Database) -> int:
-    """Every result up to this `pk` is counted, and none below it is yet to come."""
+    """Every result up to this `pk` is counted and has its names in their families, and none below it is yet to come."""
     with db.read() as connection:
         newest = connection.scalar(select(func.max(results.c.pk))) or 0
     db.outwait_writers()
+    finish_grouping(db)
     with db.read() as connection:
         first = connection.scalar(FIRST_UNCOUNTED)
     return min(newest, first - 1) if first else newest
@@ -48,8 +50,10 @@ def arrivals(
     written, seen = json.loads(stored)
     if seen == newest:
         return [], None
-    since = datetime.fromisoformat(written)
-    return watched.written(max(since - _BEFORE_WATCHING, now - NEWS_FOR), now, seen), Watch(since, newest)
+    # A queued comment may be on its way into the subject, so it stays new.
+    queued = connection.scalar(FIRST_QUEUED.where(results.c.pk > seen, results.c.pk <= newest))
+    watch = Watch(datetime.fromisoformat(written), queued - 1 if queued else newest)
+    return watched.written(max(watch.since - _BEFORE_WATCHING, now - NEWS_FOR), now, seen), watch
 
 
 def save_watch(db: Database, rule: str, watch: Watch) -> None:

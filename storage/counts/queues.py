@@ -30,12 +30,14 @@ _TAKE_USAGES = delete(ungrouped).returning(ungrouped.c.usage)
 _OLDEST = select(func.min(ungrouped.c.reserved_until)).where(ungrouped.c.pk <= bindparam("last"))
 
 NEWEST_USAGE: Final = select(func.max(ungrouped.c.pk))
-FIRST_UNCOUNTED: Final = (
+FIRST_QUEUED: Final = (
     select(func.min(results.c.pk))
     .join_from(stale, results, results.c.comment_pk == stale.c.comment_pk)
-    .where(RESERVED, results.c.is_current, ~exists().where(stances.c.comment_pk == stale.c.comment_pk))
+    .where(results.c.is_current)
 )
-"""The earliest result that is saved and has no derived rows yet."""
+"""The earliest result that waits for a count."""
+FIRST_UNCOUNTED: Final = FIRST_QUEUED.where(RESERVED, ~exists().where(stances.c.comment_pk == stale.c.comment_pk))
+"""Of those that have no derived rows yet."""
 
 
 class Owed(NamedTuple):

@@ -120,6 +120,14 @@ def finish_recount(db: Database) -> None:
     _settle(db, Owed(taken_on), patient=True)
 
 
+def finish_grouping(db: Database) -> None:
+    """Return once the names that are committed by now are in their families. Comments that this moves may be queued."""
+    with db.read() as connection:
+        last = connection.scalar(queues.NEWEST_USAGE)
+    if last:
+        _settle(db, _write(db, None, partial(_regroup, last, True))[1])
+
+
 def load_rules(connection: Connection, stored: Families | None = None) -> Rules:
     """They look up a name's family through `connection`, so use them while it is open."""
     rows = connection.execute(_DECLARED)

@@ -17,15 +17,17 @@ from sqlalchemy import event, select
 from threadtone import Comment
 from threadtone.answers.added_themes import add_theme
 from threadtone.answers.alerts.arrivals import newest_result
+from threadtone.answers.alerts.checking import Alerts
 from threadtone.answers.subjects import save_subject
 from threadtone.core.batches import batched
+from threadtone.core.settings.alerts import AlertSettings
 from threadtone.core.subjects import Subject
 from threadtone.pipeline.batch import BatchStep
 from threadtone.storage.audits.drawing import draw
 from threadtone.storage.comments import outdating
 from threadtone.storage.comments.merging import save_comments
 from threadtone.storage.comments.outbox import drain_outbox, start_output
-from threadtone.storage.counts import candidates, ledger, queues, recount
+from threadtone.storage.counts import candidates, ledger, moves, queues, recount
 from threadtone.storage.db import locks
 from threadtone.storage.db.database import Database, DatabaseUnavailableError
 from threadtone.storage.db.tables import comments, metadata
@@ -255,6 +257,21 @@ def test_an_alert_s_check_waits_for_an_earlier_result_and_holds_up_no_writer(db,
         event.listen(db.engine, "commit", overtake)
         step.process([Comment(id="a", text="tea is good")])
     assert (checks[0].result()[1], newest_result(db), alone) == ([(3,)], 3, [])
+
+
+@pytest.mark.parametrize("moved_at_once", [500, 0])
+def test_late_comments_fire_though_their_name_joins_the_subject_after_a_check(db, step, monkeypatch, moved_at_once):
+    monkeypatch.setattr(moves, "MOVED_AT_ONCE", moved_at_once)
+    monkeypatch.setattr(queues, "RESERVED_SECONDS", 600)
+    alerts = Alerts(AlertSettings(alerts=[{"name": "turn", "subject": "Foldo"}]))
+    step.process([Comment(id=f"a{number}", text="Foldo is good") for number in range(10)])
+    outcomes, later = alerts.check(db, START), START + timedelta(hours=5)
+    with regrouping_elsewhere(db):
+        step.process([Comment(id=f"b{n}", text="Foldo2 is bad", created_at=START) for n in range(10)], live=True)
+    outcomes += alerts.check(db, later)
+    recount.finish_recount(db)
+    outcomes += alerts.check(db, later)
+    assert sum(outcome.fired for outcome in outcomes) == 1
 
 
 def test_a_topic_that_is_dropped_while_an_opinion_is_filed_under_it_comes_back(db, step, rows, monkeypatch):
