@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 from .estimate_sql import AUDITED, checks, estimates, topic_estimates
 from .history_tables import HISTORY
 from .net_sql import NET, NET_HIGH, NET_LOW
+from .rollup_tables import MOST_VOTES
 from .subject_tables import MEASURES
 
 _COUNTS = ", ".join(f"t.{name}" for name in MEASURES if name != "labelled") + (
@@ -33,12 +34,13 @@ def _by_subject(table: str, column: str) -> str:
 
 def _by_votes(rows: str, *columns: str, praise: str = "t.sign", blame: str = "t.sign") -> str:
     grouped = "".join(f", t.{name}" for name in columns)
+    weight = f"CASE WHEN c.score > {MOST_VOTES} THEN {MOST_VOTES} ELSE c.score END"
     return f"""
         SELECT v.*, CAST(positive_votes - negative_votes AS DOUBLE PRECISION) / votes AS net_by_votes
         FROM (
-            SELECT s.name AS subject{grouped}, CAST(SUM(c.score) AS BIGINT) AS votes,
-                   CAST(SUM(CASE WHEN {praise} > 0 THEN c.score ELSE 0 END) AS BIGINT) AS positive_votes,
-                   CAST(SUM(CASE WHEN {blame} < 0 THEN c.score ELSE 0 END) AS BIGINT) AS negative_votes
+            SELECT s.name AS subject{grouped}, CAST(SUM({weight}) AS BIGINT) AS votes,
+                   CAST(SUM(CASE WHEN {praise} > 0 THEN {weight} ELSE 0 END) AS BIGINT) AS positive_votes,
+                   CAST(SUM(CASE WHEN {blame} < 0 THEN {weight} ELSE 0 END) AS BIGINT) AS negative_votes
             FROM {rows} t JOIN subjects s ON s.key = t.subject_key JOIN comments c ON c.pk = t.comment_pk
             WHERE c.score > 0
             GROUP BY s.name, s.key{grouped}

@@ -2,7 +2,7 @@
 
 import re
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from dataclasses import astuple, replace
 from datetime import UTC, datetime, timedelta
 from random import Random
 
@@ -158,6 +158,23 @@ def test_rollups_agree_with_the_rows_after_any_changes_and_go_with_the_comments(
 
     step.process([Comment(id=each.id, platform=each.platform, deleted=True) for each in kept])
     assert [rows(f"SELECT * FROM {name}") for name in ("tally_mixes", "tally_facets", "rolled_comments")] == [[]] * 3
+
+
+def test_the_rollups_give_the_figures_of_the_views_whatever_the_scores(db, step, rows):
+    def view(columns, name):
+        return set(rows(f"SELECT {columns} FROM subject_{name} WHERE subject = 'Brewlark'"))
+
+    step.process([made_up(Random(number), number) for number in range(40)])
+    rolling_up.finish_rolling_up(db)
+    votes = "votes, positive_votes, negative_votes"
+    with selecting(db, Scope(subject="Brewlark")) as subject:
+        assert subject.is_rolled
+        assert view(votes, "votes") == {astuple(attention.count_votes(subject))}
+        weighed, sides = attention.votes_by_topic(subject), reasons.sides_by_topic(subject)
+        assert view(f"theme_id, {votes}", "topic_votes") == {(pk, *astuple(each)) for pk, each in weighed.items()}
+        assert view("theme, comments, positive, negative", "topics") == set(map(astuple, sides.values()))
+        assert view("intent, comments", "intents") == set(count_intents(subject).items())
+        assert view("COUNT(*)", "mentions") == {(attention.count_mentions(subject),)}
 
 
 @pytest.mark.parametrize("new_db_url", ["sqlite"], indirect=True)
