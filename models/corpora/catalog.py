@@ -12,7 +12,7 @@ from .examples import Example, Split
 from .files import CorpusFiles
 from .joined import joined
 from .standoff import SOURCES, relabelled
-from .threads import composed_threads, real_threads, written_stances
+from .threads import composed_threads, other_languages, real_threads, written_stances
 from .topics import topic_phrases
 from .user_csv import user_csv
 from .written import Part, written
@@ -43,6 +43,7 @@ READERS: Final[dict[str, _Reader]] = {
     "threads": real_threads,
     "written_stances": lambda _, split: written_stances(split),
     "composed": lambda _, split: composed_threads(split),
+    "other_languages": lambda _, split: other_languages(split),
     "topic_phrases": lambda _, split: topic_phrases(split),
     "dmaste": opinions.dmaste,
     "diaasq": opinions.diaasq,

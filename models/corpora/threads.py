@@ -44,20 +44,29 @@ def written_stances(split: Split) -> Iterator[Example]:
 
 def composed_threads(split: Split) -> Iterator[Example]:
     """Threads that a language model wrote as it labelled them, in the manner of the hardest real ones."""
-    for path in sorted(FOLDER.glob("composed-*.jsonl")):
-        for thread in map(json.loads, path.read_bytes().splitlines()):
-            if split_of(thread["thread"]) == split:
-                texts = {id_: row["text"] for id_, row in thread["comments"].items()}
-                passages = {
-                    id_: Passage(row["text"], texts.get(row.get("parent")), thread["title"])
-                    for id_, row in thread["comments"].items()
-                }
-                yield from _examples(thread, passages, path.stem.split("-")[1])
+    return _composed(each for each in _threads("composed-*.jsonl") if split_of(each[1]["thread"]) == split)
+
+
+def other_languages(split: Split) -> Iterator[Example]:
+    """Such threads in five languages that no stance was taught in. All are for testing."""
+    return _composed(_threads("check-*.jsonl") if split == "test" else ())
+
+
+def _composed(threads: Iterable[tuple[str, Any]]) -> Iterator[Example]:
+    for language, thread in threads:
+        texts = {id_: row["text"] for id_, row in thread["comments"].items()}
+        passages = {
+            id_: Passage(row["text"], texts.get(row.get("parent")), thread["title"])
+            for id_, row in thread["comments"].items()
+        }
+        yield from _examples(thread, passages, language)
 
 
 def _threads(pattern: str) -> Iterator[tuple[str, Any]]:
+    """Each with the language that its file's name gives."""
     for path in sorted(FOLDER.glob(pattern)):
-        yield from ((path.stem[:2], json.loads(line)) for line in path.read_bytes().splitlines())
+        language = path.stem.removeprefix("composed-").removeprefix("check-")[:2]
+        yield from ((language, json.loads(line)) for line in path.read_bytes().splitlines())
 
 
 def _passages(files: CorpusFiles, source: str) -> Mapping[str, Passage]:

@@ -41,15 +41,20 @@ def usual_name(label: str) -> str:
 
 
 def topic_phrases(split: Split) -> Iterator[Example]:
-    """For training only: the topics' names, and short verdicts on each that a language model wrote."""
+    """For training only: the topics' names, and short verdicts on each that a language model wrote.
+
+    Where only a part of a verdict is its expression, that part is in square brackets.
+    """
     lines = [("en", row["name"], [row["name"], *row["other names"].split("|")]) for row in _rows()]
     for path in sorted(PHRASES.glob("*.txt")):
         rows = (line.split("|") for line in path.read_text(encoding="utf-8").splitlines())
         lines += [(path.stem[:2], topic, phrases) for topic, *phrases in rows]
     for language, topic, phrases in lines if split == "train" else ():
-        for text in (phrase.strip() for phrase in phrases if phrase != _NOTHING):
-            whole = LabelledOpinion(((0, len(text)),), "neutral", topic=None if topic == _NOTHING else topic)
-            yield Example(Passage(text), (whole,), language=language, topical=True)
+        for marked in (phrase.strip() for phrase in phrases if phrase != _NOTHING):
+            text = marked.replace("[", "").replace("]", "")
+            place = (marked.index("["), marked.index("]") - 1) if "[" in marked else (0, len(text))
+            opinion = LabelledOpinion((place,), "neutral", topic=None if topic == _NOTHING else topic)
+            yield Example(Passage(text), (opinion,), language=language, topical=True)
 
 
 def topics_for(examples: Iterable[Example], known: Topics) -> Topics:

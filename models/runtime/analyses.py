@@ -17,7 +17,7 @@ from ..text.rows import Rows
 from ..text.windows import Reading
 from .engine import DIGITS, Outputs, softmax
 from .opinions import opinions_of
-from .things import things_of
+from .things import agreeing, things_of
 from .topics import TopicReader
 
 EVIDENCE_WORDS: Final = 3
@@ -56,7 +56,8 @@ class Answers:
             columns["evidence"] = self._evidence(rows, owners)
         if "stances" in spec.outputs:
             columns |= things_of(rows, owners, self.outputs, spec)._asdict()
-        return list(map(Analysis, *(columns.get(each.name, repeat(each.default)) for each in fields(Analysis))))
+        found = map(Analysis, *(columns.get(each.name, repeat(each.default)) for each in fields(Analysis)))
+        return [agreeing(each) if each.opinions and each.stances else each for each in found]
 
     @cached_property
     def _sizes(self) -> Indices:

@@ -1,19 +1,22 @@
 """The things that a comment and its context mention, each pooled over its mentions."""
 
+from dataclasses import replace
 from itertools import compress
 from typing import Final, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.analysis import POLARITIES, UNNAMED, Stance
+from ...core.analysis import POLARITIES, UNNAMED, Analysis, Opinion, Stance
 from ...core.names import name_key
+from ...core.stances import COUNTED_FROM
 from ..spec import Spec
 from ..text.ragged import Indices, T, by_owner
 from ..text.rows import Rows
 from .engine import DIGITS, Outputs, softmax
 
 _LOWEST_STANCE: Final = 0.1
+_HARDLY: Final = 0.25
 _NAME_LOGIT: Final = -1.0
 """Below even odds, since the labels leave out names that nobody judges and that are seldom mentioned."""
 
@@ -54,6 +57,23 @@ def things_of(rows: Rows, owners: Indices, outputs: Outputs, spec: Spec) -> Thin
     judged, own_names = chances.sum(1) >= _LOWEST_STANCE, is_name & is_own
     stances = list(map(Stance, chosen(judged), *chances[judged].T.tolist()))
     return Things(grouped(stances, judged), grouped(chosen(own_names), own_names), grouped(chosen(~is_name), ~is_name))
+
+
+def agreeing(analysis: Analysis) -> Analysis:
+    """An opinion about a name on which the writer hardly takes its side goes to a name on which they do."""
+    nouns = set(map(name_key, analysis.nouns))
+    stances = {name_key(each.name): each for each in analysis.stances if each.name}
+
+    def placed(opinion: Opinion) -> Opinion:
+        own, rival = name_key(opinion.about or ""), name_key(opinion.compared_to or "")
+        kin = [getattr(each, opinion.meant) for key, each in stances.items() if key in own or own in key]
+        if not own or own in nouns or max(kin, default=0) >= _HARDLY:
+            return opinion
+        others = (each for key, each in stances.items() if key != rival and key not in nouns)
+        chance, name = max(((getattr(each, opinion.meant), each.name) for each in others), default=(0, ""))
+        return replace(opinion, about=name) if chance >= COUNTED_FROM else opinion
+
+    return replace(analysis, opinions=tuple(map(placed, analysis.opinions)))
 
 
 def proper_names(outputs: Outputs, spec: Spec) -> Indices:

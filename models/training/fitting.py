@@ -34,6 +34,7 @@ class Material:
     natural_dev: Sequence[Example] = ()
     topical: Sequence[Example] = ()
     """More examples, for the topics alone."""
+    teaches_topics: bool = True
 
 
 def fit(
@@ -63,10 +64,10 @@ def fit(
     if teacher:
         teacher.hand_down(network, spec := teacher.spec_for(spec))
     else:
-        outputs = tuple(sorted({*spec.outputs, *_outputs(examples)}))
-        spec = replace(spec, outputs=outputs, topics=topics_for(examples, spec.topics))
-    if not start and not teacher:
-        spec = replace(spec, calibration=replace(spec.calibration, threshold=_CHECKING_THRESHOLD))
+        topics = topics_for(examples if material.teaches_topics else (), spec.topics)
+        spec = replace(spec, outputs=tuple(sorted({*spec.outputs, *_outputs(examples)})), topics=topics)
+        if not start:
+            spec = replace(spec, calibration=replace(spec.calibration, threshold=_CHECKING_THRESHOLD))
     reader = Reader(spec, tokenizer, TorchEngine(network, mixed=True))
 
     def score_dev() -> dict[str, float]:
@@ -79,13 +80,14 @@ def fit(
         network.set_weights(
             {name: blend * learnt[name] + (1 - blend) * start.get(name, learnt[name]) for name in learnt}
         )
-    calibration = calibrate(reader, () if teacher else material.dev, material.natural_dev)
     if teacher:
+        calibration = calibrate(reader, (), material.natural_dev)
         return replace(spec, calibration=calibration), {**teacher.beside, **network.weights()}
+    calibration = calibrate(reader, material.dev, material.natural_dev)
     embeddings = network.encoder.transformer.get_input_embeddings().weight.detach().cpu()
     topical = [*examples, *material.topical] if spec.topics else []
-    topics = fit_topics(topical, spec.topics, tokenizer, embeddings, start or {})
-    return replace(spec, calibration=calibration), {**(start or {}), **network.weights(), **topics}
+    tables = fit_topics(topical, spec.topics, tokenizer, embeddings, start or {})
+    return replace(spec, calibration=calibration), {**(start or {}), **network.weights(), **tables}
 
 
 def _outputs(examples: Iterable[Example]) -> set[str]:

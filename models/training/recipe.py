@@ -59,6 +59,8 @@ class Plan(_Strict):
     """Those in which the flags are as rare as in a real feed. The flags are calibrated on them."""
     topics: tuple[str, ...] = ()
     """Corpora that teach the topics alone, beside those of the stages."""
+    learns_topics: bool = True
+    """Topics take 100 bytes for each token of the encoder's vocabulary."""
     revision: str | None = None
     rank: int = 16
     width: int = 192

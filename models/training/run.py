@@ -104,7 +104,7 @@ class Run:
         if empty := [name for name, corpus in corpora.items() if not corpus.examples]:
             raise ThreadtoneError(f"{empty[0]} has no training example in this network's languages, or its teachers'.")
         dev, natural = (self._examples(names, "dev", plan) for names in (plan.dev, plan.natural_dev))
-        return Material(corpora, dev, natural, self._examples(plan.topics, "train", plan))
+        return Material(corpora, dev, natural, self._examples(plan.topics, "train", plan), plan.learns_topics)
 
     def _examples(self, names: Sequence[str], split: Split, plan: Plan) -> list[Example]:
         examples = (example for name in names for example in self.corpora(name, split))
