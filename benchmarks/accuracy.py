@@ -80,6 +80,7 @@ def threads(bench: Bench) -> Figures:
     """Beside the model's stances, those that its opinions alone would give. People labelled DiaASQ."""
     report = Figures()
     groups = {language: bench.corpora(f"threads@{language}", "test") for language in ("en", "zh")}
+    groups["other languages"] = bench.corpora("other_languages", "test")
     for group, examples in (groups | {"diaasq en": list(diaasq_stances(bench.files))}).items():
         analyses = list(bench.analyzer.pipe(example.passage for example in examples))
         figures = evaluate(examples, analyses).figures() | stance_figures(examples, analyses)

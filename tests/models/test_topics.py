@@ -5,12 +5,13 @@ import pytest
 import torch
 
 from threadtone import Passage
-from threadtone.core.analysis import UNNAMED
+from threadtone.core.analysis import UNNAMED, Analysis, Opinion, Span, Stance
 from threadtone.core.stances import sides_taken
 from threadtone.core.topics import topic_codes, topic_vectors
 from threadtone.models.corpora.examples import Example, LabelledOpinion, LabelledStance
-from threadtone.models.corpora.threads import composed_threads
+from threadtone.models.corpora.threads import composed_threads, other_languages
 from threadtone.models.corpora.topics import topic_phrases, topics_for, usual_name
+from threadtone.models.runtime.things import agreeing
 from threadtone.models.runtime.topics import Place, TopicReader, laid_out
 from threadtone.models.text.windows import readings_of
 from threadtone.models.training.stance_targets import stance_targets
@@ -136,3 +137,33 @@ def test_each_composed_span_lies_in_its_comment():
     assert len(ends) > 1_000
     assert all(end <= length for end, length in ends)
     assert {example.language for example in examples} == {"en", "zh"}
+
+
+def test_a_written_verdicts_brackets_mark_its_expression_and_leave_its_text():
+    examples = list(topic_phrases("train"))
+    parts = [(each.passage.text, *each.opinions[0].expression[0]) for each in examples]
+    assert not any("[" in text or "]" in text or not 0 <= start < end <= len(text) for text, start, end in parts)
+    assert sum(end - start < len(text) for text, start, end in parts) > 5_000
+
+
+def test_the_check_set_in_other_languages_is_never_trained_on():
+    assert [*other_languages("train"), *other_languages("dev")] == []
+    assert {each.language for each in other_languages("test")} == {"de", "es", "fr", "ja", "pt"}
+
+
+@pytest.mark.parametrize(
+    ("about", "rival", "chances", "wanted"),
+    [
+        ("Foldo", None, (0.1, 0.8), "Pleat"),
+        ("Foldo", None, (0.3, 0.8), "Foldo"),
+        ("Foldo", None, (0.1, 0.3), "Foldo"),
+        ("Foldo", "Pleat", (0.1, 0.8), "Foldo"),
+        ("Pleat 2", None, (0.1, 0.8), "Pleat 2"),
+        ("hinge", None, (0.1, 0.8), "hinge"),
+        (None, None, (0.1, 0.8), None),
+    ],
+)
+def test_an_opinion_is_about_a_name_on_which_the_writer_takes_its_side(about, rival, chances, wanted):
+    opinion = Opinion(Span(0, 3, "bad"), "negative", "negative", about=about, compared_to=rival)
+    stances = tuple(Stance(name, 0, chance, 0) for name, chance in zip(("Foldo", "Pleat"), chances, strict=True))
+    assert agreeing(Analysis((opinion,), stances=stances, nouns=("hinge",))).opinions[0].about == wanted
