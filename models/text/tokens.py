@@ -21,10 +21,11 @@ _REMEMBERED_BYTES, _ENTRY_BYTES, _ROW_BYTES = 20_000_000, 150, 16
 _CHUNK = re.compile(r"[^\S\x1c-\x1f]*[\S\x1c-\x1f]+")
 # BERT also parts Chinese characters from each other, and a word from the marks after it. Such chunks recur far more.
 _LONE = r"\u4e00-\u9fff，。！？、"
+# An atomic group, since Python 3.11.2 mismatches a possessive repeat of a group.
 _BERT_CHUNK = re.compile(
     rf"""[^\S\x1c-\x1f]*+(?=.)(?:
       [A-Za-z]++(?=[.,!?):;"]*+(?![\S\x1c-\x1f]))
-    | (?:[^\s{_LONE}]++|[\x1c-\x1f]|[{_LONE}](?![{_LONE}]))*+[{_LONE}]?
+    | (?>(?:[^\s{_LONE}]++|[\x1c-\x1f]|[{_LONE}](?![{_LONE}]))*)[{_LONE}]?
     )""",
     re.VERBOSE,
 )
