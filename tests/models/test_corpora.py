@@ -63,7 +63,7 @@ def test_a_label_that_does_not_fit_names_its_line(jsonl, opinion):
 
 @pytest.mark.parametrize("name", READERS)
 def test_each_public_corpus_has_labels_within_its_texts(real_data, name):
-    split = {"isarcasmeval": "test", "topic_phrases": "train"}.get(name, "dev")
+    split = {"isarcasmeval": "test", "other_languages": "test", "topic_phrases": "train"}.get(name, "dev")
     examples = catalog(CorpusFiles(real_data / "data"))(name, split)
     assert examples
     for example in examples:
