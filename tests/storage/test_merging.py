@@ -156,7 +156,7 @@ def test_large_comments_are_written_and_read_back_a_few_at_a_time(db, monkeypatc
         if statement.startswith(("INSERT INTO comments", "UPDATE comments", "INSERT INTO unreadable")):
             sizes.append(len(parameters) if is_many else 1)
         elif "INSERT INTO comments" in statement:
-            sizes.append(len(parameters[0]))
+            sizes.append(len(parameters[0].split(",")))  # The ids, as the text of an array.
 
     sizes, large = [], "x" * 6_000
     monkeypatch.setattr("threadtone.core.batches.BATCH_BYTES", 10_000)
