@@ -65,15 +65,17 @@ def agreeing(analysis: Analysis) -> Analysis:
     stances = {name_key(each.name): each for each in analysis.stances if each.name}
 
     def placed(opinion: Opinion) -> Opinion:
-        own, rival = name_key(opinion.about or ""), name_key(opinion.compared_to or "")
-        kin = [getattr(each, opinion.meant) for key, each in stances.items() if key in own or own in key]
-        if not own or own in nouns or max(kin, default=0) >= _HARDLY:
+        own = name_key(opinion.about or "")
+        kin = (each for key, each in stances.items() if key in own or own in key)
+        if not own or own in nouns or any(getattr(each, opinion.meant) >= _HARDLY for each in kin):
             return opinion
+        rival = name_key(opinion.compared_to or "")
         others = (each for key, each in stances.items() if key != rival and key not in nouns)
         chance, name = max(((getattr(each, opinion.meant), each.name) for each in others), default=(0, ""))
         return replace(opinion, about=name) if chance >= COUNTED_FROM else opinion
 
-    return replace(analysis, opinions=tuple(map(placed, analysis.opinions)))
+    opinions = tuple(map(placed, analysis.opinions))
+    return analysis if opinions == analysis.opinions else replace(analysis, opinions=opinions)
 
 
 def proper_names(outputs: Outputs, spec: Spec) -> Indices:
